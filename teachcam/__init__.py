@@ -1,0 +1,20 @@
+"""What the app and the trainer share, and the library interface.
+
+>>> from teachcam import Detector
+>>> boxes = Detector()(bgr_frame)  # doctest: +SKIP
+"""
+
+import os
+
+# These libraries read their switches once, on import or first use.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # FFmpeg's log would print passwords in stream URLs
+os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", "1")
+os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
+
+from teachcam.boxes import Boxes
+from teachcam.detector import Detector
+from teachcam.errors import UserError
+
+__all__ = ["Boxes", "Detector", "UserError"]

@@ -1,0 +1,143 @@
+"""Finding the picture that a label belongs to."""
+
+import posixpath
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from teachcam.dataset.parts import part_named
+from teachcam.dataset.scan import Inventory
+from teachcam.labels.record import LabelError, Record
+from teachcam.pictures import PICTURE_SUFFIXES
+
+# Words that say what a folder holds, and not which pictures those are.
+_ROLE_WORDS = re.compile(
+    r"(jpeg|png)?images?|imgs?|pictures?|photos?|frames|annotations?|annots?|anns?|labels?|xmls?|txts?|jsons?|csvs?"
+    r"|data|pascal|voc|yolo|coco|createml|"
+)
+
+
+def fold(name: str) -> str:
+    """File systems disagree on case and on how accents are stored."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+class PictureIndex:
+    def __init__(self, inventory: Inventory) -> None:
+        self._inventory = inventory
+        self._place = cache(self._place_of)
+        self._has_own_pictures = cache(self._has_pictures_at)
+        self._by_stem: dict[str, list[Path]] = defaultdict(list)
+        self._by_stem_and_place: dict[tuple[str, frozenset[str]], list[Path]] = defaultdict(list)
+        for picture in inventory.pictures:
+            self._by_stem[fold(picture.stem)].append(picture)
+            self._by_stem_and_place[fold(picture.stem), self._place(picture.parent)].append(picture)
+        self._by_path = {inventory.name(picture): picture for picture in inventory.pictures}
+        folders = {picture.parent for picture in inventory.pictures}
+        self._places = {self._place(folder) for folder in folders}
+        self._folder_names = {fold(folder.name) for folder in folders}
+        self._names_repeat = any(len({p.parent for p in pictures}) > 1 for pictures in self._by_stem.values())
+
+    def _place_of(self, folder: Path) -> frozenset[str]:
+        """What sets a folder apart: `monday/images` and `labels/monday` are the same place."""
+        names = (fold(name) for name in folder.relative_to(self._inventory.root).parts)
+        words = ([word for word in re.split(r"[\s_-]", name) if not _ROLE_WORDS.fullmatch(word)] for name in names)
+        return frozenset(" ".join(name) for name in words if name)
+
+    def _has_pictures_at(self, place: frozenset[str]) -> bool:
+        return any(place <= other for other in self._places)
+
+    def is_named_after_picture(self, path: Path) -> bool:
+        return fold(path.stem) in self._by_stem
+
+    def named_like(self, record: Record) -> Path | None:
+        """The picture that a sidecar file is named after: `a.xml` or `a.jpg.xml`, beside it or in a sister folder."""
+        source = record.source
+        place = self._place(source.parent)
+        for stem, suffix in ((source.stem, ""), _split_suffix(source.stem)):
+            candidates = self._by_stem_and_place.get((fold(stem), place)) or self._by_stem.get(fold(stem), [])
+            if self._has_own_pictures(place):  # so monday/1.xml never labels tuesday/1.jpg
+                candidates = [picture for picture in candidates if place <= self._place(picture.parent)]
+            if candidates:
+                stated = _as_posix(record.reference)
+                return self._only(
+                    candidates,
+                    lambda p, suffix=suffix: fold(p.suffix) == fold(suffix),
+                    lambda p: p.parent == source.parent,
+                    lambda p: len(place & self._place(p.parent)),
+                    lambda p, stem=stem: p.stem == stem,
+                    lambda p, stated=stated: fold(p.name) == fold(stated.name),
+                    lambda p, stated=stated: _shared_ending(p.parent, stated.parent),
+                )
+        return None
+
+    def referred_to(self, record: Record) -> Path | None:
+        """The picture that a table's row names. The name is only ever looked up among the folder's own files."""
+        reference = _as_posix(record.reference)
+        is_absolute = reference.is_absolute() or ":" in str(reference)
+        joined = posixpath.normpath(PurePosixPath(self._inventory.name(record.source)).parent / reference)
+        leads_out = LabelError(f"{record.reference} leads out of the dataset's folder")
+        if joined.startswith("../") and not is_absolute:
+            raise leads_out
+        if joined in self._by_path:
+            return self._by_path[joined]
+
+        stem, suffix = _split_suffix(reference.name)
+        candidates = self._by_stem.get(fold(stem), [])
+        if not candidates and is_absolute:
+            raise leads_out
+        labels = {fold(box.label) for box in record.boxes}
+        place = self._place(record.source.parent)
+        if self._names_repeat:  # so a picture that is missing is not stood in for by its namesake
+            if (folder := fold(reference.parent.name)) in self._folder_names:
+                candidates = [picture for picture in candidates if fold(picture.parent.name) == folder]
+            elif self._has_own_pictures(place) and place:
+                candidates = [picture for picture in candidates if place <= self._place(picture.parent)]
+            elif len(labels) == 1 and labels <= self._folder_names:
+                candidates = [picture for picture in candidates if fold(picture.parent.name) in labels]
+        if not candidates:
+            return None
+        part, table = part_named(record.part or record.source.stem, loosely=True), fold(record.source.stem)
+        return self._only(
+            candidates,
+            lambda p: fold(p.suffix) == fold(suffix),
+            lambda p: _shared_ending(p.parent, reference.parent),
+            lambda p: len(place & self._place(p.parent)),
+            lambda p: table in self._place(p.parent),
+            lambda p: part is not None and part in map(part_named, self._place(p.parent)),
+            lambda p: p.name == reference.name,
+        )
+
+    def _only(self, candidates: list[Path], *merits: Callable[..., int]) -> Path:
+        """Narrow the candidates by each merit in turn."""
+        for merit in merits:
+            if len(candidates) > 1:
+                best = max(map(merit, candidates))
+                candidates = [picture for picture in candidates if merit(picture) == best]
+        if len(candidates) > 1:
+            raise AmbiguousError(candidates, " or ".join(map(self._inventory.name, candidates[:5])))
+        return candidates[0]
+
+
+class AmbiguousError(LabelError):
+    def __init__(self, pictures: list[Path], names: str) -> None:
+        super().__init__(f"its labels could belong to {names}; rename or move one")
+        self.pictures = pictures
+
+
+def _as_posix(reference: str) -> PurePosixPath:
+    return PurePosixPath(reference.replace("\\", "/"))
+
+
+def _split_suffix(name: str) -> tuple[str, str]:
+    """Only a picture's suffix is one: `a.v2` keeps its dot."""
+    stem, suffix = posixpath.splitext(name)
+    return (stem, suffix) if suffix.lower() in PICTURE_SUFFIXES else (name, "")
+
+
+def _shared_ending(folder: Path, stated: PurePosixPath) -> int:
+    pairs = zip(reversed(folder.parts), reversed(stated.parts), strict=False)
+    return [*(fold(ours) == fold(theirs) for ours, theirs in pairs), False].index(False)

@@ -1,0 +1,35 @@
+"""Failures that the user can act on, and how commands report them."""
+
+import importlib.util
+import io
+import sys
+from collections.abc import Callable
+
+
+class UserError(Exception):
+    """A failure whose message names the file and the cause. It is shown with no traceback."""
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
+
+
+def run_command(command: Callable[[], int | None]) -> int:
+    """Run a command and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot encode every file name
+    try:
+        return command() or 0
+    except (UserError, OSError) as error:
+        print(f"teachcam: {describe(error)}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("teachcam: interrupted", file=sys.stderr)
+        return 130
+
+
+def require_extra(extra: str, module: str, purpose: str) -> None:
+    if importlib.util.find_spec(module) is None:
+        raise UserError(f'{purpose} needs the "{extra}" extra. In the teachcam folder, run: pip install ".[{extra}]"')

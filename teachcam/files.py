@@ -1,0 +1,60 @@
+"""Reading text, and writing files without losing any."""
+
+import itertools
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import chardet
+
+from teachcam.errors import UserError
+
+MAX_TEXT_BYTES = 1_000_000_000
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path, which takes the place of `path` in one step if the block succeeds."""
+    scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    except OSError as error:
+        error.filename = str(path)
+        raise
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(content.encode(errors="surrogateescape") if isinstance(content, str) else content)
+
+
+def claim_free_path(wanted: Path, *, folder: bool = False) -> Path:
+    """Create `wanted`, or else `wanted-2` and so on, empty. Creating it keeps two processes off one name."""
+    wanted.parent.mkdir(parents=True, exist_ok=True)
+    stem, suffix = (wanted.name, "") if folder else (wanted.stem, wanted.suffix)
+    numbers = itertools.count(2)
+    path = wanted
+    while True:
+        try:
+            path.mkdir() if folder else path.touch(exist_ok=False)
+            return path
+        except FileExistsError:
+            path = wanted.with_name(f"{stem}-{next(numbers)}{suffix}")
+
+
+def read_text(path: Path) -> str:
+    """Text in whichever encoding it was saved."""
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise UserError(f"{path}: larger than {MAX_TEXT_BYTES // 10**6} MB")
+    content = path.read_bytes()
+    try:
+        return content.decode(chardet.detect(content, max_bytes=MAX_TEXT_BYTES)["encoding"] or "utf-8")
+    except UnicodeError:
+        raise UserError(f"{path}: not readable as text") from None

@@ -1,0 +1,106 @@
+"""CSV tables with a row for each box, as scripts and spreadsheets save them."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+
+from teachcam.boxes import Box
+from teachcam.files import read_text
+from teachcam.labels.record import LabelError, NotLabelsError, Record, class_name, from_centre, number, stated_size
+from teachcam.labels.table_columns import HEADERLESS, Columns, find_columns
+from teachcam.pictures import PICTURE_SUFFIXES
+
+MAX_ROWS_ABOVE_HEADER = 50
+_MAYBE_THOUSANDS = re.compile(r"[1-9]([.,])\d{3}")
+
+Row = tuple[int, list[str]]  # a line number and its cells
+
+
+def read(path: Path) -> list[Record]:
+    try:
+        columns, rows = _body(read_text(path))
+    except csv.Error as error:
+        raise LabelError(f"the table is damaged ({error})") from None
+    decimal_marks = {mark for _, cells in rows for index in columns.box if (mark := _decimal_mark(cells[index]))}
+
+    records: list[Record] = []
+    record = None
+    by_picture: dict[tuple[str, str], Record] = {}
+    for line, cells in rows:
+        reference, label = cells[columns.file], cells[columns.label]
+        if not reference:
+            if any(cells[index] for index in columns.box) and label:
+                if record is None:
+                    raise LabelError(f"line {line}: a box has no file name")
+                record.fault = f"line {line}: a box has no file name; repeat the name on every row"
+            continue
+        # Names may repeat across a folder for each class, so each class of a picture is paired on its own.
+        if (reference, label) not in by_picture:
+            size = stated_size(*(cells[index] for index in columns.picture_size)) if columns.picture_size else None
+            part = "" if columns.part is None else cells[columns.part]
+            records.append(Record(path, reference, size=size, part=part))
+            by_picture[reference, label] = records[-1]
+        record = by_picture[reference, label]
+        if label or any(cells[index] for index in columns.box):  # a name alone marks a picture with no object
+            try:
+                record.boxes.append(_box(cells, columns, decimal_marks))
+            except LabelError as error:
+                record.fault = f"line {line}: {error}"
+
+    if all(abs(edge) <= 1.5 for record in records for box in record.boxes for edge in box.xyxy):
+        if columns.layout == "corner" and any(record.boxes for record in records):
+            raise LabelError("x and y are fractions, which may be a corner or a centre: name them cx and cy if centres")
+        for record in records:
+            record.fractions = True
+    return records
+
+
+def _rows(text: str, delimiter: str) -> Iterator[Row]:
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    return ((reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
+
+
+def _body(text: str) -> tuple[Columns, list[Row]]:
+    """The delimiter is the one under which a header, or a headerless row of labels, appears."""
+    for delimiter in ",;\t|":
+        rows = _rows(text, delimiter)
+        for line, cells in itertools.islice(rows, MAX_ROWS_ABOVE_HEADER):
+            columns = HEADERLESS if _is_headerless(cells) else find_columns(cells)
+            if columns:
+                body = [(line, cells), *rows] if columns is HEADERLESS else [row for row in rows if row[1] != cells]
+                return columns, [_fitted(row, len(cells)) for row in body]
+    raise NotLabelsError("a table with no columns for boxes, such as filename, class, xmin, ymin, xmax, ymax")
+
+
+def _fitted(row: Row, width: int) -> Row:
+    line, cells = row
+    if any(cells[width:]):
+        raise LabelError(f"line {line} has more cells than the first; a value with a comma in it needs quotes")
+    return line, cells + [""] * (width - len(cells))
+
+
+def _is_headerless(cells: list[str]) -> bool:
+    return (
+        len(cells) >= 6
+        and not any(cells[6:])
+        and PurePath(cells[0]).suffix.lower() in PICTURE_SUFFIXES
+        and all(re.fullmatch(r"-?[\d.,]+", cell) for cell in cells[1:5])
+    )
+
+
+def _decimal_mark(cell: str) -> str:
+    """The point or comma in a number, if it cannot be a thousands separator."""
+    marks = re.findall("[.,]", cell)
+    return marks[-1] if marks and not _MAYBE_THOUSANDS.fullmatch(cell) else ""
+
+
+def _box(cells: list[str], columns: Columns, decimal_marks: set[str]) -> Box:
+    for index in columns.box:
+        if (match := _MAYBE_THOUSANDS.fullmatch(cells[index])) and match[1] not in decimal_marks:
+            raise LabelError(f"{match[0]} may be a decimal or have a thousands separator; save it with no separator")
+    a, b, c, d = (number(cells[index], f"the value in column {index + 1}") for index in columns.box)
+    xyxy = {"corners": (a, b, c, d), "corner": (a, b, a + c, b + d), "centre": from_centre(a, b, c, d)}
+    return Box(class_name(cells[columns.label]), xyxy[columns.layout])

@@ -1,0 +1,20 @@
+"""Fine-tuning, scoring and export."""
+
+import os
+
+import platformdirs
+
+from teachcam.onnx_network import usable_cores
+
+# Ultralytics and its dependencies read these on import. By default they call home, install packages,
+# run whatever a checkpoint's pickle names, and use one core.
+os.environ.update(
+    YOLO_OFFLINE="true",
+    YOLO_AUTOINSTALL="false",
+    YOLO_VERBOSE="false",
+    YOLO_CONFIG_DIR=str(platformdirs.user_cache_path("teachcam", appauthor=False, ensure_exists=True)),
+    ULTRALYTICS_SAFE_LOAD="1",
+    HF_HUB_DISABLE_TELEMETRY="1",
+)
+os.environ.pop("ULTRALYTICS_API_KEY", None)
+os.environ.setdefault("OMP_NUM_THREADS", str(usable_cores()))

@@ -1,0 +1,145 @@
+"""Training views for the cube detector: photographs, and cubes and decoys pasted into cube-free ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import cv2
+import numpy as np
+
+from teachcam.boxes import Box, Boxes, intersections
+from teachcam.letterbox import INPUT_SIZE, PADDING_GREY
+from teachcam.render.cube import paste
+from teachcam.render.scenes import CUBE_CLASS
+from train.cubes import sprites
+from train.views import Labelled, mirror, random_focus, random_stretch, visible, window
+from train.webcam import degrade, expose
+
+T = TypeVar("T")
+
+SMALLEST_CUBE = 15  # pixels at the network's input; 60 px in a 720p frame are 19.5
+SMALL_VIEW, LARGE_VIEW = 192, 320
+
+
+@dataclass(frozen=True)
+class Source:
+    """Photographs of cubes from one place. `weight` reflects their variety, and not their number."""
+
+    photos: Sequence[Labelled]
+    weight: float
+
+
+def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+class CubeViews:
+    def __init__(self, sources: Sequence[Source], rooms: Sequence[Labelled], seed: int, variety: int = 3000) -> None:
+        rng = self._rng = np.random.default_rng(seed)
+        cv2.setRNGSeed(seed)
+        self._rooms = rooms
+        self._photos = [photo for source in sources for photo in source.photos]
+        weights = np.array([source.weight / len(source.photos) for source in sources for _ in source.photos])
+        self._chances = weights / weights.sum()
+        self._cut_outs = [sprites.cut_out(picture, boxes.xyxy[0]) for picture, boxes in self._photos]
+        self._rendered = [sprites.rendered_cube(rng) for _ in range(variety)]
+        outlines = self._rendered[: variety // 3] + [sprite for sprite in self._cut_outs if sprite is not None]
+        self._decoys = [sprites.decoy(self._any(rooms)[0], self._any(outlines), rng) for _ in range(variety)]
+        self._fingers = [sprites.fingers(rng) for _ in range(variety // 10)]
+        self.false_alarms: list[tuple[Labelled, np.ndarray]] = []  # a room, and the box wrongly found in it
+
+    def __len__(self) -> int:
+        return len(self._photos) + len(self._rooms)
+
+    def batch(self, count: int, progress: float) -> list[Labelled]:
+        side = LARGE_VIEW if self._rng.random() < 0.14 else SMALL_VIEW
+        return [self._view(side) for _ in range(count)]
+
+    def _any(self, choices: Sequence[T]) -> T:
+        return choices[self._rng.integers(len(choices))]
+
+    def _any_photo(self) -> int:
+        return int(self._rng.choice(len(self._photos), p=self._chances))
+
+    def _view(self, side: int) -> Labelled:
+        rng = self._rng
+        if rng.random() < (0.6 if side == LARGE_VIEW else 0.42):
+            picture, boxes = self._photograph(side)
+            pasted = rng.choice([0, 1], p=[0.6, 0.4])
+        else:
+            picture, boxes = self._room(side)
+            pasted = rng.choice([0, 1, 2, 3], p=[0.25, 0.25, 0.3, 0.2])
+
+        taken, found = list(boxes.xyxy), list(boxes)
+        for _ in range(pasted):
+            cut_out = self._cut_outs[self._any_photo()]
+            sprite = cut_out if cut_out is not None and rng.random() < 0.5 else self._any(self._rendered)
+            if (box := self._place(picture, sprite, taken)) is not None:
+                found.append(Box(CUBE_CLASS, box))
+        for _ in range(rng.integers(0, 3)):
+            self._place(picture, self._any(self._decoys), taken)
+
+        picture = degrade(picture, rng, harsh=0.3)
+        view = picture, visible(Boxes.of(found, [CUBE_CLASS]), (side, side))
+        if rng.random() < 0.15:  # the letterbox's border, which no camera degrades
+            rows = side - int(rng.integers(6, 16))
+            picture[rows:] = PADDING_GREY
+            view = picture, visible(view[1], (side, rows))
+        return mirror(view) if rng.random() < 0.5 else view
+
+    def _photograph(self, side: int) -> Labelled:
+        rng = self._rng
+        source = self._photos[self._any_photo()]
+        picture, boxes = source
+        cube = boxes.sizes[0].max()
+        size = _log_uniform(rng, 0.4 * side, 1.1 * side) if side == LARGE_VIEW else _log_uniform(rng, 20, 0.9 * side)
+        scale = min(size / cube, 2.5)
+        if scale < 0.45:  # OpenCV's warp would alias
+            picture = cv2.pyrDown(picture)
+            source, scale = (picture, boxes.scaled(0.5, 0.5)), 2 * scale
+        behind = self._room(side)[0]
+        return window(source, (side, side), scale * random_stretch(rng), source[1].xyxy[0], rng, behind)
+
+    def _room(self, side: int) -> Labelled:
+        rng = self._rng
+        if self.false_alarms and rng.random() < 0.25:
+            room, focus = self._any(self.false_alarms)
+        else:
+            room = self._any(self._rooms)
+            focus = random_focus(room, rng)
+        scale = max(_log_uniform(rng, 0.6, 2.2) * INPUT_SIZE / max(room[0].shape), side / min(room[0].shape[:2]))
+        return window(room, (side, side), scale * random_stretch(rng), focus, rng)
+
+    def _place(
+        self, picture: np.ndarray, sprite: np.ndarray, taken: list[np.ndarray]
+    ) -> tuple[float, float, float, float] | None:
+        """Paste the sprite clear of the boxes `taken`, perhaps held by fingers, if there is room."""
+        rng, side = self._rng, len(picture)
+        for attempt in range(4):
+            largest = 52 if rng.random() < 0.35 else side * 0.85 ** (1 + 2 * attempt)
+            size = _log_uniform(rng, SMALLEST_CUBE if side == SMALL_VIEW else 40, largest)
+            extent = np.maximum(sprite.shape[1::-1] * random_stretch(rng) ** 0.5 * size / max(sprite.shape), 4).round()
+            corner = rng.uniform(-0.15 * extent, side - 0.85 * extent).round()
+            box = np.concatenate([corner, corner + extent])
+            if not taken or not intersections(box[None], np.array(taken)).any():
+                break
+        else:
+            return None
+
+        reach = box + np.concatenate([-extent, extent]) / 2
+        may_hold = not taken or intersections(reach[None], np.array(taken)).max() < 100  # or fingers could hide a cube
+        if may_hold and size > 30 and rng.random() < 0.25:  # a thumb or a palm behind it
+            self._hold(picture, box, 1.5)
+        sprite = cv2.resize(sprite, extent.astype(int).tolist(), interpolation=cv2.INTER_AREA)
+        light = min(1.0, rng.uniform(0.55, 1.0) + picture[::16, ::16].mean() / 600)
+        sprite[..., :3] = expose(sprite[..., :3], light * rng.normal(1, 0.04, 3))
+        paste(picture, sprite, int(corner[0]), int(corner[1]))
+        for _ in range(may_hold * rng.choice([0, 1, 2], p=[0.45, 0.3, 0.25])):
+            self._hold(picture, box, 1.0)
+        taken.append(box)
+        return tuple(box.tolist())
+
+    def _hold(self, picture: np.ndarray, box: np.ndarray, spread: float) -> None:
+        extent = (2 * spread * (box[2:] - box[:2])).astype(int)
+        left, top = ((box[:2] + box[2:] - extent) / 2).astype(int).tolist()
+        paste(picture, cv2.resize(self._any(self._fingers), extent.tolist()), left, top)

@@ -1,0 +1,237 @@
+"""Ultralytics' trainer and loss, with our views, a schedule that keeps to the clock, and our own scores.
+
+One of Ultralytics' epochs is here a round: the batches between two validations.
+"""
+
+import copy
+import ctypes
+import platform
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import torch
+from ultralytics.models.yolo.detect import DetectionTrainer
+from ultralytics.nn.tasks import DetectionModel
+from ultralytics.utils import callbacks
+from ultralytics.utils.ops import xyxy2xywh
+from ultralytics.utils.torch_utils import ModelEMA
+
+from teachcam import Detector
+from teachcam.events import Event, Progress, Validated
+from teachcam.files import replacing
+from teachcam.letterbox import INPUT_SIZE
+from teachcam.onnx_network import usable_cores
+from train.checkpoint import info_of
+from train.metrics import LOWEST_SCORE, Evaluation
+from train.network import BACKBONE_LAYERS, fold_backbone, is_nano
+from train.schedule import Schedule
+from train.torch_network import TorchNetwork
+from train.views import Labelled, LabelledFiles, Views
+
+MIN_ROUND_SECONDS = 15
+VALIDATION_SHARE = 0.05  # of the time, at most
+STATE_FILE = "resume.pt"
+
+# Any logger that happens to be installed (MLflow, Comet and others) would switch itself on and upload.
+callbacks.add_integration_callbacks = lambda trainer: None
+
+
+@dataclass(frozen=True)
+class Recipe:
+    batch: int = 8
+    head_rate: float = 3e-3
+    backbone_rate: float = 3e-4
+    frozen_layers: int = 2
+    class_gain: float = 1.5
+    weight_decay: float = 0.02
+
+
+@dataclass
+class Job:
+    model: DetectionModel
+    views: Views
+    validation: LabelledFiles | None  # with None, the last weights count as the best
+    schedule: Schedule
+    folder: Path  # a killed run leaves its state here, and a job that finds one carries on from it
+    report: Callable[[Event], None]
+    device: str = "cpu"
+    recipe: Recipe = field(default_factory=Recipe)
+    stop: threading.Event = field(default_factory=threading.Event)
+
+
+def fit(job: Job) -> tuple[DetectionModel, list[Validated]]:
+    """Train, and return the weights that validated best, with the history."""
+    _keep_freed_memory()
+    fold_backbone(job.model, True)
+    trainer = _Trainer(job)
+    trainer.train()
+    best = trainer.ema.ema
+    best.load_state_dict(trainer.best_weights)
+    fold_backbone(best, False)
+    return best.cpu(), trainer.history
+
+
+def _keep_freed_memory() -> None:
+    """glibc returns each large tensor's pages to the kernel, and faulting them in again takes a tenth of the time."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        for option in (trim_threshold, mmap_threshold):
+            ctypes.CDLL(None).mallopt(option, 1 << 29)
+
+
+def _collate(views: list[Labelled]) -> dict[str, torch.Tensor]:
+    pictures = torch.from_numpy(np.stack([picture for picture, _ in views]))
+    height, width = pictures.shape[1:3]
+    xyxy = np.concatenate([boxes.scaled(1 / width, 1 / height).xyxy for _, boxes in views])
+    return {
+        "img": pictures.flip(3).permute(0, 3, 1, 2),  # RGB, and channels last in memory
+        "bboxes": xyxy2xywh(torch.from_numpy(xyxy)),
+        "cls": torch.from_numpy(np.concatenate([boxes.class_ids for _, boxes in views])).float()[:, None],
+        "batch_idx": torch.tensor([index for index, (_, boxes) in enumerate(views) for _ in range(len(boxes))]).float(),
+    }
+
+
+def _fitness(point: Validated) -> float:
+    return (point.map50 + point.map50_95) / 2
+
+
+class _Rounds:
+    """Stands in for a data loader. Views take a tenth of a step's time, so there are no workers."""
+
+    num_workers = 0
+
+    def __init__(self, job: Job) -> None:
+        self.dataset = job.views
+        self.seconds: float = MIN_ROUND_SECONDS
+        self._job = job
+
+    def __len__(self) -> int:
+        return 10**6  # more than any round has: Ultralytics numbers its steps by it
+
+    def __iter__(self) -> Iterator[dict[str, torch.Tensor]]:
+        end = time.monotonic() + self.seconds
+        while time.monotonic() < end:
+            yield _collate(self.dataset.batch(self._job.recipe.batch, self._job.schedule.progress))
+
+
+class _Trainer(DetectionTrainer):
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.history: list[Validated] = []
+        self.best_weights: dict[str, torch.Tensor] = {}
+        self._last_step = time.monotonic()
+        recipe = job.recipe
+        settings = {
+            "model": "network.yaml",  # never read: setup_model supplies the network
+            "save_dir": str(job.folder),
+            "device": job.device,
+            "imgsz": INPUT_SIZE,
+            "batch": recipe.batch,
+            "freeze": recipe.frozen_layers if is_nano(job.model) else 0,
+            "cls": recipe.class_gain,
+            "epochs": 10**6,  # the schedule ends the run, and sets the learning rate
+            "patience": 0,
+            "warmup_epochs": 0,
+            "close_mosaic": 0,
+            "amp": False,  # its self-check downloads a model
+            "plots": False,
+            "deterministic": False,
+        }
+        super().__init__(overrides=settings)
+        torch.set_num_threads(usable_cores())
+        self.add_callback("on_train_batch_start", _Trainer._set_rates)
+
+    def get_dataset(self) -> dict[str, Any]:
+        return {"names": self.job.model.names, "nc": len(self.job.model.names), "channels": 3}
+
+    def setup_model(self) -> None:
+        self.model = self.job.model.requires_grad_().to(memory_format=torch.channels_last)
+
+    def _build_train_pipeline(self) -> None:
+        self.train_loader = self.test_loader = _Rounds(self.job)
+        self.accumulate = 1
+        recipe, groups = self.job.recipe, []
+        pretrained = BACKBONE_LAYERS if is_nano(self.model) else 0
+        for index, layer in enumerate(self.model.model):
+            rate = recipe.backbone_rate if index < pretrained else recipe.head_rate
+            for is_kernel in (True, False):
+                weights = [p for p in layer.parameters() if p.requires_grad and (p.ndim > 1) == is_kernel]
+                groups.append({"params": weights, "peak": rate, "weight_decay": recipe.weight_decay * is_kernel})
+        self.optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+        self._setup_scheduler()
+
+    def get_validator(self) -> Any:
+        return SimpleNamespace(metrics=SimpleNamespace(keys=[]))
+
+    def _set_rates(self) -> None:
+        for group in self.optimizer.param_groups:
+            group["lr"] = group["peak"] * self.job.schedule.rate_factor
+
+    def optimizer_step(self) -> None:
+        super().optimizer_step()
+        schedule, now = self.job.schedule, time.monotonic()
+        schedule.views_done += self.job.recipe.batch
+        schedule.seconds_done += now - self._last_step
+        self._last_step = now
+        self.stop = schedule.progress >= 1 or self.job.stop.is_set()
+        self.job.report(Progress(schedule.progress, self._epoch(), schedule.seconds_left, self._mean_loss()))
+
+    def _epoch(self) -> float:
+        return self.job.schedule.views_done / len(self.job.views)
+
+    def _mean_loss(self) -> float:
+        return float(sum(self.tloss.values()))
+
+    def validate(self) -> tuple[dict[str, float], float]:
+        if self.job.validation is not None:
+            started = time.monotonic()
+            detector = Detector(TorchNetwork(self.ema.ema, info_of(self.model)), conf=LOWEST_SCORE)
+            scores = Evaluation([(truth, detector(picture)) for picture, truth in self.job.validation]).scores(0.5)
+            self.train_loader.seconds = max(MIN_ROUND_SECONDS, (time.monotonic() - started) / VALIDATION_SHARE)
+            seconds = self.job.schedule.seconds_done
+            self.history.append(Validated(self._epoch(), seconds, self._mean_loss(), scores.map50, scores.map50_95))
+            self.job.report(self.history[-1])
+        fitness = [_fitness(point) for point in self.history] or [0.0]
+        # A small validation set is noisy, so longer training wins a near tie.
+        if fitness[-1] >= max(fitness) - 0.015:
+            self.best_weights = copy.deepcopy(self.ema.ema.state_dict())
+        self.job.schedule.shorten_if_converged(fitness)
+        return {}, fitness[-1]
+
+    def save_model(self) -> bool:
+        state = {
+            "model": self.model.state_dict(),
+            "average": self.ema.ema.state_dict(),
+            "updates": self.ema.updates,
+            "best": self.best_weights,
+            "optimizer": self.optimizer.state_dict(),
+            "schedule": asdict(self.job.schedule),
+            "history": [asdict(point) for point in self.history],
+        }
+        with replacing(self.job.folder / STATE_FILE) as scratch, scratch.open("wb") as file:
+            torch.save(state, file)
+        return True
+
+    def resume_training(self, ckpt: None) -> None:
+        self.ema = ModelEMA(self.model, decay=0.99, tau=100)  # the stock average is for runs 100 times as long
+        if (path := self.job.folder / STATE_FILE).exists():
+            state = torch.load(path, map_location=self.device, weights_only=True)
+            self.model.load_state_dict(state["model"])
+            self.ema.ema.load_state_dict(state["average"])
+            self.ema.updates = state["updates"]
+            self.best_weights = state["best"]
+            self.optimizer.load_state_dict(state["optimizer"])
+            self.job.schedule = Schedule(**state["schedule"])
+            self.history = [Validated(**point) for point in state["history"]]
+
+    def save_metrics(self, metrics: dict[str, float]) -> None:
+        """The history takes the place of results.csv."""
+
+    def final_eval(self) -> None:
+        """The caller scores the exported model."""
