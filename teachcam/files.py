@@ -49,6 +49,22 @@ def claim_free_path(wanted: Path, *, folder: bool = False) -> Path:
             path = wanted.with_name(f"{stem}-{next(numbers)}{suffix}")
 
 
+def require_unused(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder}: already exists, and is never overwritten; choose a new or empty folder")
+
+
+def prepare_output(path: Path, mark: bytes | None = None) -> None:
+    """An output may replace an earlier one of its kind, known by `mark`, but never a mistyped label file or video."""
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if mark is None or mark not in file.read(200):
+                raise UserError(f"{path}: already exists, and is never overwritten; choose another name")
+    elif path.is_dir():
+        raise UserError(f"{path}: a folder, where a file name is needed")
+    path.parent.mkdir(parents=True, exist_ok=True)
+
+
 def read_text(path: Path) -> str:
     """Text in whichever encoding it was saved."""
     if path.stat().st_size > MAX_TEXT_BYTES:

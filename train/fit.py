@@ -6,6 +6,7 @@ One of Ultralytics' epochs is here a round: the batches between two validations.
 import copy
 import ctypes
 import platform
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -27,6 +28,7 @@ from teachcam.events import Event, Progress, Validated
 from teachcam.files import replacing
 from teachcam.letterbox import INPUT_SIZE
 from teachcam.onnx_network import usable_cores
+from teachcam.runs import STATE_FILE
 from train.checkpoint import info_of
 from train.metrics import LOWEST_SCORE, Evaluation
 from train.network import BACKBONE_LAYERS, fold_backbone, is_nano
@@ -36,7 +38,6 @@ from train.views import Labelled, LabelledFiles, Views
 
 MIN_ROUND_SECONDS = 15
 VALIDATION_SHARE = 0.05  # of the time, at most
-STATE_FILE = "resume.pt"
 
 # Any logger that happens to be installed (MLflow, Comet and others) would switch itself on and upload.
 callbacks.add_integration_callbacks = lambda trainer: None
@@ -68,9 +69,11 @@ class Job:
 def fit(job: Job) -> tuple[DetectionModel, list[Validated]]:
     """Train, and return the weights that validated best, with the history."""
     _keep_freed_memory()
+    job.folder.mkdir(parents=True, exist_ok=True)
     fold_backbone(job.model, True)
-    trainer = _Trainer(job)
-    trainer.train()
+    with tempfile.TemporaryDirectory() as scratch:  # for the files that Ultralytics insists on
+        trainer = _Trainer(job, scratch)
+        trainer.train()
     best = trainer.ema.ema
     best.load_state_dict(trainer.best_weights)
     fold_backbone(best, False)
@@ -121,7 +124,7 @@ class _Rounds:
 
 
 class _Trainer(DetectionTrainer):
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, scratch: str) -> None:
         self.job = job
         self.history: list[Validated] = []
         self.best_weights: dict[str, torch.Tensor] = {}
@@ -129,7 +132,7 @@ class _Trainer(DetectionTrainer):
         recipe = job.recipe
         settings = {
             "model": "network.yaml",  # never read: setup_model supplies the network
-            "save_dir": str(job.folder),
+            "save_dir": scratch,
             "device": job.device,
             "imgsz": INPUT_SIZE,
             "batch": recipe.batch,

@@ -17,6 +17,10 @@ class Sample:
     boxes: Boxes
     part: str | None = None
 
+    @property
+    def short_name(self) -> str:
+        return f"{self.path.parent.name}/{self.path.name}"
+
 
 @dataclass(frozen=True)
 class Finding:

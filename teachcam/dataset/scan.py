@@ -6,10 +6,10 @@ from pathlib import Path
 
 from teachcam.errors import UserError
 from teachcam.pictures import PICTURE_SUFFIXES, is_litter, natural_key
+from teachcam.runs import OPTIONS_FILE
 
 MAX_FILES = 2_000_000
 MAX_DEPTH = 32
-RUN_MARKER = "run.json"  # a training run inside a dataset holds copies of its pictures
 _MASK_FOLDERS = {"segmentationclass", "segmentationobject"}
 
 
@@ -46,7 +46,8 @@ def _walk(folder: Path, inventory: Inventory, depth: int) -> None:
         if entry.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(inventory.root):
             inventory.links_out.append(path)
         elif entry.is_dir(follow_symlinks=False):
-            if entry.name.lower() not in _MASK_FOLDERS and not (path / RUN_MARKER).exists():
+            # A training run holds copies of the pictures.
+            if entry.name.lower() not in _MASK_FOLDERS and not (path / OPTIONS_FILE).exists():
                 _walk(path, inventory, depth + 1)
         elif os.path.isfile(path):  # noqa: PTH113 (unlike pathlib's, it survives a loop of links)
             (inventory.pictures if path.suffix.lower() in PICTURE_SUFFIXES else inventory.others).append(path)

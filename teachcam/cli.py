@@ -1,0 +1,22 @@
+"""The `teachcam` command. It only dispatches, by module name, so each job imports just what it needs."""
+
+import importlib
+import sys
+
+from teachcam.errors import run_command
+
+WINDOW = "app.launch"
+COMMANDS = {
+    "detect": ("app.detect", "find objects in pictures and videos, with no window"),
+    "watch": ("app.watch", "save a clip whenever a class appears, with no window"),
+    "finetune": ("train.finetune", "teach the detector the objects in labelled folders"),
+    "evaluate": ("train.evaluate", "score a model on a labelled folder"),
+    "convert": ("train.convert", "write a labelled folder in YOLO's layout"),
+    "fetch": ("teachcam.fetch", "download a public dataset"),
+}
+
+
+def main() -> int:
+    arguments = sys.argv[1:]
+    module = COMMANDS[arguments.pop(0)][0] if arguments and arguments[0] in COMMANDS else WINDOW
+    return run_command(lambda: importlib.import_module(module).main(arguments))

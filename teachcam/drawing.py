@@ -1,0 +1,59 @@
+"""Boxes and captions drawn into a picture."""
+
+import threading
+
+import cv2
+import numpy as np
+
+from teachcam.boxes import Box, Boxes
+
+Colour = tuple[int, int, int]  # RGB, each light enough to carry black text
+
+PALETTE: tuple[Colour, ...] = (
+    (52, 211, 153),
+    (251, 191, 36),
+    (96, 165, 250),
+    (244, 114, 182),
+    (167, 139, 250),
+    (251, 146, 60),
+    (34, 211, 238),
+    (163, 230, 53),
+    (248, 113, 113),
+    (203, 213, 225),
+)
+_FONT = cv2.FontFace("sans")
+_FONT_LOCK = threading.Lock()  # a FontFace caches glyphs as it draws
+
+
+def class_colour(class_id: int) -> Colour:
+    return PALETTE[class_id % len(PALETTE)]
+
+
+def caption(box: Box, with_score: bool = True) -> str:
+    track = "" if box.track_id is None else f" #{box.track_id}"
+    return f"{box.label}{track}  {box.score:.0%}" if with_score else box.label
+
+
+def annotated(
+    picture: np.ndarray, boxes: Boxes, colour: Colour | None = None, *, captions: bool = True, scores: bool = True
+) -> np.ndarray:
+    """A copy of the BGR picture with the boxes on it."""
+    canvas = picture.copy()
+    height, width = canvas.shape[:2]
+    text_size = max(12, max(width, height) // 64)
+    line, padding = max(2, text_size // 7), text_size // 4
+    for box, class_id in reversed(list(zip(boxes, boxes.class_ids, strict=True))):  # the best goes on top
+        bgr = (colour or class_colour(class_id))[::-1]
+        x0, y0, x1, y1 = map(round, box.xyxy)
+        cv2.rectangle(canvas, (x0, y0), (x1, y1), bgr, line)
+        if not captions:
+            continue
+        text = caption(box, scores)
+        with _FONT_LOCK:
+            text_width = cv2.getTextSize((0, 0), text, (0, 0), _FONT, text_size)[2]
+            across, down = text_width + 2 * padding, text_size + 2 * padding
+            left = max(0, min(x0 - line // 2, width - across))
+            top = y0 - down if y0 >= down else y0
+            cv2.rectangle(canvas, (left, top), (left + across, top + down), bgr, -1)
+            cv2.putText(canvas, text, (left + padding, top + text_size + padding // 3), (15, 15, 15), _FONT, text_size)
+    return canvas

@@ -1,0 +1,70 @@
+"""A training run's folder, which the trainer writes and the app reads."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from teachcam.errors import UserError
+from teachcam.files import write_atomically
+
+FORMAT_VERSION = 1
+OPTIONS_FILE = "run.json"
+STATE_FILE = "resume.pt"
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """What the run was asked to do. Paths are absolute."""
+
+    datasets: list[str]
+    val: str | None = None
+    base: str = "bundled"
+    minutes: float | None = None
+    epochs: int | None = None
+    skip_bad: bool = False
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+
+    @property
+    def model(self) -> Path:
+        return self.folder / "model.onnx"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.folder / "model.pt"
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
+
+    @property
+    def metrics_file(self) -> Path:
+        return self.folder / "metrics.json"
+
+    @property
+    def is_unfinished(self) -> bool:
+        started = (self.folder / OPTIONS_FILE).exists()
+        return started and ((self.folder / STATE_FILE).exists() or not self.metrics_file.exists())
+
+    def save_options(self, options: RunOptions) -> None:
+        content = {"format_version": FORMAT_VERSION, "options": asdict(options)}
+        write_atomically(self.folder / OPTIONS_FILE, json.dumps(content, indent=2))
+
+    def options(self) -> RunOptions:
+        try:
+            return RunOptions(**json.loads((self.folder / OPTIONS_FILE).read_bytes())["options"])
+        except (ValueError, KeyError, TypeError):
+            raise UserError(f"{self.folder / OPTIONS_FILE}: damaged, or from a newer teachcam") from None
+
+    def metrics(self) -> dict[str, Any]:
+        return json.loads(self.metrics_file.read_bytes())
+
+
+def runs_in(folder: Path) -> list[Run]:
+    """Newest first."""
+    markers = sorted(folder.glob(f"*/{OPTIONS_FILE}"), key=lambda path: path.stat().st_mtime, reverse=True)
+    return [Run(marker.parent) for marker in markers]

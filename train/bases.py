@@ -1,0 +1,64 @@
+"""What `--base` and `--device` name."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import platformdirs
+import torch
+from ultralytics.nn.tasks import DetectionModel
+from ultralytics.utils.downloads import GITHUB_ASSETS_NAMES, attempt_download_asset
+
+from teachcam import Detector
+from teachcam.errors import UserError
+from teachcam.model_info import BUNDLED_MODEL
+from train.checkpoint import load_checkpoint
+from train.network import IMAGENET_WEIGHTS, build_nano, with_classes
+
+
+class Base(NamedTuple):
+    model: DetectionModel  # with a head for the new classes
+    trained_on: frozenset[str] = frozenset()
+    as_it_was: Detector | None = None  # if it knows any of those classes, to show what training gains
+
+
+def load_base(base: str, names: Sequence[str]) -> Base:
+    torch.manual_seed(0)
+    if base == "imagenet":
+        try:
+            return Base(build_nano(names))
+        except Exception as error:  # the hub's client raises many kinds
+            raise UserError(
+                f"timm/{IMAGENET_WEIGHTS}: could not be downloaded from huggingface.co ({type(error).__name__}). "
+                "--base bundled needs no network."
+            ) from None
+    path = _checkpoint_of(base)
+    model, info = load_checkpoint(path)
+    is_comparable = set(info.names) & set(names) and path.with_suffix(".onnx").is_file()
+    return Base(with_classes(model, names), info.trained_on, Detector(path.with_suffix(".onnx")) if is_comparable else None)
+
+
+def _checkpoint_of(base: str) -> Path:
+    path = BUNDLED_MODEL if base == "bundled" else Path(base)
+    if path.suffix.lower() == ".onnx":  # a run keeps its checkpoint beside its export
+        path = path.with_suffix(".pt")
+    if not path.is_file() and base in GITHUB_ASSETS_NAMES:
+        path = platformdirs.user_cache_path("teachcam", appauthor=False) / base
+        try:
+            attempt_download_asset(path, retry=0)
+        except Exception as error:
+            raise UserError(f"{base}: could not be downloaded from Ultralytics ({type(error).__name__})") from None
+    if not path.is_file():
+        raise UserError(f"{path}: no such checkpoint. --base takes bundled, imagenet, or a .pt file's name or path.")
+    return path
+
+
+def choose_device(wanted: str | None) -> str:
+    devices = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    devices += ["mps"] * torch.backends.mps.is_available() + ["cpu"]
+    if wanted is None:
+        return devices[0]
+    name = f"cuda:{wanted}" if wanted.isdigit() else {"cuda": "cuda:0"}.get(wanted.lower(), wanted.lower())
+    if name not in devices:
+        raise UserError(f"--device {wanted}: not on this machine, which has {', '.join(devices)}")
+    return name

@@ -1,0 +1,44 @@
+"""Convert labelled folders to YOLO's layout, with an honest split. The input is never changed."""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from teachcam.dataset import merge, read_dataset
+from teachcam.dataset.health import check_health, summary
+from teachcam.errors import UserError, run_command
+from teachcam.files import require_unused
+from train.split import split
+from train.stage import stage
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="teachcam convert", description=__doc__)
+    parser.add_argument("datasets", metavar="DATASET", type=Path, nargs="+")
+    parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="a new or empty folder")
+    parser.add_argument("--skip-bad", action="store_true", help="leave out files that cannot be used")
+    arguments = parser.parse_args(argv)
+    out = arguments.out.resolve()
+    require_unused(arguments.out)
+    if any(out.is_relative_to(folder.resolve()) for folder in arguments.datasets):
+        raise UserError(f"{arguments.out}: inside the dataset, which is never changed; choose a folder elsewhere")
+
+    dataset = merge([read_dataset(folder, skip_bad=arguments.skip_bad) for folder in arguments.datasets])
+    parts = split(dataset.samples)
+    print(summary(dataset), parts.summary(), sep="\n")
+    for finding in check_health(dataset) + parts.findings:
+        print(finding.text())
+
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".converting-", dir=out.parent) as scratch:
+        stage(parts, dataset.names, Path(scratch))
+        out.mkdir(exist_ok=True)
+        for name in ("images", "labels", "data.yaml"):
+            Path(scratch, name).rename(out / name)
+    print(f"Wrote {arguments.out / 'data.yaml'}")
+
+
+if __name__ == "__main__":
+    sys.exit(run_command(main))

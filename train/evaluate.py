@@ -1,0 +1,76 @@
+"""Score a model on a labelled folder, and write a report."""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from teachcam import Detector
+from teachcam.arguments import fraction
+from teachcam.dataset import Finding, read_dataset
+from teachcam.dataset.health import check_health, summary
+from teachcam.dataset.model import PARTS
+from teachcam.errors import UserError, require_extra, run_command
+from teachcam.files import claim_free_path, prepare_output, require_unused, write_atomically
+from train.scoring import score
+
+
+def class_aliases(known: Sequence[str], labelled: Sequence[str]) -> dict[str, str]:
+    """The dataset's name for each of the model's classes that it spells another way."""
+    if len(known) == len(labelled) == 1:
+        return {} if known[0] == labelled[0] else {known[0]: labelled[0]}
+    unmatched = {name.casefold(): name for name in labelled if name not in known}
+    return {name: unmatched[name.casefold()] for name in known if name not in labelled and name.casefold() in unmatched}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="teachcam evaluate", description=__doc__)
+    parser.add_argument("model", metavar="MODEL", type=Path)
+    parser.add_argument("dataset", metavar="DATASET", type=Path)
+    parser.add_argument("--json", metavar="F", type=Path, help="also write the scores to this file")
+    parser.add_argument("--out", metavar="DIR", type=Path, help="for report.html (default: a new folder in runs/)")
+    parser.add_argument("--part", choices=PARTS, help="only this part of a dataset that has parts")
+    parser.add_argument("--conf", metavar="C", type=fraction, help="confidence threshold (default: the model's own)")
+    parser.add_argument("--skip-bad", action="store_true", help="leave out files that cannot be used")
+    arguments = parser.parse_args(argv)
+    require_extra("train", "matplotlib", "The report")
+    from train.report import write_report
+
+    if arguments.out:
+        require_unused(arguments.out)
+    if arguments.json:
+        prepare_output(arguments.json, b'"map50"')
+    detector = Detector(arguments.model, arguments.conf)
+    dataset = read_dataset(arguments.dataset, skip_bad=arguments.skip_bad)
+    samples = [sample for sample in dataset.samples if arguments.part in (None, sample.part)]
+    if not samples:
+        raise UserError(f"{arguments.dataset}: it has no {arguments.part} part")
+
+    known = detector.info.names
+    aliases = class_aliases(known, dataset.names)
+    unknown = tuple(name for name in dataset.names if name not in (*known, *aliases.values()))
+    if unknown and unknown == dataset.names:
+        raise UserError(
+            f"{arguments.model} knows {', '.join(known[:10])}, and {arguments.dataset} has {', '.join(unknown[:10])}: "
+            "no class is in both"
+        )
+    notes = [
+        Finding("Classes taken as the same", items=tuple(f"{ours} = {theirs}" for ours, theirs in aliases.items())),
+        Finding("Classes that the model does not know", "Their boxes count as missed.", unknown),
+    ]
+    notes = [note for note in notes if note.items]
+    scored = score(arguments.part.title() if arguments.part else "Scores", detector, samples, aliases)
+    print(summary(dataset), *(finding.text() for finding in dataset.findings + notes), scored.text(), sep="\n")
+
+    if arguments.json:
+        write_atomically(arguments.json, json.dumps(scored.to_json(), indent=2))
+    out = arguments.out or claim_free_path(Path("runs", f"scores-{arguments.dataset.resolve().name}"), folder=True)
+    out.mkdir(parents=True, exist_ok=True)
+    title = f"{arguments.model} on {arguments.dataset.resolve().name}"
+    write_report(out / "report.html", title, summary(dataset), [scored], notes + check_health(dataset))
+    print(f"Report: {out / 'report.html'}")
+
+
+if __name__ == "__main__":
+    sys.exit(run_command(main))

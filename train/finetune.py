@@ -1,0 +1,120 @@
+"""Teach the detector the objects in labelled folders. With no DATASET, it trains on a small rendered sample."""
+
+import argparse
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from teachcam.arguments import count, positive
+from teachcam.errors import UserError, require_extra, run_command
+from teachcam.events import Message
+from teachcam.files import claim_free_path, require_unused
+from teachcam.runs import Run, RunOptions, runs_in
+from train.console import Console
+from train.prepare import prepare
+from train.sample import write_sample
+
+RUNS_FOLDER = Path("runs")
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="teachcam finetune", description=__doc__)
+    add = parser.add_argument
+    add("datasets", metavar="DATASET", type=Path, nargs="*", help="labelled folders; their classes merge by name")
+    add("--val", metavar="DATASET", type=Path, help="validate on this folder, and not on a part of the data")
+    add("--base", metavar="B", default="bundled", help="bundled (default), imagenet, or an Ultralytics checkpoint")
+    add("--minutes", metavar="N", type=positive, help="time for the whole command (default: until it converges)")
+    add("--epochs", metavar="N", type=count, help="passes over the training pictures")
+    add("--device", metavar="D", help="cpu, cuda, cuda:N or mps (default: the fastest present)")
+    add("--out", metavar="DIR", type=Path, help="a new or empty folder (default: a new one in runs/)")
+    add("--resume", action="store_true", help="carry on the run in --out, or the latest unfinished one in runs/")
+    add("--skip-bad", action="store_true", help="leave out files that cannot be used")
+    add("--monitor", action="store_true", help="serve live curves through TensorBoard on 127.0.0.1:9000")
+    add("--events", action="store_true", help="for programs: print JSON lines, and stop when standard input closes")
+    return parser.parse_args(argv)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    started = time.monotonic()
+    arguments = parse(argv)
+    require_extra("train", "ultralytics", "Training")
+    with Console(as_json=arguments.events) as console:
+        if arguments.resume:
+            run = _run_to_resume(arguments.out, [str(folder.resolve()) for folder in arguments.datasets])
+            options = run.options()
+            console(Message(f"Resuming {run.folder}, with the options that it was started with."))
+            dataset = prepare(options, console)
+        else:
+            if arguments.out:
+                require_unused(arguments.out)
+            folders = arguments.datasets or [_sample(console)]
+            options = _options(folders, arguments)
+            dataset = prepare(options, console)
+
+        from train.session import Session  # only now, so that bad labels are reported without waiting for torch
+
+        session = Session(options, dataset, console, arguments.device)
+        if not arguments.resume:
+            run = Run(arguments.out or claim_free_path(RUNS_FOLDER / Path(options.datasets[0]).name, folder=True))
+        with _stopping_on_request(session.stop, arguments.events):
+            session.run(run, started, arguments.monitor)
+
+
+def _options(folders: list[Path], arguments: argparse.Namespace) -> RunOptions:
+    is_path = arguments.base not in ("bundled", "imagenet") and Path(arguments.base).is_file()
+    return RunOptions(
+        datasets=[str(folder.resolve()) for folder in folders],
+        val=arguments.val and str(arguments.val.resolve()),
+        base=str(Path(arguments.base).resolve()) if is_path else arguments.base,
+        minutes=arguments.minutes,
+        # The sample is only for seeing the trainer work.
+        epochs=arguments.epochs or (None if arguments.datasets or arguments.minutes else 20),
+        skip_bad=arguments.skip_bad,
+    )
+
+
+def _sample(console: Console) -> Path:
+    folder = claim_free_path(Path("datasets", "rendered-sample"), folder=True)
+    write_sample(folder)
+    console(Message(f"No DATASET was given, so this trains on a sample of rendered cubes, drawn into {folder}."))
+    return folder
+
+
+def _run_to_resume(out: Path | None, datasets: list[str]) -> Run:
+    for run in [Run(out)] if out else runs_in(RUNS_FOLDER):
+        if run.is_unfinished and datasets in ([], run.options().datasets):
+            return run
+    raise UserError(f"{out or RUNS_FOLDER}: no unfinished run{' on this data' if datasets else ''} to resume")
+
+
+@contextmanager
+def _stopping_on_request(stop: threading.Event, watch_stdin: bool) -> Iterator[None]:
+    """A first Ctrl+C stops training and keeps the best model. A second gives up at once."""
+
+    def on_signal(*_: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+
+    def wait_for_end_of_input() -> None:
+        while os.read(sys.stdin.fileno(), 1024):
+            pass
+        stop.set()
+
+    if watch_stdin:
+        threading.Thread(target=wait_for_end_of_input, daemon=True).start()
+    earlier = {number: signal.signal(number, on_signal) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+if __name__ == "__main__":
+    sys.exit(run_command(main))

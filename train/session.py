@@ -1,0 +1,156 @@
+"""One training run from top to bottom: split, stage, fit, export, score, report."""
+
+import hashlib
+import json
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import asdict, replace
+
+import filelock
+import numpy as np
+from ultralytics.nn.tasks import DetectionModel
+
+from teachcam import Detector
+from teachcam.arguments import shell_line
+from teachcam.dataset import Dataset
+from teachcam.dataset.health import check_health, input_sizes, summary
+from teachcam.errors import UserError
+from teachcam.events import Event, Finished, Message, Validated
+from teachcam.files import write_atomically
+from teachcam.pictures import read_picture
+from teachcam.runs import STATE_FILE, Run, RunOptions
+from train.bases import choose_device, load_base
+from train.checkpoint import info_of, save_checkpoint
+from train.export import export, restamp
+from train.fit import Job, fit
+from train.report import write_report
+from train.schedule import Schedule
+from train.scoring import score
+from train.split import split
+from train.stage import Staged, stage
+from train.torch_network import TorchNetwork
+from train.views import DatasetViews, LabelledFiles
+
+STAGED_SIDE = 640  # enough for the strongest zoom
+MAX_VALIDATION = 200  # pictures scored while training; the final score has them all
+
+
+class Session:
+    """Everything that can be refused is checked on construction, before a run's folder exists."""
+
+    def __init__(
+        self, options: RunOptions, dataset: Dataset, report: Callable[[Event], None], device: str | None
+    ) -> None:
+        self.stop = threading.Event()
+        self._options, self._dataset, self._listeners = options, dataset, [report]
+        self._device = choose_device(device)
+        if not dataset.names:
+            raise UserError(f"{options.datasets[0]}: no picture has a box, so there is nothing to learn")
+        self._model, self._seen, self._earlier = load_base(options.base, dataset.names)
+        self._split = split(dataset.samples, self._seen)
+        for part, purpose in (("train", "train on"), ("val", "validate on")):
+            if not any(len(sample.boxes) for sample in self._split.parts[part]):
+                raise UserError(f"{options.datasets[0]}: no picture with a box is left to {purpose}; label more")
+        self._say(self._split.summary(), *(finding.text() for finding in self._split.findings))
+
+    def run(self, run: Run, started: float, monitor: bool = False) -> None:
+        run.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            with filelock.FileLock(run.folder / ".lock", blocking=False):
+                self._run(run, started, monitor)
+        except filelock.Timeout:
+            raise UserError(f"{run.folder}: another teachcam is training in it") from None
+
+    def _report(self, event: Event) -> None:
+        for listener in self._listeners:
+            listener(event)
+
+    def _say(self, *lines: str) -> None:
+        self._report(Message("\n".join(lines)))
+
+    def _run(self, run: Run, started: float, monitor: bool) -> None:
+        self._claim(run)
+        if monitor:
+            from train.monitor import Monitor  # slow to import
+
+            self._listeners.append(board := Monitor(run.folder / "tensorboard"))
+            self._say(f"Live curves: {board.url}")
+        staged = stage(self._split, self._dataset.names, run.folder / "dataset", STAGED_SIDE)
+        sides = np.concatenate([input_sizes(sample).max(axis=1) for sample in self._split.parts["train"]])
+        views = DatasetViews(_files(staged["train"]), sides)
+        validation = _files(staged["val"][:: -(-len(staged["val"]) // MAX_VALIDATION)])
+        schedule = Schedule.for_dataset(len(views), self._options.epochs, self._training_seconds(started))
+
+        self._say(f"Training from {self._options.base} on {self._device}. Ctrl+C stops, and keeps the best model.")
+        job = Job(self._model, views, validation, schedule, run.folder, self._report, self._device, stop=self.stop)
+        model, history = fit(job)
+        self._finish(run, model, history, started)
+        if job.schedule.progress >= 1:
+            (run.folder / STATE_FILE).unlink()
+        else:
+            self._say("Stopped early. To carry on:", "    " + shell_line("teachcam", "finetune", "--resume", "--out", run.folder))
+        self._say(f"Report: {run.report}", "To see it live:", "    " + shell_line("teachcam", "--model", run.model))
+        self._report(Finished(str(run.folder)))
+
+    def _claim(self, run: Run) -> None:
+        """A resumed run must have the same split, or it would be scored on pictures that it has trained on."""
+        parts = {part: [s.facts.digest for s in samples] for part, samples in self._split.parts.items()}
+        fingerprint = hashlib.sha256(json.dumps([self._dataset.names, parts]).encode()).hexdigest()
+        path = run.folder / "split" / "fingerprint"
+        if (run.folder / STATE_FILE).exists() and path.read_text() != fingerprint:
+            raise UserError(f"{run.folder}: its pictures or classes have changed since it began; start a new run")
+        run.save_options(self._options)
+        self._split.save(path.parent)
+        write_atomically(path, fingerprint)
+
+    def _training_seconds(self, started: float) -> float | None:
+        """What `--minutes` leaves once the work after training is set aside, at this machine's measured pace."""
+        if self._options.minutes is None:
+            return None
+        validation, test = self._split.parts["val"], self._split.parts["test"]
+        detector = Detector(TorchNetwork(self._model, info_of(self._model)), conf=0)
+        detector(read_picture(validation[0].path))
+        before = time.monotonic()
+        for _ in range(3):
+            picture = read_picture(validation[0].path)
+        reading = (time.monotonic() - before) / 3
+        detecting = float(np.median([sum(detector.timed(picture)[1]) for _ in range(5)])) / 1000
+        scored = len(validation) * (2 if self._earlier else 1) + len(test)
+        closing = 3 + 25 * reading + scored * (reading + detecting)
+        closing += (120 + 2 * min(len(validation), MAX_VALIDATION)) * detecting  # 120 for the export and the report
+        seconds = 60 * self._options.minutes - (time.monotonic() - started) - closing
+        if seconds < 2:
+            self._say("--minutes is too short for reading, exporting and scoring alone, so this will run over.")
+        return max(seconds, 2)
+
+    def _finish(self, run: Run, model: DetectionModel, history: list[Validated], started: float) -> None:
+        parts = self._split.parts
+        info = replace(info_of(model), trained_on=self._seen | {sample.facts.digest for sample in parts["train"]})
+        save_checkpoint(model, info, run.checkpoint)
+        export(model, info, run.model, probe=read_picture(parts["val"][0].path))
+        detector = Detector(run.model)
+        validation = score("Validation", detector, parts["val"])
+        threshold = validation.evaluation.best_threshold()
+        results = {"val": validation.at(threshold)}
+        if parts["test"]:
+            results["test"] = score("Test", detector, parts["test"]).at(threshold)
+        if self._earlier:
+            results["base"] = score("The base, on the same validation pictures", self._earlier, parts["val"])
+
+        scores = asdict(results["val"].overall) | {"pictures_trained_on": sum(validation.seen)}
+        info = replace(info, threshold=threshold, scores=scores)
+        save_checkpoint(model, info, run.checkpoint)
+        restamp(run.model, info)
+        findings = check_health(self._dataset) + self._split.findings
+        description = f"{summary(self._dataset)}\n{self._split.summary()}"
+        write_report(run.report, run.folder.resolve().name, description, list(results.values()), findings, history)
+        metrics = results["val"].to_json() | {key: results[key].to_json() for key in results if key != "val"}
+        metrics |= {"history": [asdict(point) for point in history], "seconds": time.monotonic() - started}
+        metrics["warnings"] = [finding.title for finding in self._split.findings + results["val"].findings]
+        write_atomically(run.metrics_file, json.dumps(metrics, indent=2))
+        self._say(*(result.text() for result in results.values()), *(item.text(0) for item in self._split.findings))
+
+
+def _files(staged: list[Staged]) -> LabelledFiles:
+    return LabelledFiles([path for path, _ in staged], [boxes for _, boxes in staged])
