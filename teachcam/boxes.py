@@ -93,6 +93,10 @@ class Boxes:
         ]
 
 
+def overlaps(box: Box, others: Iterable[Box], iou: float = 0.3) -> bool:
+    return bool((pairwise_iou(np.array([box.xyxy]), Boxes.of(others).xyxy) > iou).any())
+
+
 def areas(xyxy: np.ndarray) -> np.ndarray:
     return (xyxy[:, 2] - xyxy[:, 0]) * (xyxy[:, 3] - xyxy[:, 1])
 

@@ -12,6 +12,8 @@ COMMANDS = {
     "finetune": ("train.finetune", "teach the detector the objects in labelled folders"),
     "evaluate": ("train.evaluate", "score a model on a labelled folder"),
     "convert": ("train.convert", "write a labelled folder in YOLO's layout"),
+    "propagate": ("app.propagate", "suggest boxes for a clip's unlabelled frames"),
+    "labelimg": ("app.labelimg", "open a dataset in LabelImg"),
     "fetch": ("teachcam.fetch", "download a public dataset"),
 }
 

@@ -52,14 +52,14 @@ class Detector:
         self,
         model: str | os.PathLike[str] | Network | None = None,
         conf: float | None = None,
-        iou: float = DEFAULT_IOU,
+        iou: float | None = None,
         threads: int | None = None,
     ) -> None:
         model = BUNDLED_MODEL if model is None else model
         self._network = load_network(Path(model), threads) if isinstance(model, str | os.PathLike) else model
         self.info = self._network.info
         self.conf = self.info.threshold if conf is None else conf
-        self.iou = iou
+        self.iou = DEFAULT_IOU if iou is None else iou
 
     def __call__(self, frame: np.ndarray) -> Boxes:
         return self.timed(frame)[0]

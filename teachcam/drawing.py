@@ -21,6 +21,7 @@ PALETTE: tuple[Colour, ...] = (
     (248, 113, 113),
     (203, 213, 225),
 )
+TRUTH_COLOUR, FOUND_COLOUR = PALETTE[0], PALETTE[3]
 _FONT = cv2.FontFace("sans")
 _FONT_LOCK = threading.Lock()  # a FontFace caches glyphs as it draws
 

@@ -54,6 +54,13 @@ def require_unused(folder: Path) -> None:
         raise UserError(f"{folder}: already exists, and is never overwritten; choose a new or empty folder")
 
 
+def require_writable(folder: Path) -> None:
+    """For work that writes only much later."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        raise UserError(f"{folder}: not permitted to write here")
+
+
 def prepare_output(path: Path, mark: bytes | None = None) -> None:
     """An output may replace an earlier one of its kind, known by `mark`, but never a mistyped label file or video."""
     if path.is_file() and path.stat().st_size:

@@ -1,7 +1,6 @@
 """Reading and encoding pictures. Everywhere else a picture is an upright BGR array."""
 
 import hashlib
-
 import re
 import warnings
 from collections.abc import Iterator
@@ -58,6 +57,21 @@ def _upright_bgr(image: Image.Image) -> np.ndarray:
     return cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)
 
 
+def _orientation(image: Image.Image) -> int:
+    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    return orientation if orientation in range(1, 9) else 1
+
+
+def _upright_size(image: Image.Image) -> tuple[int, int]:
+    is_sideways = _orientation(image) > 4 and image.format != "TIFF"  # Pillow reports a TIFF's size upright
+    return (image.height, image.width) if is_sideways else image.size
+
+
+def upright_size(path: Path) -> tuple[int, int]:
+    with _opened(path) as image:
+        return _upright_size(image)
+
+
 def read_picture(path: Path) -> np.ndarray:
     with _opened(path) as image:
         return _upright_bgr(image)
@@ -73,10 +87,7 @@ def read_shrunk(path: Path, longest_side: int) -> np.ndarray:
 def inspect_picture(path: Path) -> PictureFacts:
     """Decode the whole picture at low resolution, so that a cut-off file is found before it is needed."""
     with _opened(path) as image:
-        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-        orientation = orientation if orientation in range(1, 9) else 1
-        # Pillow already reports a TIFF's size upright.
-        width, height = image.size[::-1] if orientation > 4 and image.format != "TIFF" else image.size
+        orientation, (width, height) = _orientation(image), _upright_size(image)
         image.draft(None, (64, 64))
         thumbnail = thumbnail_of(_upright_bgr(image))
         with path.open("rb") as file:

@@ -35,7 +35,9 @@ def load_base(base: str, names: Sequence[str]) -> Base:
     path = _checkpoint_of(base)
     model, info = load_checkpoint(path)
     is_comparable = set(info.names) & set(names) and path.with_suffix(".onnx").is_file()
-    return Base(with_classes(model, names), info.trained_on, Detector(path.with_suffix(".onnx")) if is_comparable else None)
+    return Base(
+        with_classes(model, names), info.trained_on, Detector(path.with_suffix(".onnx")) if is_comparable else None
+    )
 
 
 def _checkpoint_of(base: str) -> Path:

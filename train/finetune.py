@@ -2,18 +2,18 @@
 
 import argparse
 import os
-import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from teachcam.arguments import count, positive
 from teachcam.errors import UserError, require_extra, run_command
 from teachcam.events import Message
 from teachcam.files import claim_free_path, require_unused
+from teachcam.quitting import on_quit_signals
 from teachcam.runs import Run, RunOptions, runs_in
 from train.console import Console
 from train.prepare import prepare
@@ -92,11 +92,10 @@ def _run_to_resume(out: Path | None, datasets: list[str]) -> Run:
     raise UserError(f"{out or RUNS_FOLDER}: no unfinished run{' on this data' if datasets else ''} to resume")
 
 
-@contextmanager
-def _stopping_on_request(stop: threading.Event, watch_stdin: bool) -> Iterator[None]:
+def _stopping_on_request(stop: threading.Event, watch_stdin: bool) -> AbstractContextManager[None]:
     """A first Ctrl+C stops training and keeps the best model. A second gives up at once."""
 
-    def on_signal(*_: object) -> None:
+    def on_signal() -> None:
         if stop.is_set():
             raise KeyboardInterrupt
         stop.set()
@@ -108,12 +107,7 @@ def _stopping_on_request(stop: threading.Event, watch_stdin: bool) -> Iterator[N
 
     if watch_stdin:
         threading.Thread(target=wait_for_end_of_input, daemon=True).start()
-    earlier = {number: signal.signal(number, on_signal) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
+    return on_quit_signals(on_signal)
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ from teachcam.onnx_network import usable_cores
 from teachcam.runs import STATE_FILE
 from train.checkpoint import info_of
 from train.metrics import LOWEST_SCORE, Evaluation
-from train.network import BACKBONE_LAYERS, fold_backbone, is_nano
+from train.network import BACKBONE_LAYERS, fold, is_nano
 from train.schedule import Schedule
 from train.torch_network import TorchNetwork
 from train.views import Labelled, LabelledFiles, Views
@@ -51,6 +51,9 @@ class Recipe:
     frozen_layers: int = 2
     class_gain: float = 1.5
     weight_decay: float = 0.02
+    # From this share of the run the neck's statistics are fixed too. Batches of large and of small views would
+    # each be normalised by their own, which leaves false alarms on whole frames.
+    fixed_statistics_from: float = 0.7
 
 
 @dataclass
@@ -70,13 +73,13 @@ def fit(job: Job) -> tuple[DetectionModel, list[Validated]]:
     """Train, and return the weights that validated best, with the history."""
     _keep_freed_memory()
     job.folder.mkdir(parents=True, exist_ok=True)
-    fold_backbone(job.model, True)
+    fold(job.model, BACKBONE_LAYERS)  # faster, and small batches cannot spoil the pretrained statistics
     with tempfile.TemporaryDirectory() as scratch:  # for the files that Ultralytics insists on
         trainer = _Trainer(job, scratch)
         trainer.train()
     best = trainer.ema.ema
     best.load_state_dict(trainer.best_weights)
-    fold_backbone(best, False)
+    fold(best, 0)
     return best.cpu(), trainer.history
 
 
@@ -129,6 +132,7 @@ class _Trainer(DetectionTrainer):
         self.history: list[Validated] = []
         self.best_weights: dict[str, torch.Tensor] = {}
         self._last_step = time.monotonic()
+        self._is_all_folded = False
         recipe = job.recipe
         settings = {
             "model": "network.yaml",  # never read: setup_model supplies the network
@@ -148,7 +152,7 @@ class _Trainer(DetectionTrainer):
         }
         super().__init__(overrides=settings)
         torch.set_num_threads(usable_cores())
-        self.add_callback("on_train_batch_start", _Trainer._set_rates)
+        self.add_callback("on_train_batch_start", _Trainer._follow_schedule)
 
     def get_dataset(self) -> dict[str, Any]:
         return {"names": self.job.model.names, "nc": len(self.job.model.names), "channels": 3}
@@ -172,7 +176,10 @@ class _Trainer(DetectionTrainer):
     def get_validator(self) -> Any:
         return SimpleNamespace(metrics=SimpleNamespace(keys=[]))
 
-    def _set_rates(self) -> None:
+    def _follow_schedule(self) -> None:
+        if not self._is_all_folded and self.job.schedule.progress >= self.job.recipe.fixed_statistics_from:
+            fold(self.model, None)
+            self._is_all_folded = True
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak"] * self.job.schedule.rate_factor
 

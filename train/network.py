@@ -136,9 +136,10 @@ class FoldedConv(Conv):
         return self.act(nn.functional.conv2d(x, weight, bias, conv.stride, conv.padding, groups=conv.groups))
 
 
-def fold_backbone(model: DetectionModel, folded: bool) -> None:
-    """Folding speeds training, and keeps small batches from spoiling the pretrained statistics."""
+def fold(model: DetectionModel, layers: int | None) -> None:
+    """Fix the batch statistics of the first `layers` (None for all, 0 for none) of our own network."""
     if is_nano(model):
-        for module in model.model[:BACKBONE_LAYERS].modules():
-            if isinstance(module, Conv):
-                module.__class__ = FoldedConv if folded else Conv
+        for index, layer in enumerate(model.model):
+            for module in layer.modules():
+                if isinstance(module, Conv):
+                    module.__class__ = FoldedConv if layers is None or index < layers else Conv

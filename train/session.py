@@ -89,7 +89,10 @@ class Session:
         if job.schedule.progress >= 1:
             (run.folder / STATE_FILE).unlink()
         else:
-            self._say("Stopped early. To carry on:", "    " + shell_line("teachcam", "finetune", "--resume", "--out", run.folder))
+            self._say(
+                "Stopped early. To carry on:",
+                "    " + shell_line("teachcam", "finetune", "--resume", "--out", run.folder),
+            )
         self._say(f"Report: {run.report}", "To see it live:", "    " + shell_line("teachcam", "--model", run.model))
         self._report(Finished(str(run.folder)))
 
@@ -147,7 +150,7 @@ class Session:
         write_report(run.report, run.folder.resolve().name, description, list(results.values()), findings, history)
         metrics = results["val"].to_json() | {key: results[key].to_json() for key in results if key != "val"}
         metrics |= {"history": [asdict(point) for point in history], "seconds": time.monotonic() - started}
-        metrics["warnings"] = [finding.title for finding in self._split.findings + results["val"].findings]
+        metrics["optimistic"] = self._split.is_optimistic or any(validation.seen)
         write_atomically(run.metrics_file, json.dumps(metrics, indent=2))
         self._say(*(result.text() for result in results.values()), *(item.text(0) for item in self._split.findings))
 

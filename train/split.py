@@ -23,6 +23,10 @@ class Split:
     parts: dict[str, list[Sample]]
     findings: list[Finding]
 
+    @property
+    def is_optimistic(self) -> bool:
+        return any("optimistic" in finding.advice for finding in self.findings)
+
     def summary(self) -> str:
         return "Split: " + ", ".join(f"{len(samples)} {part}" for part, samples in self.parts.items() if samples)
 
@@ -125,8 +129,12 @@ def _warnings(parts: dict[str, list[Sample]], known_to_leak: bool) -> list[Findi
     mixed = [group for group in likeness.groups_of(len(both), links) if group[0] < len(train)]
     leaks = tuple(both[index].path.name for group in mixed for index in group if index >= len(train))
     findings = [
-        Finding("Classes that validation lacks", "They get no score. Add pictures.", tuple(sorted(labels[0] - labels[1]))),
-        Finding("Classes that training lacks", "They cannot be learned. Add pictures.", tuple(sorted(labels[1] - labels[0]))),
+        Finding(
+            "Classes that validation lacks", "They get no score. Add pictures.", tuple(sorted(labels[0] - labels[1]))
+        ),
+        Finding(
+            "Classes that training lacks", "They cannot be learned. Add pictures.", tuple(sorted(labels[1] - labels[0]))
+        ),
         Finding(
             "Scored pictures that nearly repeat a training picture",
             "They make the score optimistic. Keep look-alikes in one part.",

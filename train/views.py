@@ -131,6 +131,9 @@ class DatasetViews:
 
     def batch(self, count: int, progress: float) -> list[Labelled]:
         side, zoom = (self._full_side, 1.0) if progress >= FULL_SCALE_FROM else (SMALLEST_VIEW, self._early_zoom)
+        # Small views are all border. Some whole ones teach the network what the middle of a frame is like.
+        if side < INPUT_SIZE and self._rng.random() < (0.3 if progress >= FULL_SCALE_FROM else 0.06):
+            count, side, zoom = count // 2, INPUT_SIZE, 1.0
         return [self._view(side, zoom) for _ in range(count)]
 
     def _view(self, side: int, zoom: float) -> Labelled:

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -46,12 +47,16 @@ def near_duplicates(vectors: np.ndarray) -> Iterator[Link]:
                     reached = np.flatnonzero(alike[reached].any(axis=0) & unvisited)
 
 
+def series_key(picture: Path) -> tuple[Path, str]:
+    """The same for pictures in one folder whose names differ only in their last number."""
+    stem = re.sub(r"(_[a-z]+)?\.rf\.\w+$", "", picture.stem)  # Roboflow appends a hash
+    return picture.parent, re.sub(r"\d+(\D*)$", r"\1", stem)
+
+
 def series(samples: Sequence[Sample]) -> list[list[int]]:
-    """Pictures in one folder whose names differ only in their last number, in order."""
     by_name: dict[object, list[int]] = {}
     for index, sample in enumerate(samples):
-        stem = re.sub(r"(_[a-z]+)?\.rf\.\w+$", "", sample.path.stem)  # Roboflow appends a hash
-        by_name.setdefault((sample.path.parent, re.sub(r"\d+(\D*)$", r"\1", stem)), []).append(index)
+        by_name.setdefault(series_key(sample.path), []).append(index)
     return list(by_name.values())
 
 

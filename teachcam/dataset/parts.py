@@ -70,5 +70,7 @@ def listed_parts(inventory: Inventory, class_lists: dict[Path, ClassList]) -> di
 
 
 def _endings(location: str) -> list[str]:
-    names = [name for name in posixpath.normpath(location.strip().replace("\\", "/")).split("/") if name not in ("", "..")]
+    names = [
+        name for name in posixpath.normpath(location.strip().replace("\\", "/")).split("/") if name not in ("", "..")
+    ]
     return ["/".join(names[start:]) for start in range(len(names))]

@@ -53,7 +53,9 @@ def read_dataset(folder: Path, *, skip_bad: bool = False, track: Tracker = progr
     labelled = [picture for picture in inventory.pictures if picture in gathered.by_picture]
     pool = ThreadPoolExecutor(usable_cores())
     try:
-        facts = dict(zip(labelled, track(pool.map(_inspect, labelled), len(labelled), "Checking pictures"), strict=True))
+        facts = dict(
+            zip(labelled, track(pool.map(_inspect, labelled), len(labelled), "Checking pictures"), strict=True)
+        )
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -109,7 +111,9 @@ def _inspect(picture: Path) -> PictureFacts | UserError:
         return error
 
 
-def _settle(picture: Path, facts: PictureFacts | UserError, records: list[Record], at: Inventory, tally: _Tally) -> None:
+def _settle(
+    picture: Path, facts: PictureFacts | UserError, records: list[Record], at: Inventory, tally: _Tally
+) -> None:
     """Decide one picture's boxes from all that is said about it."""
     name = at.name(picture)
     used, *unused = (form for form in FORMATS if any(format_of(record) == form for record in records))

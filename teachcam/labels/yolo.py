@@ -47,7 +47,9 @@ def read_class_list(path: Path) -> ClassList:
     if not isinstance(content, dict) or not isinstance(content.get("names"), list | dict):
         raise NotLabelsError("YAML with no list of names")
     names = content["names"] if isinstance(content["names"], dict) else dict(enumerate(content["names"]))
-    parts = {key: content[key] for key in ("train", "val", "valid", "test") if content.get(key) not in (None, "", "null")}
+    parts = {
+        key: content[key] for key in ("train", "val", "valid", "test") if content.get(key) not in (None, "", "null")
+    }
     parts = {key: paths if isinstance(paths, list) else [paths] for key, paths in parts.items()}
     if not all(isinstance(text, str) for texts in (names.values(), *parts.values()) for text in texts):
         raise LabelError("its names and paths must be plain text")

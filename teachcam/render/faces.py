@@ -31,15 +31,16 @@ def _sticker_mask(order: int, margin: float, radius: float, inner_radius: float)
 
 
 def random_faces(rng: np.random.Generator, order: int = 3, kind: str | None = None) -> list[np.ndarray]:
-    """Six faces of a "black", "white", "dotted" or "stickerless" cube, solved or scrambled."""
+    """Six faces of a "black", "white", "dotted", "stickerless" or "seamless" cube, solved or scrambled."""
     kind = kind or rng.choice(["black", "white", "dotted", "stickerless"], p=[0.4, 0.13, 0.05, 0.42])
-    blend = rng.uniform(0.5, 1) if kind == "stickerless" else rng.random()
+    is_bare = kind in ("stickerless", "seamless")
+    blend = rng.uniform(0.5, 1) if is_bare else rng.random()
     palette = CLASSIC + (BRIGHT - CLASSIC) * blend + rng.normal(0, 12, (6, 3))
     if rng.random() < 0.12:
         palette += (255 - palette) * rng.uniform(0.15, 0.4)  # pastel
 
     body = np.full(3, rng.uniform(5, 45) if kind == "black" else rng.uniform(200, 250))
-    if kind == "stickerless":
+    if is_bare:
         mask = _sticker_mask(order, rng.uniform(0.008, 0.035), rng.uniform(0.04, 0.14), rng.uniform(0.1, 0.4))
     elif kind == "dotted":
         mask = _sticker_mask(order, rng.uniform(0.1, 0.2), 0.5, 0.5)
@@ -53,7 +54,10 @@ def random_faces(rng: np.random.Generator, order: int = 3, kind: str | None = No
     for face in range(6):
         colours = np.where(rng.random((order, order)) < scrambled, rng.integers(0, 6, (order, order)), face)
         tiles = palette[colours].repeat(TILE, axis=0).repeat(TILE, axis=1)
-        picture = tiles * mask + (tiles * seam_brightness if kind == "stickerless" else body) * (1 - mask)
+        picture = tiles * mask + (tiles * seam_brightness if is_bare else body) * (1 - mask)
+        if kind == "seamless":  # the pieces meet so closely that only the holes between four of them are dark
+            holes = np.clip(3 * cv2.blur(1 - mask, (7, 7)) - 0.7, 0.15, 1)[..., None]
+            picture = tiles + (picture - tiles) * holes
         if kind in ("white", "dotted"):
             picture[TILE::TILE] *= 0.55
             picture[:, TILE::TILE] *= 0.55

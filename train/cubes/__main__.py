@@ -1,18 +1,17 @@
 """Reproduces the bundled weights: `python -m train.cubes DATA`. Run it again to carry on after a kill.
 
-Stage 1 holds whole sources out and is scored on them. Stage 2 goes on from it with every source, and with the
-places where stage 1 saw a cube that was not there.
+Stages 1 and 2 hold whole sources out, and are scored on them. Stage 1 learns cheaply on small views. Stage 2 adds
+whole frames, and the places where stage 1 saw a cube that was not there. Stage 3 does the same with every source.
 """
 
 import argparse
 import json
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from ultralytics.nn.tasks import DetectionModel
 
 from teachcam import Detector
 from teachcam.errors import run_command
@@ -29,9 +28,19 @@ from train.network import build_nano
 from train.schedule import Schedule
 from train.views import Labelled
 
-STAGE_VIEWS = (45_000, 100_000)
-RECIPE = Recipe(batch=16, head_rate=2e-3, backbone_rate=3e-4, frozen_layers=1)
 THRESHOLD = 0.4
+
+
+@dataclass(frozen=True)
+class Stage:
+    views: int
+    recipe: Recipe
+    holds_out: bool
+
+
+_START = Recipe(batch=16, head_rate=2e-3, backbone_rate=3e-4, frozen_layers=1, fixed_statistics_from=2)
+_FURTHER = replace(_START, head_rate=7e-4, backbone_rate=2.5e-4, fixed_statistics_from=0)
+STAGES = (Stage(45_000, _START, True), Stage(36_000, _FURTHER, True), Stage(100_000, _FURTHER, False))
 
 
 def false_alarms(detector: Detector, rooms: Sequence[Labelled]) -> Iterator[tuple[Labelled, np.ndarray]]:
@@ -40,41 +49,40 @@ def false_alarms(detector: Detector, rooms: Sequence[Labelled]) -> Iterator[tupl
             yield room, box
 
 
-def train_stage(
-    stage: int, model: DetectionModel, sources: dict[str, list[Photo]], views: int, out: Path, miner: Detector | None
-) -> None:
-    rooms = labelled(photo for name in NEGATIVES for photo in sources.get(name, []))
-    cubes = [Source(labelled(sources[name]), weight) for name, weight in WEIGHTS.items() if name in sources]
-    scenes = CubeViews(cubes, rooms, seed=stage)
-    if miner:
-        scenes.false_alarms = list(false_alarms(miner, rooms))
+def train_stage(number: int, sources: dict[str, list[Photo]], out: Path) -> None:
+    stage, folder, earlier = STAGES[number - 1], out / f"stage-{number}", out / f"stage-{number - 1}"
+    used = {name: photos for name, photos in sources.items() if not (stage.holds_out and name in HELD_OUT)}
+    rooms = labelled(photo for name in NEGATIVES for photo in used.get(name, []))
+    cubes = [Source(labelled(used[name]), weight) for name, weight in WEIGHTS.items() if name in used]
+    views = CubeViews(cubes, rooms, seed=number)
+    if number > 1:
+        views.harden(list(false_alarms(Detector(earlier / "cubes.onnx"), rooms)))
+    model = load_checkpoint(earlier / "cubes.pt")[0] if number > 1 else build_nano([CUBE_CLASS])
     with Console() as console:
-        model, _ = fit(Job(model, scenes, None, Schedule(views), out / f"stage-{stage}", console, recipe=RECIPE))
-    digests = frozenset(photo.digest for photos in sources.values() for photo in photos)
+        model, _ = fit(Job(model, views, None, Schedule(stage.views), folder, console, recipe=stage.recipe))
+
+    digests = frozenset(photo.digest for photos in used.values() for photo in photos)
     info = replace(info_of(model), threshold=THRESHOLD, trained_on=digests)
-    save_checkpoint(model, info, out / f"stage-{stage}" / "cubes.pt")
-    export(model, info, out / f"stage-{stage}" / "cubes.onnx")
+    save_checkpoint(model, info, folder / "cubes.pt")
+    export(model, info, folder / "cubes.onnx")
+    if stage.holds_out:
+        scores = assess(Detector(folder / "cubes.onnx"), sources)
+        write_atomically(folder / "held-out.json", json.dumps(scores, indent=2))
+        for measure, rates in scores.items():
+            print(f"{measure:40}", *(f"{rate:6.1%} at {threshold}" for threshold, rate in rates.items()), flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with the sets that weights/README.md lists")
     parser.add_argument("--out", type=Path, default=Path("runs/cubes"))
-    parser.add_argument("--views", type=int, nargs=2, default=STAGE_VIEWS, help="views in each stage; 0 skips one")
+    parser.add_argument("--last-stage", type=int, choices=range(1, len(STAGES) + 1), default=len(STAGES))
     arguments = parser.parse_args()
-    sources, out = load_sources(arguments.data), arguments.out
-
-    first = out / "stage-1" / "cubes.onnx"
-    if not first.exists():
-        kept = {name: photos for name, photos in sources.items() if name not in HELD_OUT}
-        train_stage(1, build_nano([CUBE_CLASS]), kept, arguments.views[0], out, None)
-        scores = assess(Detector(first), sources)
-        write_atomically(out / "held-out.json", json.dumps(scores, indent=2))
-        for measure, rates in scores.items():
-            print(f"{measure:40}", *(f"{rate:6.1%} at {threshold}" for threshold, rate in rates.items()))
-    if arguments.views[1] and not (out / "stage-2" / "cubes.onnx").exists():
-        train_stage(2, load_checkpoint(first.with_suffix(".pt"))[0], sources, arguments.views[1], out, Detector(first))
-        print(f"To ship it, copy cubes.onnx and cubes.pt from {out / 'stage-2'} to weights/.")
+    sources = load_sources(arguments.data)
+    for number in range(1, arguments.last_stage + 1):
+        if not (arguments.out / f"stage-{number}" / "cubes.onnx").exists():
+            train_stage(number, sources, arguments.out)
+    print(f"To ship it, copy cubes.onnx and cubes.pt from {arguments.out / f'stage-{number}'} to weights/.")
 
 
 if __name__ == "__main__":

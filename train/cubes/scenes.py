@@ -13,12 +13,12 @@ from teachcam.render.cube import paste
 from teachcam.render.scenes import CUBE_CLASS
 from train.cubes import sprites
 from train.views import Labelled, mirror, random_focus, random_stretch, visible, window
-from train.webcam import degrade, expose
+from train.webcam import degrade, expose, saturate
 
 T = TypeVar("T")
 
 SMALLEST_CUBE = 15  # pixels at the network's input; 60 px in a 720p frame are 19.5
-SMALL_VIEW, LARGE_VIEW = 192, 320
+SMALL_VIEW, LARGE_VIEW, WHOLE_VIEW = 192, 320, 384
 
 
 @dataclass(frozen=True)
@@ -46,13 +46,22 @@ class CubeViews:
         outlines = self._rendered[: variety // 3] + [sprite for sprite in self._cut_outs if sprite is not None]
         self._decoys = [sprites.decoy(self._any(rooms)[0], self._any(outlines), rng) for _ in range(variety)]
         self._fingers = [sprites.fingers(rng) for _ in range(variety // 10)]
-        self.false_alarms: list[tuple[Labelled, np.ndarray]] = []  # a room, and the box wrongly found in it
+        self._false_alarms: list[tuple[Labelled, np.ndarray]] = []
+        self._is_hard = False
+
+    def harden(self, false_alarms: list[tuple[Labelled, np.ndarray]]) -> None:
+        """Add whole frames, recoloured rooms, the hardest cubes, and rooms with a box that was wrongly found there."""
+        self._false_alarms, self._is_hard = false_alarms, True
+        for kind, share in (("seamless", 0.3), ("dotted", 0.05)):
+            self._rendered += [sprites.rendered_cube(self._rng, kind) for _ in range(int(share * len(self._decoys)))]
 
     def __len__(self) -> int:
         return len(self._photos) + len(self._rooms)
 
     def batch(self, count: int, progress: float) -> list[Labelled]:
-        side = LARGE_VIEW if self._rng.random() < 0.14 else SMALL_VIEW
+        if self._is_hard and self._rng.random() < 0.42:
+            return [self._view(WHOLE_VIEW) for _ in range(count // 3)]  # about the same pixels
+        side = LARGE_VIEW if not self._is_hard and self._rng.random() < 0.14 else SMALL_VIEW
         return [self._view(side) for _ in range(count)]
 
     def _any(self, choices: Sequence[T]) -> T:
@@ -63,7 +72,7 @@ class CubeViews:
 
     def _view(self, side: int) -> Labelled:
         rng = self._rng
-        if rng.random() < (0.6 if side == LARGE_VIEW else 0.42):
+        if rng.random() < {SMALL_VIEW: 0.42, LARGE_VIEW: 0.6, WHOLE_VIEW: 0.35}[side]:
             picture, boxes = self._photograph(side)
             pasted = rng.choice([0, 1], p=[0.6, 0.4])
         else:
@@ -92,7 +101,7 @@ class CubeViews:
         source = self._photos[self._any_photo()]
         picture, boxes = source
         cube = boxes.sizes[0].max()
-        size = _log_uniform(rng, 0.4 * side, 1.1 * side) if side == LARGE_VIEW else _log_uniform(rng, 20, 0.9 * side)
+        size = _log_uniform(rng, *{SMALL_VIEW: (20, 0.9 * side), LARGE_VIEW: (128, 352), WHOLE_VIEW: (70, 420)}[side])
         scale = min(size / cube, 2.5)
         if scale < 0.45:  # OpenCV's warp would alias
             picture = cv2.pyrDown(picture)
@@ -102,13 +111,19 @@ class CubeViews:
 
     def _room(self, side: int) -> Labelled:
         rng = self._rng
-        if self.false_alarms and rng.random() < 0.25:
-            room, focus = self._any(self.false_alarms)
+        if self._false_alarms and rng.random() < 0.25:
+            room, focus = self._any(self._false_alarms)
         else:
             room = self._any(self._rooms)
             focus = random_focus(room, rng)
-        scale = max(_log_uniform(rng, 0.6, 2.2) * INPUT_SIZE / max(room[0].shape), side / min(room[0].shape[:2]))
-        return window(room, (side, side), scale * random_stretch(rng), focus, rng)
+        if side == WHOLE_VIEW:  # as the letterbox gives it, border and all
+            scale = _log_uniform(rng, 0.85, 1.5) * INPUT_SIZE / max(room[0].shape)
+        else:
+            scale = max(_log_uniform(rng, 0.6, 2.2) * INPUT_SIZE / max(room[0].shape), side / min(room[0].shape[:2]))
+        picture, nothing = window(room, (side, side), scale * random_stretch(rng), focus, rng)
+        if self._is_hard and rng.random() < 0.3:  # a few hundred rooms must stand for all colourful clutter
+            picture = saturate(np.rot90(picture, rng.integers(4))[..., rng.permutation(3)], rng.uniform(1, 2.5))
+        return picture, nothing
 
     def _place(
         self, picture: np.ndarray, sprite: np.ndarray, taken: list[np.ndarray]

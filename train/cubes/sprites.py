@@ -44,8 +44,8 @@ def cut_out(picture: np.ndarray, box: np.ndarray) -> np.ndarray | None:
     return masked(crop, cv2.blur(mask, (3, 3)))
 
 
-def rendered_cube(rng: np.random.Generator) -> np.ndarray:
-    return render_cube(random_faces(rng), random_pose(rng), 88)
+def rendered_cube(rng: np.random.Generator, kind: str | None = None) -> np.ndarray:
+    return render_cube(random_faces(rng, kind=kind), random_pose(rng), 88)
 
 
 def _patch(photo: np.ndarray, size: tuple[int, int], rng: np.random.Generator) -> np.ndarray:

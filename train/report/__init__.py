@@ -8,7 +8,7 @@ from pathlib import Path
 import jinja2
 
 from teachcam.dataset import Finding
-from teachcam.drawing import annotated
+from teachcam.drawing import FOUND_COLOUR, TRUTH_COLOUR, annotated
 from teachcam.events import Validated
 from teachcam.files import write_atomically
 from teachcam.pictures import encode_jpeg, read_shrunk
@@ -16,7 +16,6 @@ from train.report import plots
 from train.scoring import Mistake, Scored
 
 GALLERY_SIZE = 12
-TRUTH_COLOUR, FOUND_COLOUR = (52, 211, 153), (244, 114, 182)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,49 @@
+"""Open a dataset in LabelImg, with the right folders and classes."""
+
+import argparse
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from app.display import prepare_display
+from app.labelling.workspace import Workspace
+from teachcam.checkpoint_cache import module_command
+from teachcam.errors import UserError, require_extra, run_command
+
+
+def labelimg_command(workspace: Workspace, pictures: Path | None = None) -> list[str]:
+    """LabelImg keeps all labels in one folder, so it is given one folder of `pictures`."""
+    require_extra("labelimg", "labelImg", "LabelImg")
+    folders = sorted({entry.picture.parent for entry in workspace.entries})
+    if not folders:
+        raise UserError(f"{workspace.root}: no pictures in it")
+    if pictures not in folders and (pictures or len(folders) > 1):
+        names = ", ".join(folder.relative_to(workspace.root).as_posix() for folder in folders)
+        raise UserError(f"{workspace.root}: LabelImg takes one folder at a time. Give --pictures one of: {names}")
+    folder = pictures or folders[0]
+    entries = [entry for entry in workspace.entries if entry.picture.parent == folder]
+    # LabelImg shows what it cannot read as empty, and its next save would destroy it.
+    if damaged := [f"{entry.xml}: {entry.fault}" for entry in entries if entry.fault]:
+        raise UserError("\n".join(["Mend these first, as LabelImg would overwrite them:", *damaged]))
+    if twins := [stem for stem, count in Counter(entry.picture.stem for entry in entries).items() if count > 1]:
+        raise UserError(f"{folder}: two pictures are called {twins[0]}, and LabelImg would give them one label file")
+    entries[0].xml.parent.mkdir(parents=True, exist_ok=True)
+    return module_command("app.labelimg_host", folder, entries[0].xml.parent, *workspace.classes)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="teachcam labelimg", description=__doc__)
+    parser.add_argument("dataset", metavar="DATASET", type=Path)
+    parser.add_argument("--pictures", metavar="FOLDER", help="which of the dataset's folders, if it has several")
+    arguments = parser.parse_args(argv)
+    workspace = Workspace(arguments.dataset)
+    command = labelimg_command(workspace, arguments.pictures and (workspace.root / arguments.pictures).resolve())
+    prepare_display()
+    if status := subprocess.run(command, check=False).returncode:
+        raise UserError(f"LabelImg ended with status {status}. On Linux it also needs the libxcb-xinerama0 package.")
+
+
+if __name__ == "__main__":
+    sys.exit(run_command(main))

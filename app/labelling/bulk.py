@@ -1,0 +1,76 @@
+"""Changes to many pictures at once. Those that write labels return a line for each picture that they had to skip."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from app.labelling.document import Document
+from app.labelling.propagate import propagate
+from app.labelling.workspace import Entry, State, Workspace
+from teachcam import Detector
+from teachcam.boxes import Box
+from teachcam.dataset.read import Tracker
+from teachcam.errors import UserError, describe
+from teachcam.pictures import read_picture
+
+
+def carry_through(workspace: Workspace, take: list[Entry], track: Tracker) -> dict[Entry, list[Box]]:
+    """Suggestions for the take's unlabelled pictures."""
+    # A Document has the boxes upright and as they are on disk now.
+    labelled = {entry.picture: Document(entry).boxes for entry in take if entry.boxes is not None}
+    frames = workspace.with_trail(take)
+    ticks = iter(track(range(len(frames)), len(frames), "Following the boxes"))
+    found = propagate(frames, labelled, lambda: next(ticks, None))
+    return {entry: found[entry.picture] for entry in take if entry.picture in found}
+
+
+def suggest_with(detector: Detector, workspace: Workspace, track: Tracker) -> list[str]:
+    def suggest(entry: Entry) -> None:
+        entry.suggest(detector(read_picture(entry.picture)))
+
+    skipped = _for_each([entry for entry in workspace.entries if entry.state is State.UNLABELLED], suggest, track)
+    suggested = {box.label for entry in workspace.entries for box in entry.suggestions}
+    workspace.classes += sorted(suggested.difference(workspace.classes))
+    workspace.save_notes()
+    return skipped
+
+
+def settle(workspace: Workspace, accepted: Mapping[Entry, Sequence[Box]], track: Tracker) -> list[str]:
+    """Accept these boxes, and drop their pictures' other suggestions. A picture with none stays unlabelled."""
+
+    def accept(entry: Entry) -> None:
+        if accepted[entry]:
+            Document(entry).accept(accepted[entry])
+        entry.suggestions = []
+
+    try:
+        return _for_each(list(accepted), accept, track)
+    finally:
+        workspace.save_notes()
+
+
+def rename_class(workspace: Workspace, old: str, new: str, track: Tracker) -> list[str]:
+    """Renaming to a class that exists merges the two."""
+
+    def rename(entry: Entry) -> None:
+        document = Document(entry)
+        document.replace(
+            {index: box._replace(label=new) for index, box in enumerate(document.boxes) if box.label == old}
+        )
+
+    affected = [entry for entry in workspace.entries if any(box.label == old for box in entry.boxes or [])]
+    skipped = _for_each(affected, rename, track)
+    for entry in workspace.entries:
+        entry.suggestions = [box._replace(label=new) if box.label == old else box for box in entry.suggestions]
+    names = [new if name == old else name for name in workspace.classes] + [old] * bool(skipped)
+    workspace.classes = list(dict.fromkeys(names))
+    workspace.save_notes()
+    return skipped
+
+
+def _for_each(entries: list[Entry], action: Callable[[Entry], None], track: Tracker) -> list[str]:
+    skipped = []
+    for entry in track(entries, len(entries), "Working through the pictures"):
+        try:
+            action(entry)
+        except (UserError, OSError) as error:
+            skipped.append(describe(error))
+    return skipped

@@ -1,0 +1,119 @@
+"""Live detections from a camera, and pages that teach the detector a new object."""
+
+import argparse
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+from app.display import prepare_display
+from app.live.analyser import Tuning
+from app.live.sources import make_source
+from app.live.sources.base import Source, without_password
+from app.live.sources.camera import Camera, Mode
+from app.live.sources.camera_list import list_cameras
+from app.live.sources.demo import Demo
+from app.settings import Settings
+from teachcam import Detector
+from teachcam.arguments import add_detector_options, positive
+from teachcam.cli import COMMANDS
+from teachcam.errors import UserError
+from teachcam.files import prepare_output, require_writable, write_atomically
+from teachcam.quitting import on_quit_signals
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    commands = "\n".join(f"  teachcam {name:10} {job}" for name, (_, job) in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        prog="teachcam",
+        description=__doc__,
+        epilog=f"other commands, each with its own --help:\n{commands}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("--source", metavar="INDEX|FILE|FOLDER|URL|demo", help="default: the camera used last, or the first")
+    add_detector_options(parser)
+    add("--record", metavar="F.mp4", type=Path, help="record from the first frame, to a new file")
+    add("--duration", metavar="S", type=positive, help="close this long after the first frame is shown")
+    add("--stats", metavar="F.json", type=Path, help="write frame counts and timings on closing")
+    add("--version", action="version", version=f"teachcam {version('teachcam')}")
+    arguments, unknown = parser.parse_known_args(argv)
+    if unknown:  # argparse would repeat them, and one may be a URL with a password
+        parser.error(f"unknown command or option: {without_password(unknown[0])}")
+    return arguments
+
+
+def first_source(wanted: str | None, settings: Settings) -> Source:
+    mode = Mode(settings.width, settings.height, settings.fps)
+    if wanted is not None:
+        source = make_source(wanted, mode)
+        source.open()
+        return source
+    cameras = sorted(list_cameras(), key=lambda camera: camera.name != settings.camera)
+    if not cameras:
+        return Demo(because_no_camera=True)
+    camera = Camera(cameras[0], mode)
+    with suppress(UserError):  # the window will say why, and keep trying
+        camera.open()  # here, as macOS asks for permission only from the main thread
+    return camera
+
+
+def first_model(wanted: Path | None, settings: Settings) -> tuple[Path | None, Detector, str]:
+    """The model's path (None for the bundled one), its detector, and anything that the user should be told."""
+    if wanted or not settings.model:
+        return wanted, Detector(wanted), ""
+    try:
+        return Path(settings.model), Detector(settings.model), ""
+    except (UserError, OSError) as error:
+        settings.model, settings.conf, settings.hidden_classes = "", Settings.conf, []
+        return None, Detector(), f"The bundled model is running, as the last one could not be opened. {error}"
+
+
+def first_tuning(detector: Detector, arguments: argparse.Namespace, settings: Settings) -> Tuning:
+    """What was remembered for one model does not apply to another that the command names."""
+    remembered = Settings() if arguments.model else settings
+    conf = next(c for c in (arguments.conf, remembered.conf, detector.conf) if c is not None and 0 <= c <= 1)
+    iou = next(i for i in (arguments.iou, settings.iou, detector.iou) if i is not None and 0 <= i <= 1)
+    return Tuning(detector, conf, iou, frozenset(remembered.hidden_classes), settings.track, settings.mirror)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    arguments = parse(argv)
+    prepare_display()
+    if arguments.record:
+        prepare_output(arguments.record)
+        require_writable(arguments.record.parent)
+    if arguments.stats:
+        prepare_output(arguments.stats, b'"frames_captured"')
+    settings = Settings.load()
+    model, detector, notice = first_model(arguments.model, settings)
+    source = first_source(arguments.source, settings)
+
+    # Qt is imported only now: after the check of its libraries, and after ONNX Runtime, as Windows needs.
+    from PySide6.QtWidgets import QApplication
+
+    from app.ui.live import Live
+    from app.ui.window import Window
+
+    application = QApplication.instance() or QApplication(["teachcam"])
+    live = Live(settings, first_tuning(detector, arguments, settings), model)
+    window = Window(live)
+    with on_quit_signals(window.request_quit):
+        try:
+            if notice:
+                live.problem.emit(notice)
+            if arguments.duration:
+                window.close_after(arguments.duration)
+            window.show()
+            application.processEvents()  # so that the first frames do not wait behind the first layout
+            if arguments.record:
+                live.recording.start(arguments.record)
+            live.show_source(source)
+            application.exec()
+        finally:
+            window.shut_down()
+    if arguments.stats:
+        write_atomically(arguments.stats, json.dumps(live.stats.to_json(live.pipeline.frames_captured), indent=2))
+    if arguments.record and live.recording.failure:
+        raise UserError(live.recording.failure)

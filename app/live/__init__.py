@@ -1,0 +1,1 @@
+"""From a camera to boxes and recordings, with no Qt."""

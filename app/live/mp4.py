@@ -1,0 +1,111 @@
+"""H.264 in an MP4 that plays however its writer ends."""
+
+import io
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import av
+import cv2
+import numpy as np
+
+from teachcam.boxes import Boxes
+
+TICKS = 90_000  # a second
+KEY_FRAME_SECONDS = 1.0
+# Fragments reach the disk as they are made. A clean close then turns them into an ordinary MP4.
+_CRASH_SAFE = {"movflags": "hybrid_fragmented+frag_keyframe", "frag_duration": "400000", "flush_packets": "1"}
+_BT601 = 6  # what OpenCV converts to; untagged, players would assume BT.709 for 720p
+
+
+class Encoded(NamedTuple):
+    data: bytes
+    seconds: float
+    is_key: bool
+
+
+class Encoder:
+    """Each picture in gives one packet out. The first picture sets the size."""
+
+    def __init__(self, first: np.ndarray) -> None:
+        self.size = max(2, first.shape[1] // 2 * 2), max(2, first.shape[0] // 2 * 2)  # H.264 needs even sides
+        self._template = av.open(io.BytesIO(), "w", format="mp4")  # never written to: files copy its stream's header
+        options = {"preset": "ultrafast", "tune": "zerolatency", "crf": "23", "forced-idr": "1"}
+        self.stream = self._template.add_stream("libx264", rate=30, options=options)
+        codec = self.stream.codec_context
+        codec.width, codec.height = self.size
+        codec.pix_fmt, codec.colorspace, codec.thread_count = "yuv420p", _BT601, 1
+        codec.time_base = self.stream.time_base = Fraction(1, TICKS)
+        self._template.start_encoding()
+        self._last_tick: int | None = None
+        self._last_key = -np.inf
+
+    def fit(self, picture: np.ndarray, boxes: Boxes) -> tuple[np.ndarray, Boxes]:
+        """A picture of another size gets black bars, so that nothing is stretched."""
+        (height, width), (across, down) = picture.shape[:2], self.size
+        if 0 <= width - across <= 1 and 0 <= height - down <= 1:
+            return picture[:down, :across], boxes.clipped(across, down)
+        scale = min(across / width, down / height)
+        left, top = (across - width * scale) / 2, (down - height * scale) / 2
+        fitted = cv2.warpAffine(picture, np.array([[scale, 0, left], [0, scale, top]]), self.size)
+        return fitted, boxes.scaled(scale, scale).shifted(left, top)
+
+    def encode(self, fitted: np.ndarray, seconds: float) -> Encoded:
+        tick = round(seconds * TICKS)
+        self._last_tick = tick if self._last_tick is None else max(tick, self._last_tick + TICKS // 1000)
+        frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(fitted, cv2.COLOR_BGR2YUV_I420), format="yuv420p")
+        frame.pts, frame.time_base = self._last_tick, Fraction(1, TICKS)
+        if seconds - self._last_key >= KEY_FRAME_SECONDS:
+            frame.pict_type, self._last_key = av.video.frame.PictureType.I, seconds
+        (packet,) = self.stream.encode(frame)
+        return Encoded(bytes(packet), self._last_tick / TICKS, packet.is_keyframe)
+
+    def close(self) -> None:
+        self._template.close()
+
+
+class _Disk(io.FileIO):
+    """After one failed write it ignores the rest. Finishing on a full disk would spoil the fragments that play."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any, /) -> int:
+        rest = whole = memoryview(data)
+        try:
+            while rest and self.error is None:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            error.filename = str(self.name)
+            self.error = error
+        return len(whole)
+
+
+class Mp4File:
+    """Its clock starts at the first packet, which must be a key frame."""
+
+    def __init__(self, path: Path, encoder: Encoder) -> None:
+        self._disk = _Disk(path, "w")
+        self._container = av.open(self._disk, "w", format="mp4", options=_CRASH_SAFE)
+        self._stream = self._container.add_stream_from_template(encoder.stream, opaque=True)
+        self._start: float | None = None
+        self.seconds = 0.0
+
+    def write(self, encoded: Encoded) -> None:
+        is_first = self._start is None
+        self._start = encoded.seconds if self._start is None else self._start
+        earlier, self.seconds = self.seconds, encoded.seconds - self._start
+        packet = av.Packet(encoded.data)
+        packet.stream, packet.time_base, packet.is_keyframe = self._stream, Fraction(1, TICKS), encoded.is_key
+        packet.pts = packet.dts = round(self.seconds * TICKS)
+        packet.duration = TICKS // 30 if is_first else round(min(self.seconds - earlier, 0.1) * TICKS)
+        self._container.mux(packet)
+        if self._disk.error:
+            raise self._disk.error
+
+    def close(self) -> None:
+        try:
+            self._container.close()
+        finally:
+            self._disk.close()
+        if self._disk.error:
+            raise self._disk.error

@@ -1,0 +1,35 @@
+"""Boxes painted at the screen's resolution, so that they stay sharp at any zoom."""
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen, QTransform
+
+from teachcam.boxes import Box
+from teachcam.drawing import Colour
+
+
+def fitting(width: int, height: int, area: QRectF) -> QTransform:
+    """From a picture's pixels to the largest centred place for it in `area`."""
+    scale = min(area.width() / width, area.height() / height)
+    corner = area.center() - QPointF(width, height) * scale / 2
+    return QTransform(scale, 0, 0, scale, round(corner.x()), round(corner.y()))
+
+
+def rect_of(box: Box) -> QRectF:
+    return QRectF(QPointF(*box.xyxy[:2]), QPointF(*box.xyxy[2:]))
+
+
+def paint_box(painter: QPainter, rect: QRectF, rgb: Colour, text: str, dashed: bool = False) -> None:
+    colour = QColor(*rgb)
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.setPen(QPen(colour, 2.5, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine))
+    painter.drawRoundedRect(rect, 3, 3)
+    metrics = painter.fontMetrics()
+    tag = QRectF(0, 0, metrics.horizontalAdvance(text) + 12, metrics.height() + 4)
+    left = max(0.0, min(rect.left() - 1, painter.window().width() - tag.width()))
+    tag.moveTo(left, rect.top() - tag.height() if rect.top() >= tag.height() else max(0.0, rect.top()))
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(QColor(0, 0, 0, 170) if dashed else colour)
+    painter.drawRoundedRect(tag, 3, 3)
+    painter.setPen(colour if dashed else QColor("#10131a"))
+    painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)

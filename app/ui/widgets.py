@@ -1,0 +1,142 @@
+"""Small pieces that the pages are built from."""
+
+import html
+from collections.abc import Callable
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PySide6.QtCore import QSignalBlocker, Qt, QUrl
+from PySide6.QtGui import QAction, QColor, QDesktopServices, QIcon, QImage, QKeySequence, QPixmap
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QCheckBox,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QPushButton,
+    QScrollArea,
+    QSlider,
+    QVBoxLayout,
+    QWidget,
+)
+
+from teachcam.drawing import class_colour
+
+PANEL_WIDTH = 300
+Part = QWidget | QBoxLayout | None  # None is stretch
+
+
+def label(text: str = "", role: str = "", wrap: bool = True) -> QLabel:
+    """Always plain text: Qt would otherwise render a file or class name that looks like HTML."""
+    widget = QLabel(text, wordWrap=wrap, textFormat=Qt.TextFormat.PlainText)
+    widget.setProperty("role", role)
+    return widget
+
+
+def plain_tip(text: str) -> str:
+    return f"<span>{html.escape(text)}</span>"
+
+
+def button(text: str, on_click: Callable[[], object], role: str = "", tip: str = "") -> QPushButton:
+    widget = QPushButton(text)
+    widget.setToolTip(tip)
+    widget.setProperty("role", role)
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # so that a click leaves the keys with the picture
+    widget.clicked.connect(lambda: on_click())
+    return widget
+
+
+def check_box(text: str, checked: bool, on_click: Callable[[bool], object]) -> QCheckBox:
+    widget = QCheckBox(text)
+    widget.setChecked(checked)
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    widget.toggled.connect(on_click)
+    return widget
+
+
+def set_quietly(widget: QCheckBox | QPushButton | QAction, checked: bool) -> None:
+    with QSignalBlocker(widget):
+        widget.setChecked(checked)
+
+
+def action(owner: QWidget, text: str, keys: str, on_trigger: Callable[[], object]) -> QAction:
+    """Its `keys`, separated by spaces, work while `owner` is on show."""
+    result = QAction(text, owner)
+    result.setShortcuts([QKeySequence(key) for key in keys.split()])
+    result.triggered.connect(lambda: on_trigger())
+    owner.addAction(result)
+    return result
+
+
+def _filled(layout: QBoxLayout, parts: tuple[Part, ...], margin: int, spacing: int) -> QBoxLayout:
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(spacing)
+    for part in parts:
+        if part is None:
+            layout.addStretch()
+        elif isinstance(part, QWidget):
+            layout.addWidget(part)
+        else:
+            layout.addLayout(part)
+    return layout
+
+
+def row(*parts: Part, margin: int = 0, spacing: int = 8) -> QBoxLayout:
+    return _filled(QHBoxLayout(), parts, margin, spacing)
+
+
+def column(*parts: Part, margin: int = 0, spacing: int = 8) -> QBoxLayout:
+    return _filled(QVBoxLayout(), parts, margin, spacing)
+
+
+def frame(name: str, layout: QBoxLayout) -> QFrame:
+    widget = QFrame()
+    widget.setObjectName(name)
+    widget.setLayout(layout)
+    return widget
+
+
+class Panel(QScrollArea):
+    """The column of controls at a page's right."""
+
+    def fill(self, *parts: Part) -> "Panel":
+        content = frame("panel", column(*parts, margin=14, spacing=7))
+        content.setMaximumWidth(PANEL_WIDTH)
+        self.setWidget(content)
+        self.setWidgetResizable(True)
+        self.setFixedWidth(PANEL_WIDTH)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        return self
+
+
+class PercentSlider(QWidget):
+    def __init__(self, title: str, on_change: Callable[[float], object]) -> None:
+        super().__init__()
+        self.slider = QSlider(Qt.Orientation.Horizontal, minimum=1, maximum=99)
+        self.slider.setAccessibleName(title)
+        self.slider.valueChanged.connect(lambda percent: on_change(percent / 100))
+        self._value = label(role="muted", wrap=False)
+        self.setLayout(column(row(label(title, wrap=False), None, self._value), self.slider, spacing=2))
+
+    def show_value(self, value: float) -> None:
+        with QSignalBlocker(self.slider):
+            self.slider.setValue(round(100 * value))
+        self._value.setText(f"{value:.2f}")
+
+
+def to_image(picture: np.ndarray) -> QImage:
+    """A QImage that owns its pixels, in the format that Qt paints fastest."""
+    image = QImage(picture.shape[1], picture.shape[0], QImage.Format.Format_RGB32)
+    cv2.cvtColor(picture, cv2.COLOR_BGR2BGRA, np.asarray(image.bits()).reshape(*picture.shape[:2], 4))
+    return image
+
+
+def swatch(class_id: int) -> QIcon:
+    pixmap = QPixmap(12, 12)
+    pixmap.fill(QColor(*class_colour(class_id)))
+    return QIcon(pixmap)
+
+
+def open_in_desktop(path: Path) -> None:
+    QDesktopServices.openUrl(QUrl.fromLocalFile(path.absolute()))

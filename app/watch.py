@@ -1,0 +1,96 @@
+"""Watch a camera, stream or video with no window, and save a clip whenever a class appears."""
+
+import argparse
+import math
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from app.live.analyser import Analyser, Tuning
+from app.live.clips import ClipRecorder, Trigger
+from app.live.outputs import clips_folder
+from app.live.pipeline import Pipeline
+from app.live.sources import make_source
+from app.live.sources.base import Recorded, Source
+from app.live.sources.video import Video, read_video
+from teachcam import Detector
+from teachcam.arguments import add_detector_options, positive
+from teachcam.errors import UserError, run_command
+from teachcam.files import require_writable
+from teachcam.quitting import on_quit_signals
+
+
+def _say(text: object) -> None:
+    print(time.strftime("%Y-%m-%d %H:%M:%S"), text, flush=True)
+
+
+def watch_file(path: Path, tuning: Tuning, clips: ClipRecorder, seconds: float, stop: threading.Event) -> None:
+    """Every frame, as fast as it can be done."""
+    analyse = Analyser()
+    try:
+        for frame in read_video(path):
+            if stop.is_set() or frame.captured > seconds:
+                break
+            clips.handle(analyse(frame, tuning))
+    finally:
+        clips.finish()
+
+
+def watch_live(source: Source, tuning: Tuning, clips: ClipRecorder, seconds: float, stop: threading.Event) -> None:
+    source.open()
+    pipeline = Pipeline(tuning)
+    pipeline.add_sink(clips.offer)
+    clips.start()
+    pipeline.switch_to(source)
+    end, fault = time.monotonic() + seconds, ""
+    try:
+        while time.monotonic() < end and not stop.is_set() and not clips.is_finished:
+            time.sleep(0.1)
+            if isinstance(source, Recorded) and source.ended:
+                break
+            if pipeline.fault != fault:
+                fault = pipeline.fault
+                _say(fault or f"{source.name} is back.")
+    finally:
+        clips.stop()
+        pipeline.close()
+        clips.join()
+    if clips.dropped:
+        _say(f"{clips.dropped} frames were dropped, as the disk or the encoder was too slow.")
+    if clips.error:
+        raise UserError(clips.error)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="teachcam watch", description=__doc__)
+    add = parser.add_argument
+    add("--source", default="0", help="a camera's index, a URL or a video (default: 0)")
+    add("--class", dest="classes", metavar="NAME", action="append", default=[], help="may be repeated (default: any)")
+    add_detector_options(parser)
+    add("--out", metavar="DIR", type=Path, help="default: teachcam/clips in your videos folder")
+    add("--before", metavar="S", type=positive, default=Trigger.before, help="seconds before an event (default: 3)")
+    add("--after", metavar="S", type=positive, default=Trigger.after, help="seconds after it (default: 3)")
+    add("--clean", action="store_true", help="draw no boxes in the clips")
+    add("--duration", metavar="S", type=positive, default=math.inf, help="stop after this long")
+    arguments = parser.parse_args(argv)
+
+    detector = Detector(arguments.model, arguments.conf, arguments.iou)
+    if unknown := [name for name in arguments.classes if name not in detector.info.names]:
+        raise UserError(f'the model has no class "{unknown[0]}"; it knows {", ".join(detector.info.names)}')
+    folder = arguments.out or clips_folder()
+    require_writable(folder)
+    trigger = Trigger(frozenset(arguments.classes), arguments.before, arguments.after)
+    clips = ClipRecorder(folder, trigger, lambda path: _say(f"Saved {path}"), annotate=not arguments.clean)
+    source, tuning, stop = make_source(arguments.source), Tuning.of(detector, track=True), threading.Event()
+    _say(f"Watching {source.name}. Clips go to {folder}. Ctrl+C stops.")
+    with on_quit_signals(stop.set):
+        if isinstance(source, Video):
+            watch_file(source.path, tuning, clips, arguments.duration, stop)
+        else:
+            watch_live(source, tuning, clips, arguments.duration, stop)
+
+
+if __name__ == "__main__":
+    sys.exit(run_command(main))

@@ -1,0 +1,18 @@
+"""Ctrl+C and SIGTERM as a request to finish cleanly."""
+
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def on_quit_signals(request_quit: Callable[[], object]) -> Iterator[None]:
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+    # Under nohup, SIGHUP must stay ignored.
+    numbers = [n for n in numbers if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
+    earlier = {number: signal.signal(number, lambda *_: request_quit()) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
