@@ -10,7 +10,7 @@ import platformdirs
 from teachcam.errors import UserError, require_extra
 
 
-def module_command(module: str, *arguments: str | Path) -> list[str]:
+def module_command(module: str, *arguments: object) -> list[str]:
     """-P keeps a user's own app.py or train.py in the working folder from shadowing ours."""
     return [sys.executable, "-P", "-m", module, *map(str, arguments)]
 

@@ -11,7 +11,7 @@ import urllib.request
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import Any
 
 from tqdm import tqdm
 
@@ -70,7 +70,7 @@ def fetch(download: Download, out: Path) -> None:
         unpacked.rename(out)
 
 
-def _unpack(stream: IO[bytes], download: Download, out: Path) -> None:
+def _unpack(stream: Any, download: Download, out: Path) -> None:
     total = 0
     with tarfile.open(fileobj=stream, mode="r|gz") as archive:
         for count, member in enumerate(archive):

@@ -18,6 +18,7 @@ PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp",
 MAX_PIXELS = 120_000_000
 THUMBNAIL_SIDE = 16
 _FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF")
+_open_image = Image.open  # Ultralytics later replaces it with one that tries to install a plug-in
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,7 @@ class PictureFacts:
 def _opened(path: Path) -> Iterator[Image.Image]:
     too_large = UserError(f"{path}: the picture has more than {MAX_PIXELS // 10**6} megapixels")
     try:
-        with Image.open(path, formats=_FORMATS) as image:
+        with _open_image(path, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise too_large
             yield image

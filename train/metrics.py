@@ -109,7 +109,7 @@ class Evaluation:
             found = found[found.scores > threshold]
             claims = assign(truth, found, any_class=True)[:, 0]
             np.add.at(matrix, (np.append(truth.class_ids, -1)[claims], found.class_ids), 1)
-            np.add.at(matrix, (np.delete(truth.class_ids, claims[claims >= 0]), -1), 1)
+            np.add.at(matrix[:, -1], np.delete(truth.class_ids, claims[claims >= 0]), 1)
         return matrix
 
 

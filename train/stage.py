@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -28,8 +29,7 @@ def stage(split: Split, names: Sequence[str], out: Path, longest_side: int | Non
             if samples:
                 for kind in ("images", "labels"):
                     (out / kind / part).mkdir(parents=True, exist_ok=True)
-                jobs = zip(samples, _unique_stems(samples), strict=True)
-                copies = pool.map(lambda job, part=part: _copy(*job, out, part, longest_side), jobs)  # type: ignore[misc]
+                copies = pool.map(partial(_copy, out, part, longest_side), samples, _unique_stems(samples))
                 staged[part] = list(progress_bar(copies, len(samples), f"Writing {part}"))
     # With no `path`, Ultralytics looks beside this file, so the folder can be moved.
     config = {"val": "images/train"} | {part: f"images/{part}" for part in staged} | {"names": dict(enumerate(names))}
@@ -52,7 +52,7 @@ def _unique_stems(samples: Sequence[Sample]) -> list[str]:
     return stems
 
 
-def _copy(sample: Sample, stem: str, out: Path, part: str, longest_side: int | None) -> Staged:
+def _copy(out: Path, part: str, longest_side: int | None, sample: Sample, stem: str) -> Staged:
     facts, suffix = sample.facts, sample.path.suffix.lower()
     label = yolo.to_text(sample.boxes, facts.width, facts.height)
     (out / "labels" / part / f"{stem}.txt").write_text(label, encoding="ascii")

@@ -71,7 +71,7 @@ def window(
     overhang = 0.25 * (end - start) * (rng.random() < 0.25)  # objects also leave the frame
     low, high = np.sort([end - view - overhang, start + overhang], axis=0)
     # Keep to the picture, so that few pixels are spent on padding.
-    corner = rng.uniform(low, high).clip(*np.sort([np.zeros(2), extent - view], axis=0))
+    corner = np.clip(rng.uniform(low, high), *np.sort([np.zeros(2), extent - view], axis=0))
 
     turn = cv2.getRotationMatrix2D((view / 2).tolist(), rng.normal(0, 4), 1)
     warp = turn @ np.array([[scale[0], 0, -corner[0]], [0, scale[1], -corner[1]], [0, 0, 1]])

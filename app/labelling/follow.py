@@ -11,7 +11,7 @@ WORKING_SIDE = 640  # frames are shrunk to this
 GRID = 14
 MIN_POINTS = 10
 MAX_ROUND_TRIP = 1.5  # pixels between a point and where it lands when tracked there and back
-MIN_LIKENESS = 0.5
+LIKE_RECENT, LIKE_FIRST = 0.7, 0.3  # how far the box's colours must match those of recent frames, and the first
 _FLOW = {"winSize": (15, 15), "maxLevel": 4}
 _BINS = 8
 
@@ -37,10 +37,7 @@ class Follower:
             return None
         colours = _colour_bins(picture)
         look = _histogram(colours, _grown(box, 0.8))
-        if (
-            np.sqrt(look * self._look).sum() < MIN_LIKENESS + 0.2
-            or np.sqrt(look * self._first_look).sum() < MIN_LIKENESS - 0.2
-        ):
+        if np.sqrt(look * self._look).sum() < LIKE_RECENT or np.sqrt(look * self._first_look).sum() < LIKE_FIRST:
             return None
         self._box, self._grey, self._colours = box, grey, colours
         self._look = 0.9 * self._look + 0.1 * look
@@ -48,10 +45,10 @@ class Follower:
 
     def _points(self) -> np.ndarray:
         """A grid over the box's middle, less the points whose colour is commoner around the box than in it."""
-        x0, y0, x1, y1 = _grown(self._box, 0.9)
-        points = np.stack(np.meshgrid(np.linspace(x0, x1, GRID), np.linspace(y0, y1, GRID)), axis=-1).reshape(-1, 2)
-        in_ellipse = np.linalg.norm((points - (x0 + x1, y0 + y1) / np.float64(2)) / (x1 - x0, y1 - y0), axis=1) <= 0.52
-        points = points[in_ellipse & (points >= 0).all(axis=1) & (points < self._grey.shape[::-1]).all(axis=1)]
+        offsets = np.stack(np.meshgrid(*[np.linspace(-0.45, 0.45, GRID)] * 2), axis=-1).reshape(-1, 2)
+        offsets = offsets[np.linalg.norm(offsets, axis=1) <= 0.47]  # a box's corners are mostly background
+        points = (self._box[:2] + self._box[2:]) / 2 + offsets * (self._box[2:] - self._box[:2])
+        points = points[(points >= 0).all(axis=1) & (points < self._grey.shape[::-1]).all(axis=1)]
         within, around = (_counts(self._colours, _grown(self._box, scale)) for scale in (1.0, 1.6))
         chance = ((within + 1) / (around + 2))[self._colours[points[:, 1].astype(int), points[:, 0].astype(int)]]
         return points[chance >= min(0.5, np.median(chance)) if len(points) else []].astype(np.float32)

@@ -53,7 +53,8 @@ class Encoder:
     def encode(self, fitted: np.ndarray, seconds: float) -> Encoded:
         tick = round(seconds * TICKS)
         self._last_tick = tick if self._last_tick is None else max(tick, self._last_tick + TICKS // 1000)
-        frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(fitted, cv2.COLOR_BGR2YUV_I420), format="yuv420p")
+        planes: np.ndarray = cv2.cvtColor(fitted, cv2.COLOR_BGR2YUV_I420)
+        frame = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
         frame.pts, frame.time_base = self._last_tick, Fraction(1, TICKS)
         if seconds - self._last_key >= KEY_FRAME_SECONDS:
             frame.pict_type, self._last_key = av.video.frame.PictureType.I, seconds

@@ -15,7 +15,8 @@ def finished_runs(workspace: Workspace | None) -> list[Run]:
 
 class ModelList(QTreeWidget):
     def __init__(self) -> None:
-        super().__init__(rootIsDecorated=False)
+        super().__init__()
+        self.setRootIsDecorated(False)
         self.setHeaderLabels(COLUMNS)
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.setFixedHeight(130)

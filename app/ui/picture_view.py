@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QRegion
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from app.ui.overlay import fitting, paint_box, rect_of
@@ -48,8 +48,7 @@ class PictureView(QWidget):
             height, width = self.picture.shape[:2]
             to_screen = fitting(width, height, QRectF(self.rect()))
             target, ratio = to_screen.mapRect(QRectF(0, 0, width, height)), self.devicePixelRatioF()
-            for margin in QRegion(self.rect()).subtracted(QRegion(target.toRect().adjusted(1, 1, -1, -1))):
-                painter.fillRect(margin, STAGE)
+            painter.fillRect(self.rect(), STAGE)
             # OpenCV scales several times faster than Qt's raster engine.
             size = max(1, round(target.width() * ratio)), max(1, round(target.height() * ratio))
             smooth = cv2.INTER_AREA if size[0] < width / 2 else cv2.INTER_LINEAR

@@ -61,7 +61,7 @@ class Tasks(QObject):
                 self._ended.emit(thread, otherwise)
 
         thread = threading.Thread(target=run, name="task")
-        self._running[thread] = dialog = blocking and QProgressDialog("Working…", "Cancel", 0, 0, blocking)
+        self._running[thread] = dialog = QProgressDialog("Working…", "Cancel", 0, 0, blocking) if blocking else None
         if dialog:
             dialog.setWindowTitle("teachcam")
             dialog.setWindowModality(Qt.WindowModality.WindowModal)

@@ -51,9 +51,7 @@ class TrainPage(QWidget):
             button("Stop, and keep the best model", self._stop),
         )
         self.make_live = button("Make it live", self._make_live, "primary")
-        self.report = button(
-            "Open its report", lambda: self.models.chosen and open_in_desktop(self.models.chosen.report)
-        )
+        self.report = button("Open its report", self._open_report)
         self.review = button("Review its mistakes", lambda: project.page_wanted.emit("review"))
         panel = Panel().fill(
             *(label("Time budget", "heading"), self.minutes, label("Start from", "heading"), self.base, self.skip_bad),
@@ -94,8 +92,12 @@ class TrainPage(QWidget):
             notes = [f"{waiting} pictures have suggestions, which are not trained on until accepted."] * bool(waiting)
             return "\n".join([summary(dataset), *notes, *(finding.text(3) for finding in check_health(dataset))])
 
+        def show(text: str) -> None:
+            if check == self._checks:  # or a run, or a newer check, has the log by now
+                self.log.setPlainText(text)
+
         self.log.setPlainText("Checking the dataset…")
-        self._live.tasks.start(findings, lambda text: check == self._checks and self.log.setPlainText(text))
+        self._live.tasks.start(findings, show)
 
     def _show_models(self) -> None:
         runs = finished_runs(self._project.workspace)
@@ -166,6 +168,10 @@ class TrainPage(QWidget):
             self.base.setCurrentIndex(0)
             self.status.setText("Done. Make it live to see it work.")
             self._live.notice.emit("Training has finished.", None)
+
+    def _open_report(self) -> None:
+        if run := self.models.chosen:
+            open_in_desktop(run.report)
 
     def _make_live(self) -> None:
         if run := self.models.chosen:

@@ -113,7 +113,8 @@ class Panel(QScrollArea):
 class PercentSlider(QWidget):
     def __init__(self, title: str, on_change: Callable[[float], object]) -> None:
         super().__init__()
-        self.slider = QSlider(Qt.Orientation.Horizontal, minimum=1, maximum=99)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setRange(1, 99)
         self.slider.setAccessibleName(title)
         self.slider.valueChanged.connect(lambda percent: on_change(percent / 100))
         self._value = label(role="muted", wrap=False)

@@ -91,7 +91,7 @@ class PictureIndex:
             raise leads_out
         labels = {fold(box.label) for box in record.boxes}
         place = self._place(record.source.parent)
-        if self._names_repeat:  # so a picture that is missing is not stood in for by its namesake
+        if self._names_repeat or record.sidecar:  # so a picture that is missing is not stood in for by its namesake
             if (folder := fold(reference.parent.name)) in self._folder_names:
                 candidates = [picture for picture in candidates if fold(picture.parent.name) == folder]
             elif self._has_own_pictures(place) and place:

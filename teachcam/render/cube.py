@@ -73,7 +73,7 @@ def render_cube(faces: list[np.ndarray], pose: Pose, size: int) -> np.ndarray:
 
     side = 2 * size
     light = np.array(pose.light) / np.linalg.norm(pose.light)
-    sprite = np.zeros((side, side, 4), np.uint8)
+    sprite: np.ndarray = np.zeros((side, side, 4), np.uint8)
     for sides, turn in slabs:
         for face, corners, normal in sides:
             points, facing = corners @ turn.T - camera, turn @ normal

@@ -40,7 +40,7 @@ def assess(detector: Detector, sources: dict[str, list[Photo]]) -> dict[str, dic
         pairs = [(truth, detector.timed(picture, min(THRESHOLDS))[0]) for picture, truth in pictures]
         for threshold in THRESHOLDS:
             kept = [(truth, found[found.scores > threshold]) for truth, found in pairs]
-            rates = {}
+            rates: dict[str, float | np.floating] = {}
             if name == "rooms":
                 rates["cube-free pictures with a box"] = np.mean([len(found) > 0 for _, found in kept])
             else:

@@ -65,7 +65,7 @@ class CubeViews:
         return [self._view(side) for _ in range(count)]
 
     def _any(self, choices: Sequence[T]) -> T:
-        return choices[self._rng.integers(len(choices))]
+        return choices[int(self._rng.integers(len(choices)))]
 
     def _any_photo(self) -> int:
         return int(self._rng.choice(len(self._photos), p=self._chances))
@@ -122,7 +122,7 @@ class CubeViews:
             scale = max(_log_uniform(rng, 0.6, 2.2) * INPUT_SIZE / max(room[0].shape), side / min(room[0].shape[:2]))
         picture, nothing = window(room, (side, side), scale * random_stretch(rng), focus, rng)
         if self._is_hard and rng.random() < 0.3:  # a few hundred rooms must stand for all colourful clutter
-            picture = saturate(np.rot90(picture, rng.integers(4))[..., rng.permutation(3)], rng.uniform(1, 2.5))
+            picture = saturate(np.rot90(picture, int(rng.integers(4)))[..., rng.permutation(3)], rng.uniform(1, 2.5))
         return picture, nothing
 
     def _place(

@@ -78,7 +78,7 @@ def _pattern(rng: np.random.Generator) -> np.ndarray:
         cells[::8] = cells[:, ::8] = rng.choice([15, 225])
     else:
         cells = np.full((side, side, 3), _colours(rng, 1)[0])
-        for colour in _colours(rng, rng.integers(4, 30)):
+        for colour in _colours(rng, int(rng.integers(4, 30))):
             blob = (rng.uniform(0, side, 2).tolist(), rng.uniform(10, 60, 2).tolist(), rng.uniform(0, 180))
             cv2.ellipse(cells, blob, colour.tolist(), -1)
     return cv2.resize(cells, (side, side), interpolation=cv2.INTER_NEAREST)

@@ -1,0 +1,1 @@
+"""Run each as `python -m benchmarks.NAME`, on idle cores. docs/performance.md has the results and the methods."""

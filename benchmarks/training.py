@@ -1,0 +1,94 @@
+"""Train for a set time, and score on pictures that the command never sees. `stock` is Ultralytics from scratch."""
+
+import argparse
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from teachcam import Detector
+from teachcam.checkpoint_cache import module_command
+from teachcam.dataset import read_dataset
+from teachcam.labels import voc
+from train.scoring import score
+
+MINUTES = {"rubiks-emaraic": 10, "raccoon": 10, "bccd": 20}
+STOCK = """
+import shutil, sys
+import matplotlib.font_manager
+from ultralytics import YOLO
+from ultralytics.utils import USER_CONFIG_DIR
+
+for name in ("Arial.ttf", "Arial.Unicode.ttf"):  # or it would download them
+    shutil.copy(matplotlib.font_manager.findfont("DejaVu Sans"), USER_CONFIG_DIR / name)
+model = YOLO("yolo11n.yaml")
+model.train(data="yolo/data.yaml", imgsz=416, time=float(sys.argv[1]) / 60, plots=False)
+shutil.copy(model.export(format="onnx", imgsz=416, dynamic=True, simplify=False), "run/model.onnx")
+"""
+
+
+def write_without_held_out(folder, out):
+    """Returns the held-out samples. The rest are copied, in their parts."""
+    held = []
+    for sample in read_dataset(folder).samples:
+        if sample.path.name[0] in "opt" if folder.name == "rubiks-emaraic" else sample.part == "test":
+            held.append(replace(sample, part=None))
+            continue
+        copy = out / (sample.part or "") / sample.path.name
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(sample.path, copy)
+        size = sample.facts.width, sample.facts.height
+        copy.with_suffix(".xml").write_bytes(voc.to_xml(copy, size, list(sample.boxes)))
+    return held
+
+
+def train(base, minutes, scratch):
+    options = {"cwd": scratch, "check": True, "stdout": sys.stderr}
+    if base == "stock":
+        (scratch / "run").mkdir()
+        subprocess.run(module_command("train.convert", "data", "--out", "yolo"), **options)
+        env = {name: value for name, value in os.environ.items() if name not in ("OMP_NUM_THREADS", "YOLO_VERBOSE")}
+        subprocess.run(
+            [sys.executable, "-c", STOCK, str(minutes)], env=env | {"YOLO_CONFIG_DIR": str(scratch)}, **options
+        )
+    else:
+        subprocess.run(
+            module_command("train.finetune", "data", "--base", base, "--minutes", minutes, "--out", "run"), **options
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dataset", type=Path, help=f"a folder called one of: {', '.join(MINUTES)}")
+    parser.add_argument("--base", default="imagenet", choices=("imagenet", "bundled", "stock"))
+    parser.add_argument("--minutes", type=float)
+    parser.add_argument("--keep", type=Path, help="copy the run here")
+    arguments = parser.parse_args()
+    minutes = arguments.minutes or MINUTES[arguments.dataset.name]
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        held = write_without_held_out(arguments.dataset, scratch / "data")
+        started = time.monotonic()
+        train(arguments.base, minutes, scratch)
+        taken, detector = (time.monotonic() - started) / 60, Detector(scratch / "run" / "model.onnx")
+        if arguments.keep:
+            shutil.copytree(scratch / "run", arguments.keep)
+        # `raccoon` has copies of some training pictures in its test list.
+        trained_on = {sample.facts.digest for sample in read_dataset(scratch / "data").samples}
+    fresh = [sample for sample in held if sample.facts.digest not in trained_on | detector.info.trained_on]
+    if not fresh:
+        sys.exit("The base has trained on all of the held-out pictures.")
+    scores, memory = score("", detector, fresh).overall, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
+    print(
+        f"{arguments.dataset.name}, {arguments.base}: {taken:.2f} of {minutes:g} minutes, {memory:.1f} GB, "
+        f"mAP50 {scores.map50:.3f}, mAP50-95 {scores.map50_95:.3f} on {len(fresh)} of {len(held)} held-out pictures"
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+import os
+import shutil
+import sys
+import threading
+from pathlib import Path
+
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+
+import pytest
+from hypothesis import settings
+
+import train  # noqa: F401 (switches Ultralytics' networking off before any test imports it)
+from app.display import forget_opencv_qt
+from app.live.analyser import Tuning
+from app.settings import Settings
+from app.ui.live import Live
+from app.ui.window import Window
+from teachcam import Detector
+from tests import fakecam
+from tests.support import cube_frames
+
+forget_opencv_qt()
+settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """No test may touch the user's own folders, or leave a thread behind."""
+    folder = tmp_path_factory.mktemp("home")
+    for kind in ("pictures", "videos", "documents"):
+        monkeypatch.setenv(f"XDG_{kind.upper()}_DIR", str(folder / kind))
+        monkeypatch.setattr(f"platformdirs.user_{kind}_path", lambda kind=kind: folder / kind)
+    for kind in ("config", "cache"):
+        (folder / kind / "teachcam").mkdir(parents=True)
+        monkeypatch.setenv(f"XDG_{kind.upper()}_HOME", str(folder / kind))
+        monkeypatch.setattr(f"platformdirs.user_{kind}_path", lambda *_, kind=kind, **__: folder / kind / "teachcam")
+    monkeypatch.chdir(folder)
+    yield folder
+    assert not {thread.name for thread in threading.enumerate()} & {"capture", "inference", "recorder", "clips", "take"}
+
+
+@pytest.fixture(scope="session")
+def detector():
+    return Detector()
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("TEACHCAM_DATA")
+    if not (folder and Path(folder).is_dir()):
+        pytest.skip("TEACHCAM_DATA is not set")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def can_preload():
+    if sys.platform != "linux" or not shutil.which("gcc"):
+        pytest.skip("needs Linux and gcc")
+
+
+@pytest.fixture(scope="session")
+def fakecam_library(can_preload, tmp_path_factory):
+    return fakecam.build(tmp_path_factory.mktemp("fakecam"))
+
+
+@pytest.fixture
+def camera(fakecam_library, tmp_path):
+    """/dev/video0, for a child process that is given `camera.env`."""
+    device = fakecam.FakeCamera(tmp_path / "cameras" / "video0").fill(cube_frames(6))
+    device.env = fakecam.environment(fakecam_library, tmp_path / "cameras")
+    return device
+
+
+@pytest.fixture(scope="session")
+def stock_checkpoint(tmp_path_factory):
+    """Builds an Ultralytics checkpoint from its YAML, with weights that give varied scores."""
+    import torch
+    from ultralytics.nn.tasks import DetectionModel
+
+    def build(name):
+        path = tmp_path_factory.mktemp("stock") / f"{name}.pt"
+        torch.manual_seed(0)
+        model = DetectionModel(f"{name}.yaml", nc=3, verbose=False)
+        model.names = {0: "ant", 1: "bee", 2: "cat"}
+        for module in model.modules():
+            if isinstance(module, torch.nn.BatchNorm2d):
+                module.momentum = 1.0  # or the untrained network's activations would fade to nothing
+        pictures = torch.from_numpy(cube_frames(1)[0][::3, ::3][:224, :416].copy()).permute(2, 0, 1)[None] / 255
+        model.train()(torch.cat([pictures, torch.rand_like(pictures)]))
+        torch.save({"model": model.eval(), "train_args": {"task": "detect"}}, path)
+        return path
+
+    return build
+
+
+@pytest.fixture
+def window(qtbot):
+    result = Window(Live(Settings.load(), Tuning.of(Detector(), track=True)))
+    qtbot.addWidget(result)
+    result.show()
+    result.activateWindow()
+    qtbot.waitUntil(result.isActiveWindow)
+    yield result
+    result.shut_down()

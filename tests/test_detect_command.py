@@ -1,0 +1,61 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from app import detect
+from teachcam import UserError
+from tests.support import contents, cube_frames, json_lines, played, put, teachcam, write_video
+
+
+def test_one_bad_file_is_reported_and_the_rest_are_done(tmp_path):
+    put(tmp_path / "in" / "1 café.JPG", cube_frames(1)[0])
+    put(tmp_path / "in" / "2.jpg", "no picture")
+    put(tmp_path / "in" / "3.mp4", "no video")
+    put(tmp_path / "in" / "10.png", np.zeros((50, 60, 3), np.uint8))
+    for name in ("app.py", "train.py"):  # a user's own files must not shadow ours
+        put(Path(name), "raise SystemExit(9)")
+    before = contents(tmp_path / "in")
+
+    done = teachcam("detect", tmp_path / "in", "missing.jpg", "--jsonl", "out.jsonl", "--out", tmp_path / "in")
+    assert done.returncode == 1
+    assert all(name in done.stderr for name in ("2.jpg", "3.mp4", "missing.jpg"))
+    cube, blank = json_lines(Path("out.jsonl"))
+    assert set(cube) == {"source", "frame", "width", "height", "ms", "detections"}
+    assert [set(found) for found in cube["detections"]] == [{"label", "score", "box"}]
+    assert (blank["width"], blank["height"], blank["detections"]) == (60, 50, [])
+    assert before.items() < contents(tmp_path / "in").items()
+
+
+def test_a_video_keeps_every_frame_and_its_timestamps(tmp_path):
+    video = write_video(tmp_path / "clip.mp4", cube_frames(20, 640, 360), fps=10)
+    assert detect.main([str(video), "--track", "--jsonl", "out.jsonl", "--out", "out"]) == 0
+    lines, times = json_lines(Path("out.jsonl")), pytest.approx(np.arange(20) / 10)
+    assert [line["frame"] for line in lines] == list(range(20))
+    assert [line["time"] for line in lines] == times
+    assert [[found["id"] for found in line["detections"]] for line in lines] == [[1]] * 20
+    assert [seconds for seconds, _ in played(Path("out", "clip.mp4"))] == times
+
+
+def test_a_cut_off_video_fails(tmp_path, capsys):
+    noise = np.random.default_rng(0).integers(0, 256, (40, 64, 64, 3), np.uint8)
+    video = write_video(tmp_path / "clip.mkv", list(noise), fps=10)
+    put(video, video.read_bytes()[: video.stat().st_size // 3])
+    assert detect.main([str(video)]) == 1
+    assert "clip.mkv" in capsys.readouterr().err
+
+
+def test_a_list_of_paths_as_windows_saves_it(tmp_path):
+    paths = [put(tmp_path / "pictures" / name, cube_frames(1)[0]) for name in ("é.jpg", "b.jpg")]
+    listing = put(tmp_path / "list.txt", f'"{paths[0]}"\r\n\r\npictures\\b.jpg\r\n'.encode("utf-16"))
+    assert detect.main([str(listing), "--jsonl", "out.jsonl"]) == 0
+    assert [line["source"] for line in json_lines(Path("out.jsonl"))] == list(map(str, paths))
+
+
+def test_jsonl_replaces_its_own_kind_and_nothing_else(tmp_path):
+    picture = str(put(tmp_path / "a.jpg", cube_frames(1)[0]))
+    for _ in range(2):
+        detect.main([picture, "--jsonl", "out.jsonl"])
+    assert len(json_lines(Path("out.jsonl"))) == 1
+    with pytest.raises(UserError, match="never overwritten"):
+        detect.main([picture, "--jsonl", picture])

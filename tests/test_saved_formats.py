@@ -1,0 +1,39 @@
+"""What release 0.1 saved must open in every later one. Add to these; never edit them."""
+
+from pathlib import Path
+
+from app.labelling.workspace import Workspace
+from app.settings import Settings, settings_file
+from teachcam.boxes import Box
+from teachcam.model_info import ModelInfo
+from teachcam.runs import Run, RunOptions
+from tests.support import blotches, put
+
+
+def test_model_metadata_version_1():
+    ours = '{"format_version": 1, "threshold": 0.4, "scores": {"map50": 0.9}, "trained_on": ["0123456789abcdef"]}'
+    metadata = {"task": "detect", "names": "{0: 'mug'}", "imgsz": "[416, 416]", "stride": "32", "teachcam": ours}
+    expected = ModelInfo(("mug",), 416, 32, 0.4, {"map50": 0.9}, frozenset({"0123456789abcdef"}))
+    assert ModelInfo.from_metadata(metadata) == expected
+
+
+def test_settings_version_1():
+    put(settings_file(), '{"format_version": 1, "camera": "C270", "conf": 0.3, "hidden_classes": ["mug"], "later": 1}')
+    assert Settings.load() == Settings(camera="C270", conf=0.3, hidden_classes=["mug"])
+    Settings.load().save()
+    assert '"later": 1' in settings_file().read_text()
+
+
+def test_workspace_version_1(tmp_path):
+    put(tmp_path / "images" / "a.jpg", blotches(0))
+    suggestions = '{"images/a.jpg": [{"label": "mug", "box": [1, 2, 30, 40], "score": 0.5}]}'
+    notes = f'{{"format_version": 1, "classes": ["pen", "mug"], "suggestions": {suggestions}}}'
+    put(tmp_path / ".teachcam" / "workspace.json", notes)
+    workspace = Workspace(tmp_path)
+    assert (workspace.classes, workspace.entries[0].suggestions) == (["pen", "mug"], [Box("mug", (1, 2, 30, 40), 0.5)])
+
+
+def test_run_version_1():
+    options = '{"datasets": ["/mugs"], "val": null, "base": "bundled", "minutes": 5, "epochs": null, "skip_bad": false}'
+    put(Path("run", "run.json"), f'{{"format_version": 1, "options": {options}}}')
+    assert Run(Path("run")).options() == RunOptions(["/mugs"], minutes=5)
