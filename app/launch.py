@@ -110,6 +110,8 @@ def main(argv: Sequence[str] | None = None) -> None:
             if arguments.record:
                 live.recording.start(arguments.record)
             live.show_source(source)
+            if isinstance(source, Camera) and not arguments.source and settings.camera not in ("", source.name):
+                live.problem.emit(f"{settings.camera} is not plugged in, so this is {source.name}.")
             application.exec()
         finally:
             window.shut_down()

@@ -14,11 +14,10 @@ def decode(output: np.ndarray, names: tuple[str, ...], *, as_rows: bool, conf: f
     scores = output[:, 4] if as_rows else output[4:].max(axis=0)
     chosen = np.flatnonzero(scores > conf)
     chosen = chosen[np.argsort(-scores[chosen], kind="stable")[:MAX_CANDIDATES]]
-    if as_rows:
-        xyxy, class_ids = output[chosen, :4], output[chosen, 5].astype(np.int64)
-    else:
-        centres, sizes = output[:2, chosen].T, output[2:4, chosen].T
-        xyxy, class_ids = np.hstack([centres - sizes / 2, centres + sizes / 2]), output[4:, chosen].argmax(axis=0)
+    if as_rows:  # such a model has done its own suppression, or needs none
+        return Boxes(output[chosen, :4], output[chosen, 5].astype(np.int64), scores[chosen], names)[:MAX_BOXES]
+    centres, sizes = output[:2, chosen].T, output[2:4, chosen].T
+    xyxy, class_ids = np.hstack([centres - sizes / 2, centres + sizes / 2]), output[4:, chosen].argmax(axis=0)
     return suppress(Boxes(xyxy, class_ids, scores[chosen], names), iou)[:MAX_BOXES]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -16,8 +17,10 @@ from app.settings import Settings
 from app.ui.live import Live
 from app.ui.window import Window
 from teachcam import Detector
+from teachcam.letterbox import Letterbox
+from teachcam.render.scenes import random_scene
 from tests import fakecam
-from tests.support import cube_frames
+from tests.support import SCENE_SIZES, cube_frames
 
 forget_opencv_qt()
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
@@ -50,7 +53,7 @@ def data():
     folder = os.environ.get("TEACHCAM_DATA")
     if not (folder and Path(folder).is_dir()):
         pytest.skip("TEACHCAM_DATA is not set")
-    return Path(folder)
+    return Path(folder).resolve()
 
 
 @pytest.fixture(scope="session")
@@ -86,8 +89,9 @@ def stock_checkpoint(tmp_path_factory):
         for module in model.modules():
             if isinstance(module, torch.nn.BatchNorm2d):
                 module.momentum = 1.0  # or the untrained network's activations would fade to nothing
-        pictures = torch.from_numpy(cube_frames(1)[0][::3, ::3][:224, :416].copy()).permute(2, 0, 1)[None] / 255
-        model.train()(torch.cat([pictures, torch.rand_like(pictures)]))
+        scenes = [random_scene(np.random.default_rng(seed), *size, cubes=2)[0] for seed, size in enumerate(SCENE_SIZES)]
+        blobs = [Letterbox.fit(scene.shape[1::-1], (320, 320), None).blob(scene) for scene in scenes]
+        model.train()(torch.from_numpy(np.concatenate(blobs)))
         torch.save({"model": model.eval(), "train_args": {"task": "detect"}}, path)
         return path
 

@@ -20,8 +20,9 @@ from teachcam.labels import voc
 from teachcam.pictures import encode_jpeg
 from teachcam.render.scenes import DemoScene
 
-PATIENCE = 60  # seconds; only a broken program waits this long
+PATIENCE = 40  # seconds; only a broken program waits this long
 TEACHCAM = [str(Path(sys.executable).with_name("teachcam"))]
+SCENE_SIZES = [(1280, 720), (480, 640), (1001, 333)]
 CUBE, MUG = Box("cube", (20, 10, 90, 60)), Box("mug", (120, 50, 180, 110))
 
 

@@ -15,14 +15,12 @@ from teachcam.letterbox import Letterbox
 from teachcam.model_info import BUNDLED_MODEL
 from teachcam.onnx_network import choose_providers
 from teachcam.render.scenes import DemoScene, random_scene
-from tests.support import cube_frames, put
-
-SIZES = [(1280, 720), (480, 640), (1001, 333)]
+from tests.support import SCENE_SIZES, cube_frames, put
 
 
 def assert_same_as_ultralytics(path, conf, **options):
     theirs, ours = YOLO(path, task="detect"), Detector(path, conf=conf, iou=0.5)
-    for seed, size in enumerate(SIZES):
+    for seed, size in enumerate(SCENE_SIZES):
         frame = random_scene(np.random.default_rng(seed), *size, cubes=2)[0]
         expected = theirs.predict(frame, conf=conf, iou=0.5, verbose=False, **options)[0].boxes.data.numpy()
         expected = expected[(expected[:, 2:4] > expected[:, :2]).all(axis=1)][:5]
@@ -42,7 +40,7 @@ def test_stock_exports_in_both_layouts(name, options, as_rows, stock_checkpoint)
     path = YOLO(stock_checkpoint(name)).export(format="onnx", imgsz=320, simplify=False, **options)
     info = Detector(path).info
     assert (info.names, info.output_as_rows) == (("ant", "bee", "cat"), as_rows)
-    assert_same_as_ultralytics(path, 0.01)
+    assert_same_as_ultralytics(path, 1e-4)
 
 
 def test_the_checkpoint_gives_the_same_boxes_as_its_export(detector):

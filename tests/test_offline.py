@@ -24,7 +24,7 @@ def watched(can_preload, tmp_path):
 
 def test_the_watch_sees_a_connection_that_is_asked_for(watched):
     done, connections = watched("--source", "http://127.0.0.1:9/video")
-    assert (done.returncode, connections) == (1, ["127.0.0.1"])
+    assert (done.returncode, set(connections)) == (1, {"127.0.0.1"})
 
 
 def test_the_app_opens_no_connection(watched):

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import psutil
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QLineEdit
 
 from app.labelling.workspace import State
 from app.live.frames import Frame
@@ -52,7 +52,10 @@ def test_capture_label_train_review_and_correct(window, qtbot):
     click(qtbot, window.tabs["capture"])
 
     def type_name():
-        qtbot.keyClicks(QApplication.activeModalWidget().focusWidget(), "dartboard\r")
+        dialog = QApplication.activeModalWidget()
+        field = dialog.findChild(QLineEdit)
+        qtbot.keyClicks(field, "dartboard")
+        qtbot.keyClick(field, Key.Key_Return)
 
     QTimer.singleShot(100, type_name)
     click(qtbot, window.new_dataset)

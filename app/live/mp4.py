@@ -1,6 +1,7 @@
 """H.264 in an MP4 that plays however its writer ends."""
 
 import io
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -69,6 +70,15 @@ class _Disk(io.FileIO):
     """After one failed write it ignores the rest. Finishing on a full disk would spoil the fragments that play."""
 
     error: OSError | None = None
+    _whole_bytes = 0
+
+    def check(self) -> None:
+        """Call between fragments. Half a fragment is cut off, as it can make the whole file unreadable."""
+        if self.error:
+            with suppress(OSError):
+                self.truncate(self._whole_bytes)
+            raise self.error
+        self._whole_bytes = self.tell()
 
     def write(self, data: Any, /) -> int:
         rest = whole = memoryview(data)
@@ -100,13 +110,9 @@ class Mp4File:
         packet.pts = packet.dts = round(self.seconds * TICKS)
         packet.duration = TICKS // 30 if is_first else round(min(self.seconds - earlier, 0.1) * TICKS)
         self._container.mux(packet)
-        if self._disk.error:
-            raise self._disk.error
+        self._disk.check()
 
     def close(self) -> None:
-        try:
+        with self._disk:
             self._container.close()
-        finally:
-            self._disk.close()
-        if self._disk.error:
-            raise self._disk.error
+            self._disk.check()

@@ -87,6 +87,7 @@ class LivePanel(Panel):
 
         tuning = live.pipeline.tuning
         names = tuning.detector.info.names
+        self.overlap.setEnabled(not tuning.detector.info.output_as_rows)
         with QSignalBlocker(self.classes):
             self.classes.clear()
             for class_id, name in enumerate(names):
