@@ -31,7 +31,7 @@ def expand(text: str) -> list[Path]:
     """The files that one INPUT stands for."""
     path = Path(text)
     if "://" in text:
-        raise UserError(f"{without_password(text)}: detect reads files; for a stream, use teachcam watch")
+        raise UserError(f"{without_password(text)}: detect reads files; for a stream, use teachcam watch --source")
     if path.is_dir():
         paths = files_under(path, PICTURE_SUFFIXES | VIDEO_SUFFIXES)
     elif path.suffix.lower() == ".txt":

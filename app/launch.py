@@ -7,10 +7,11 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
+from app.arguments import parse_discreetly
 from app.display import prepare_display
 from app.live.analyser import Tuning
 from app.live.sources import make_source
-from app.live.sources.base import Source, without_password
+from app.live.sources.base import Source
 from app.live.sources.camera import Camera, Mode
 from app.live.sources.camera_list import list_cameras
 from app.live.sources.demo import Demo
@@ -38,10 +39,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--duration", metavar="S", type=positive, help="close this long after the first frame is shown")
     add("--stats", metavar="F.json", type=Path, help="write frame counts and timings on closing")
     add("--version", action="version", version=f"teachcam {version('teachcam')}")
-    arguments, unknown = parser.parse_known_args(argv)
-    if unknown:  # argparse would repeat them, and one may be a URL with a password
-        parser.error(f"unknown command or option: {without_password(unknown[0])}")
-    return arguments
+    return parse_discreetly(parser, argv)
 
 
 def first_source(wanted: str | None, settings: Settings) -> Source:

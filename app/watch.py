@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from app.arguments import parse_discreetly
 from app.live.analyser import Analyser, Tuning
 from app.live.clips import ClipRecorder, Trigger
 from app.live.outputs import clips_folder
@@ -74,7 +75,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     add("--after", metavar="S", type=positive, default=Trigger.after, help="seconds after it (default: 3)")
     add("--clean", action="store_true", help="draw no boxes in the clips")
     add("--duration", metavar="S", type=positive, default=math.inf, help="stop after this long")
-    arguments = parser.parse_args(argv)
+    arguments = parse_discreetly(parser, argv)
 
     detector = Detector(arguments.model, arguments.conf, arguments.iou)
     if unknown := [name for name in arguments.classes if name not in detector.info.names]:

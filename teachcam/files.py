@@ -1,6 +1,7 @@
 """Reading text, and writing files without losing any."""
 
 import itertools
+import locale
 import os
 import uuid
 from collections.abc import Iterator
@@ -12,6 +13,9 @@ import chardet
 from teachcam.errors import UserError
 
 MAX_TEXT_BYTES = 1_000_000_000
+# A few accented letters cannot tell similar code pages apart, so few are offered. Excel saves in the system's own.
+_CODE_PAGES = [locale.getencoding()] if os.name == "nt" else ["cp1252", "cp1251", "gb18030", "cp932", "cp949"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", *_CODE_PAGES]
 
 
 @contextmanager
@@ -77,7 +81,8 @@ def read_text(path: Path) -> str:
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise UserError(f"{path}: larger than {MAX_TEXT_BYTES // 10**6} MB")
     content = path.read_bytes()
+    guess = chardet.detect(content, max_bytes=MAX_TEXT_BYTES, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
     try:
-        return content.decode(chardet.detect(content, max_bytes=MAX_TEXT_BYTES)["encoding"] or "utf-8")
+        return content.decode(guess["encoding"] or "utf-8")
     except UnicodeError:
         raise UserError(f"{path}: not readable as text") from None

@@ -1,10 +1,12 @@
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 
 from app import detect
 from teachcam import UserError
+from teachcam.pictures import encode_jpeg
 from tests.support import contents, cube_frames, json_lines, played, put, teachcam, write_video
 
 
@@ -43,6 +45,18 @@ def test_a_cut_off_video_fails(tmp_path, capsys):
     put(video, video.read_bytes()[: video.stat().st_size // 3])
     assert detect.main([str(video)]) == 1
     assert "clip.mkv" in capsys.readouterr().err
+
+
+def test_the_frames_after_a_damaged_one_are_still_done(tmp_path):
+    jpegs = [encode_jpeg(picture) for picture in cube_frames(6, 640, 360)]
+    with av.open(str(tmp_path / "a.avi"), "w") as container:
+        stream = container.add_stream("mjpeg", 10, width=640, height=360, pix_fmt="yuvj420p")
+        for index, jpeg in enumerate(jpegs):
+            packet = av.Packet(bytes(len(jpeg)) if index == 2 else jpeg)
+            packet.stream, packet.pts, packet.dts = stream, index, index
+            container.mux(packet)
+    assert detect.main([str(tmp_path / "a.avi"), "--jsonl", "out.jsonl"]) == 1
+    assert len(json_lines(Path("out.jsonl"))) == 5
 
 
 def test_a_list_of_paths_as_windows_saves_it(tmp_path):

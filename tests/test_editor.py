@@ -39,6 +39,9 @@ def test_draw_move_resize_relabel_delete_and_undo(window, qtbot, tmp_path):
     qtbot.keyClick(canvas, Key.Key_W)
     drag(qtbot, canvas, (50, 30), (70, 60))
     assert saved(tmp_path)[1] == ("mug", 50, 30, 70, 60)
+    qtbot.keyClick(canvas, Key.Key_1)  # for the next box, and not the one just drawn
+    assert saved(tmp_path)[1][0] == "mug"
+    drag(qtbot, canvas, (60, 45), (60, 45))
     qtbot.keyClick(canvas, Key.Key_Delete)
     assert len(saved(tmp_path)) == 1
 

@@ -47,10 +47,11 @@ def test_tables(table, tmp_path):
     assert boxes_in(tmp_path) == {"images/a.jpg": [CUBE[:2]]}
 
 
-def test_table_in_a_windows_code_page(tmp_path):
+@pytest.mark.parametrize("name", ["Würfel groß", "niño", "pièce"])
+def test_table_in_a_windows_code_page(name, tmp_path):
     put(tmp_path / "café.jpg", blotches(0))
-    put(tmp_path / "labels.csv", "file;class;xmin;ymin;xmax;ymax\r\ncafé.jpg;Würfel groß;20;10;90;60".encode("cp1252"))
-    assert boxes_in(tmp_path) == {"café.jpg": [("Würfel groß", CUBE.xyxy)]}
+    put(tmp_path / "labels.csv", f"file;class;xmin;ymin;xmax;ymax\r\ncafé.jpg;{name};20;10;90;60".encode("cp1252"))
+    assert boxes_in(tmp_path) == {"café.jpg": [(name, CUBE.xyxy)]}
 
 
 @pytest.mark.parametrize(
@@ -62,6 +63,9 @@ def test_table_in_a_windows_code_page(tmp_path):
         ("file,class,xmin,ymin,xmax,ymax\na.jpg,cube,20,10,90,60\n,mug,1,1,9,9", "no file name"),
         ("file,class,xmin,ymin,xmax,ymax\na.jpg,cube,nan,10,90,60", "not a number"),
         ("file,class,x,y,w,h\na.jpg,cube,0.1,0.1,0.3,0.3", "corner or a centre"),
+        ("file,w,h,class,xmin,ymin,xmax,ymax\na.jpg,200,120", "cut off"),
+        ("Datei;Links;Oben;Breite;Höhe;Klasse\na.jpg;20;10;70;50;cube", "not known"),
+        ("a.jpg,20,10,,50,cube\na.jpg,20,10,90,60,cube", "line 1"),
         ("file,xmin,ymin,xmax,ymax\na.jpg,20,10,90,60", '"class" column'),
         ("file,class,xmin,ymin,xmax,ymax\n../a.jpg,cube,20,10,90,60", "leads out"),
     ],
@@ -79,6 +83,15 @@ def test_headerless_tables_with_a_folder_for_each_class(tmp_path):
     put(tmp_path / "annotations" / "cubes.csv", "1.jpg,20,10,90,60,cube")
     put(tmp_path / "annotations" / "mugs.csv", "1.jpg,120,50,180,110,mug\n2.jpg,1,1,9,9,mug")
     assert boxes_in(tmp_path) == {"images/cube/1.jpg": [CUBE[:2]], "images/mug/1.jpg": [MUG[:2]]}
+
+
+def test_a_table_for_one_part_never_labels_a_namesake_in_another(tmp_path):
+    for name in ("train/1.jpg", "train/license2.jpg", "test/1.jpg"):
+        put(tmp_path / name, blotches(len(name)))
+    put(tmp_path / "train_labels.csv", "1.jpg,20,10,90,60,cube\nlicense2.jpg,20,10,90,60,cube")
+    put(tmp_path / "license_test.csv", "1.jpg,120,50,180,110,mug\nlicense2.jpg,120,50,180,110,mug")
+    put(tmp_path / "todo.json", json.dumps({"images": [{"id": 1, "file_name": "train/1.jpg"}], "annotations": []}))
+    assert list(boxes_in(tmp_path).values()) == [[MUG[:2]], [CUBE[:2]], [CUBE[:2]]]
 
 
 def test_roboflow_yolo_keeps_its_parts_and_its_names_as_text(tmp_path):

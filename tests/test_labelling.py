@@ -13,7 +13,7 @@ from libs.pascal_voc_io import PascalVocReader, PascalVocWriter
 from app import propagate
 from app.labelimg import labelimg_command
 from app.labelling import bulk
-from app.labelling.collect import DoubtCollector, Take, add_photos
+from app.labelling.collect import DoubtCollector, Take, add_frame, add_photos
 from app.labelling.document import Document
 from app.labelling.hints import hints
 from app.labelling.workspace import State, Workspace
@@ -110,6 +110,26 @@ def test_one_box_is_carried_both_ways_follows_size_and_stops_where_the_object_is
     assert len(read_dataset(tmp_path).samples) == 1  # suggestions are not trained on
 
 
+def test_a_second_object_is_carried_through_frames_that_have_the_first(tmp_path):
+    corner = Box("poster", (380, 10, 470, 50))
+    for index in range(6):
+        picture, box = moving_object(index)
+        picture[10:50, 380:470] = blotches(5, (90, 40))
+        put_labelled(tmp_path / f"{index}.jpg", [box, corner] if index == 2 else [box], picture)
+    workspace = Workspace(tmp_path)
+    found = bulk.carry_through(workspace, workspace.entries, progress_bar)
+    assert [[box.label for box in boxes] for boxes in found.values()] == [["poster"]] * 5
+
+
+def test_a_new_picture_never_inherits_the_label_of_one_that_is_gone(tmp_path):
+    Document(first := add_frame(Workspace(tmp_path), blotches(0), "photo")).accept([])
+    first.picture.unlink()
+    workspace = Workspace(tmp_path)
+    second = add_frame(workspace, blotches(1), "photo")
+    assert [entry.state for entry in Workspace(tmp_path).entries] == [State.UNLABELLED]
+    assert (workspace.remove([second]) / "images" / "photo-0002.jpg").exists() and not Workspace(tmp_path).entries
+
+
 def test_a_take_keeps_sharp_and_varied_frames(tmp_path):
     workspace = Workspace(tmp_path)
     take = Take(workspace)
@@ -126,8 +146,9 @@ def test_a_take_keeps_sharp_and_varied_frames(tmp_path):
 def test_importing_photos_skips_copies_and_overwrites_nothing(tmp_path):
     put(tmp_path / "set" / "images" / "a.jpg", blotches(0))
     photos = [put(tmp_path / "a.jpg", blotches(1)), put(tmp_path / "b.jpg", blotches(0))]
+    photos.insert(0, put(tmp_path / "bad.jpg", "hello"))
     workspace = Workspace(tmp_path / "set")
-    assert add_photos(workspace, photos) == 1
+    assert add_photos(workspace, photos) == [f"{photos[0]}: not a readable picture"]
     assert [entry.picture.name for entry in workspace.entries] == ["a.jpg", "a-2.jpg"]
 
 

@@ -43,6 +43,20 @@ def validation_of(folder, seen=frozenset()):
     return split(read_dataset(folder).samples, seen).parts["val"]
 
 
+def test_a_negative_inside_a_take_does_not_force_a_cut(tmp_path):
+    put_take(tmp_path, "a", 0, [CUBE], frames=20)
+    put_take(tmp_path, "b", 1, [CUBE])
+    put_take(tmp_path, "b", 1, [], frames=1)
+    assert takes_in(validation_of(tmp_path)) == {"b"}
+
+
+def test_roboflows_versions_of_one_photo_stay_together(tmp_path):
+    for seed in range(60):
+        put_labelled(tmp_path / f"IMG{seed // 3}_jpg.rf.{seed}f.jpg", [CUBE], blotches(seed))
+    held = [sample.path.name.partition("_")[0] for sample in validation_of(tmp_path)]
+    assert 0 < len(held) == 3 * len(set(held))
+
+
 def test_one_take_is_split_with_a_warning(tmp_path):
     put_take(tmp_path, "frame", 0, [CUBE], frames=20)
     result = split(read_dataset(tmp_path).samples)

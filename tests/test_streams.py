@@ -100,6 +100,7 @@ def test_a_wrong_password_is_named_and_not_repeated(server):
         ("rtsp://[::1]/user=me_password=SECRET_channel=1", "rtsp://[::1]"),
         ("http://camera.example/video?pwd=SEC@RET", "http://…"),
         ("me:SECRET@camera.example/1", "camera.example/1"),
+        ("camera.example/1?user=me&pwd=SECRET", "camera.example/1?user="),
     ],
 )
 def test_only_the_host_is_shown(url, shown):

@@ -1,5 +1,6 @@
 """Showing a run's events: to a person, or as JSON lines to the app."""
 
+import os
 import sys
 import time
 from typing import Self
@@ -28,7 +29,11 @@ class Console:
                 return
             self._last_progress = time.monotonic()
         if self._as_json:
-            print(to_line(event), flush=True)
+            try:
+                print(to_line(event), flush=True)
+            except OSError:  # the window has died, and the model must still be saved
+                for stream in (sys.stdout, sys.stderr):
+                    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
             return
         match event:
             case Progress():

@@ -95,9 +95,12 @@ def _run_to_resume(out: Path | None, datasets: list[str]) -> Run:
 def _stopping_on_request(stop: threading.Event, watch_stdin: bool) -> AbstractContextManager[None]:
     """A first Ctrl+C stops training and keeps the best model. A second gives up at once."""
 
+    signalled = threading.Event()  # apart from `stop`, which the same Ctrl+C may set by closing the window
+
     def on_signal() -> None:
-        if stop.is_set():
+        if signalled.is_set():
             raise KeyboardInterrupt
+        signalled.set()
         stop.set()
 
     def wait_for_end_of_input() -> None:

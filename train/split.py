@@ -7,6 +7,8 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from teachcam.dataset import Finding, Sample, likeness
 from teachcam.dataset.model import PARTS
 from teachcam.files import write_atomically
@@ -64,11 +66,16 @@ def split(samples: Sequence[Sample], seen: Set[str] = frozenset()) -> Split:
         if any(group.level == STRETCHES for group in chosen):
             advice = "Validation shares it with training, so the score will be optimistic. Film a take somewhere else."
             findings.append(Finding("There is only one take, or only one of some class", advice))
-    return Split(parts, findings + _warnings(parts, bool(findings)))
+    findings += _warnings(parts, known_to_leak=bool(findings))
+    is_new = {part: any(len(s.boxes) and s.facts.digest not in seen for s in parts[part]) for part in PARTS}
+    if is_new["val"] and not is_new["train"]:
+        advice = "They are the only ones that give an honest score. Add another take, so that one can be trained on."
+        findings.append(Finding("All of the pictures that are new to the base are in validation", advice))
+    return Split(parts, findings)
 
 
 def _grouped(samples: list[Sample], level: int) -> list[_Group]:
-    links = list(likeness.identical(samples))
+    links = list(likeness.copies(samples))
     if level == STRETCHES:
         length = math.ceil(VALIDATION_SHARE * len(samples))
         links += [(index - 1, index) for index in range(len(samples)) if index % length]
@@ -87,7 +94,7 @@ def _choose_validation(samples: list[Sample], seen: Set[str]) -> list[_Group]:
         lacking = {c for c, total in totals.items() if c != NO_OBJECT and total > 1 and held[c] < 0.03 * total}
         if not lacking:
             return chosen
-        to_cut = [group for group in groups if any(group.classes[c] > LARGEST_SHARE * totals[c] for c in lacking)]
+        to_cut = [groups[np.argmax([group.classes[c] for group in groups])] for c in lacking]
         groups = [cut for group in groups for cut in (_grouped(group.samples, level) if group in to_cut else [group])]
     return _pick(groups, totals, seen)
 
@@ -99,21 +106,26 @@ def _pick(groups: list[_Group], totals: Counter[int], seen: Set[str]) -> list[_G
     chosen: dict[_Group, None] = {}
     held: Counter[int] = Counter()
 
-    def fits(group: _Group, class_id: int, share: float) -> bool:
-        limits = {c: (share if c == class_id else LARGEST_SHARE) * totals[c] for c in group.classes}
+    def fits(group: _Group, class_id: int, share: float, negatives_share: float) -> bool:
+        shares = {NO_OBJECT: negatives_share, class_id: share}
+        limits = {c: shares.get(c, LARGEST_SHARE) * totals[c] for c in group.classes}
         return group not in chosen and all(held[c] + count <= limits[c] for c, count in group.classes.items())
 
     for class_id in sorted(totals, key=lambda c: (c == NO_OBJECT, totals[c], c)):
+        wanted = VALIDATION_SHARE * totals[class_id]
         for may_be_seen in (False, True):
             if may_be_seen and held[class_id]:
                 break
             options = [group for group in ordered if class_id in group.classes and is_seen[group] == may_be_seen]
-            wanted = VALIDATION_SHARE * totals[class_id]
             by_size = sorted(options, key=lambda group: group.classes[class_id])
-            passes = ((options, 1.3 * VALIDATION_SHARE, wanted), (by_size, LARGEST_SHARE, wanted / 2))
-            for candidates, share, enough in passes:
+            # Each pass is less choosy, and stops sooner. The last gives up the negatives rather than cut a take.
+            for candidates, share, negatives_share, enough in (
+                (options, 1.3 * VALIDATION_SHARE, LARGEST_SHARE, wanted),
+                (by_size, LARGEST_SHARE, LARGEST_SHARE, wanted / 2),
+                (by_size, LARGEST_SHARE, 1, wanted / 5),
+            ):
                 for group in candidates:
-                    if held[class_id] < enough and fits(group, class_id, share):
+                    if held[class_id] < enough and fits(group, class_id, share, negatives_share):
                         chosen[group] = None
                         held.update(group.classes)
     return list(chosen)
@@ -125,7 +137,7 @@ def _warnings(parts: dict[str, list[Sample]], known_to_leak: bool) -> list[Findi
         return []
     labels = [{label for sample in parts[part] for label in sample.boxes.labels} for part in ("train", "val")]
     both = train + scored
-    links = itertools.chain(likeness.identical(both), likeness.near_duplicates(likeness.signatures(both)))
+    links = itertools.chain(likeness.copies(both), likeness.near_duplicates(likeness.signatures(both)))
     mixed = [group for group in likeness.groups_of(len(both), links) if group[0] < len(train)]
     leaks = tuple(both[index].path.name for group in mixed for index in group if index >= len(train))
     findings = [

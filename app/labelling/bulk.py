@@ -13,7 +13,7 @@ from teachcam.pictures import read_picture
 
 
 def carry_through(workspace: Workspace, take: list[Entry], track: Tracker) -> dict[Entry, list[Box]]:
-    """Suggestions for the take's unlabelled pictures."""
+    """Suggestions for the take's pictures."""
     # A Document has the boxes upright and as they are on disk now.
     labelled = {entry.picture: Document(entry).boxes for entry in take if entry.boxes is not None}
     frames = workspace.with_trail(take)
@@ -23,12 +23,13 @@ def carry_through(workspace: Workspace, take: list[Entry], track: Tracker) -> di
 
 
 def suggest_with(detector: Detector, workspace: Workspace, track: Tracker) -> list[str]:
+    if workspace.classes and not set(workspace.classes) & set(detector.info.names):
+        raise UserError("The live model knows none of this dataset's classes. Draw a box and carry it instead.")
+
     def suggest(entry: Entry) -> None:
-        entry.suggest(detector(read_picture(entry.picture)))
+        entry.suggest(workspace.of_its_classes(detector(read_picture(entry.picture))))
 
     skipped = _for_each([entry for entry in workspace.entries if entry.state is State.UNLABELLED], suggest, track)
-    suggested = {box.label for entry in workspace.entries for box in entry.suggestions}
-    workspace.classes += sorted(suggested.difference(workspace.classes))
     workspace.save_notes()
     return skipped
 
@@ -39,6 +40,7 @@ def settle(workspace: Workspace, accepted: Mapping[Entry, Sequence[Box]], track:
     def accept(entry: Entry) -> None:
         if accepted[entry]:
             Document(entry).accept(accepted[entry])
+            workspace.add_classes(box.label for box in accepted[entry])
         entry.suggestions = []
 
     try:

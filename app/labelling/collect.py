@@ -16,6 +16,7 @@ from app.live.frames import Result
 from app.live.worker import Worker
 from teachcam.boxes import Box
 from teachcam.dataset.likeness import TAKE_PREFIX
+from teachcam.errors import UserError
 from teachcam.files import claim_free_path, write_atomically
 from teachcam.pictures import encode_jpeg, inspect_picture, shrink
 
@@ -43,8 +44,7 @@ class Variety:
 
 
 def _next_number(workspace: Workspace, prefix: str) -> int:
-    paths = [entry.picture for entry in workspace.entries] + list(workspace.trail_folder.glob(f"{prefix}*"))
-    matches = (re.match(rf"{prefix}(\d+)", path.name) for path in paths)
+    matches = (re.match(rf"{prefix}(\d+)", name) for name in workspace.used_names())
     return 1 + max((int(match[1]) for match in matches if match), default=0)
 
 
@@ -60,22 +60,24 @@ def _store(workspace: Workspace, name: str, content: bytes) -> Entry:
 
 def add_frame(workspace: Workspace, picture: np.ndarray, kind: str, suggestions: Iterable[Box] = ()) -> Entry:
     entry = _store(workspace, f"{kind}-{_next_number(workspace, kind + '-'):04}.jpg", encode_jpeg(picture))
-    entry.suggest(box._replace(track_id=None) for box in suggestions)
+    entry.suggest(workspace.of_its_classes(suggestions))
     if entry.suggestions:
-        workspace.classes += sorted({box.label for box in entry.suggestions}.difference(workspace.classes))
         workspace.save_notes()
     return entry
 
 
-def add_photos(workspace: Workspace, photos: Iterable[Path]) -> int:
-    """Copies them as they are. Returns how many were new."""
+def add_photos(workspace: Workspace, photos: Iterable[Path]) -> list[str]:
+    """Copies those that are new, as they are. Returns a line for each that could not be read."""
     by_size: dict[int, list[Path]] = {}
-    for entry in workspace.entries:
-        by_size.setdefault(entry.picture.stat().st_size, []).append(entry.picture)
-    stems = {entry.picture.stem.casefold() for entry in workspace.entries}
-    added = 0
+    for picture in filter(Path.exists, (entry.picture for entry in workspace.entries)):
+        by_size.setdefault(picture.stat().st_size, []).append(picture)
+    stems, skipped = workspace.used_names(), []
     for photo in photos:
-        inspect_picture(photo)
+        try:
+            inspect_picture(photo)
+        except UserError as error:
+            skipped.append(str(error))
+            continue
         content = photo.read_bytes()
         if all(twin.read_bytes() != content for twin in by_size.get(len(content), [])):
             stem = photo.stem
@@ -83,8 +85,7 @@ def add_photos(workspace: Workspace, photos: Iterable[Path]) -> int:
                 stem += "-2"
             stems.add(stem.casefold())
             by_size.setdefault(len(content), []).append(_store(workspace, stem + photo.suffix, content).picture)
-            added += 1
-    return added
+    return skipped
 
 
 class Take(Worker):

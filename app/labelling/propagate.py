@@ -1,4 +1,4 @@
-"""Carrying labelled frames' boxes through the unlabelled frames of a take."""
+"""Carrying labelled frames' boxes through the frames of a take that lack them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from app.labelling.follow import WORKING_SIDE, Follower
-from teachcam.boxes import Box
+from teachcam.boxes import Box, overlaps
 from teachcam.errors import UserError
 from teachcam.pictures import read_shrunk, upright_size
 
@@ -14,7 +14,7 @@ from teachcam.pictures import read_shrunk, upright_size
 def propagate(
     frames: Sequence[Path], labelled: Mapping[Path, Sequence[Box]], on_frame: Callable[[], object] = lambda: None
 ) -> dict[Path, list[Box]]:
-    """Suggestions by frame. Of two sides, the one that lost fewer objects wins, then the nearer."""
+    """Suggestions by frame. Where an object is carried in from two sides, the nearer wins."""
     reached: dict[Path, list[tuple[int, list[Box]]]] = {}
     for index, anchor in enumerate(frames):
         if labelled.get(anchor):
@@ -22,28 +22,45 @@ def propagate(
                 for distance, (path, boxes) in enumerate(_carry(anchor, labelled, onward)):
                     reached.setdefault(path, []).append((distance, boxes))
                     on_frame()
-    return {path: min(offers, key=lambda offer: (-len(offer[1]), offer[0]))[1] for path, offers in reached.items()}
+    suggestions: dict[Path, list[Box]] = {path: [] for path in reached}
+    for path, offers in reached.items():
+        for _, boxes in sorted(offers, key=lambda offer: offer[0]):
+            suggestions[path] += [box for box in boxes if not overlaps(box, suggestions[path])]
+    return suggestions
+
+
+def _working_copy(path: Path) -> tuple[np.ndarray, float]:
+    picture = read_shrunk(path, WORKING_SIDE)
+    return picture, picture.shape[1] / upright_size(path)[0]
 
 
 def _carry(
     anchor: Path, labelled: Mapping[Path, Sequence[Box]], onward: Sequence[Path]
 ) -> Iterator[tuple[Path, list[Box]]]:
-    """Up to the next labelled frame."""
-    if not onward or onward[0] in labelled:
+    """Each box goes on until it meets a label of its own.
+
+    All stop when one is lost, as a picture with only some of its boxes would teach the rest as background.
+    """
+    next_labels = labelled.get(onward[0], []) if onward else labelled[anchor]
+    wanted = [box for box in labelled[anchor] if not overlaps(box, next_labels)]
+    if not wanted:
         return
-    picture = read_shrunk(anchor, WORKING_SIDE)
-    scale = picture.shape[1] / upright_size(anchor)[0]
-    followers = [(box.label, Follower(picture, np.array(box.xyxy) * scale)) for box in labelled[anchor]]
+    picture, scale = _working_copy(anchor)
+    followers = {Follower(picture, np.array(box.xyxy) * scale): box.label for box in wanted}
     for path in onward:
-        if path in labelled:
+        if path in labelled and not labelled[path]:
             return
         try:
-            picture = read_shrunk(path, WORKING_SIDE)
-            scale = picture.shape[1] / upright_size(path)[0]
+            picture, scale = _working_copy(path)
         except UserError:
             continue
-        steps = [(label, follower, follower.step(picture)) for label, follower in followers]
-        followers = [(label, follower) for label, follower, edges in steps if edges is not None]
-        if not followers:
+        boxes = {}
+        for follower, label in followers.items():
+            if (edges := follower.step(picture)) is None:
+                return
+            if not overlaps(box := Box(label, tuple((edges / scale).tolist())), labelled.get(path, [])):
+                boxes[follower] = box
+        if not boxes:
             return
-        yield path, [Box(label, tuple((edges / scale).tolist())) for label, _, edges in steps if edges is not None]
+        followers = {follower: box.label for follower, box in boxes.items()}
+        yield path, list(boxes.values())

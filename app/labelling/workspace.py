@@ -13,7 +13,7 @@ from teachcam.dataset.likeness import series_key
 from teachcam.dataset.read import Tracker, progress_bar
 from teachcam.dataset.scan import scan
 from teachcam.errors import UserError
-from teachcam.files import write_atomically
+from teachcam.files import claim_free_path, write_atomically
 from teachcam.pictures import natural_key
 
 FORMAT_VERSION = 1
@@ -78,8 +78,8 @@ class Workspace:
 
         self.classes: list[str] = []
         self._read_notes()
-        labels = {box.label for entry in self.entries for box in (entry.boxes or []) + entry.suggestions}
-        self.classes += sorted(labels.difference(self.classes))
+        labels = {box.label for entry in self.entries for box in entry.boxes or []}
+        self.add_classes(labels)
 
     def _free_xml(self, picture: Path) -> Path:
         names = list(picture.parent.relative_to(self.root).parts)
@@ -132,6 +132,28 @@ class Workspace:
     def add(self, picture: Path) -> Entry:
         self.entries.append(Entry(picture, self._free_xml(picture)))
         return self.entries[-1]
+
+    def add_classes(self, names: Iterable[str]) -> None:
+        self.classes += sorted(set(names).difference(self.classes))
+
+    def of_its_classes(self, boxes: Iterable[Box]) -> list[Box]:
+        """What a model of other things finds is no suggestion for this dataset."""
+        return [box._replace(track_id=None) for box in boxes if box.label in self.classes or not self.classes]
+
+    def used_names(self) -> set[str]:
+        """Also of labels whose pictures are gone, which a new picture of that name would inherit."""
+        paths = [*(entry.picture for entry in self.entries), *map(Path, self._taken), *self.trail_folder.glob("*")]
+        return {path.stem.casefold() for path in paths}
+
+    def remove(self, entries: list[Entry]) -> Path:
+        """Nothing is deleted: pictures and labels move to the folder that is returned."""
+        bin_folder = self.root / OWN_FOLDER / "removed"
+        for entry in entries:
+            for path in filter(Path.exists, (entry.picture, entry.xml)):
+                path.replace(claim_free_path(bin_folder / path.relative_to(self.root)))
+            self.entries.remove(entry)
+        self.save_notes()
+        return bin_folder
 
     def takes(self) -> list[list[Entry]]:
         by_key: dict[object, list[Entry]] = {}

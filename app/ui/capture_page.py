@@ -1,5 +1,6 @@
 """The Capture page: filming takes and importing pictures into a dataset."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtGui import QHideEvent
@@ -8,32 +9,37 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from app.labelling.collect import Take, add_frame, add_photos
 from app.labelling.hints import count_states, hints
 from app.labelling.workspace import State, Workspace
+from app.live.sources.base import Recorded
 from app.ui.live import Live
 from app.ui.live_view import LiveView
 from app.ui.project import Project
 from app.ui.source_picker import SourcePicker
 from app.ui.widgets import Panel, action, button, label, row, set_quietly
 from teachcam.dataset.read import Tracker
-from teachcam.errors import describe
-from teachcam.pictures import PICTURE_SUFFIXES
+from teachcam.errors import UserError, describe
+from teachcam.pictures import PICTURE_SUFFIXES, files_under
 
 TAKE_TEXT, BACKGROUND_TEXT = "Record a take (R)", "Record background, no object (B)"
 
 
-def import_files(workspace: Workspace, paths: list[Path], track: Tracker) -> int:
-    """Photos are copied, and each video becomes a take. Returns the number of pictures added."""
+def import_files(workspace: Workspace, paths: list[Path], track: Tracker) -> list[str]:
+    """Photos are copied, and each video becomes a take. Returns a line for each file that could not be read."""
     from app.live.sources.video import VideoFile, read_video  # PyAV would slow every start
 
-    photos = [path for path in paths if path.suffix.lower() in PICTURE_SUFFIXES]
-    added = add_photos(workspace, track(photos, len(photos), "Copying photos"))
-    for path in (path for path in paths if path.suffix.lower() not in PICTURE_SUFFIXES):
-        video, take = VideoFile(path), Take(workspace)
-        video.close()
-        for frame in track(read_video(path), round(video.seconds * video.fps), "Choosing frames"):
-            take.add(frame.picture, frame.captured)
+    files = [file for path in paths for file in (files_under(path) if path.is_dir() else [path])]
+    photos = [path for path in files if path.suffix.lower() in PICTURE_SUFFIXES]
+    skipped = add_photos(workspace, track(photos, len(photos), "Copying photos"))
+    for path in (path for path in files if path.suffix.lower() not in PICTURE_SUFFIXES):
+        take = Take(workspace)
+        try:
+            video = VideoFile(path)
+            video.close()
+            for frame in track(read_video(path), round(video.seconds * video.fps), "Choosing frames"):
+                take.add(frame.picture, frame.captured)
+        except UserError as error:
+            skipped.append(str(error))
         take.finish()
-        added += take.kept
-    return added
+    return skipped
 
 
 class CapturePage(QWidget):
@@ -70,16 +76,21 @@ class CapturePage(QWidget):
         live.ticked.connect(self._show_take)
 
     def import_paths(self, paths: list[Path]) -> None:
-        def done(added: int) -> None:
-            self._live.notice.emit(f"{added} pictures added.", None)
+        if not (workspace := self._project.workspace):
+            return
+        before = len(workspace.entries)
+
+        def done(skipped: list[str]) -> None:
+            self._live.notice.emit(f"{len(workspace.entries) - before} pictures added.", None)
+            if skipped:
+                self._live.problem.emit("\n".join(skipped))
             self._project.changed.emit()
 
-        if workspace := self._project.workspace:
-            self._live.tasks.start(
-                lambda track: import_files(workspace, paths, track), done, self, self._project.changed.emit
-            )
+        self._live.tasks.start(partial(import_files, workspace, paths), done, self, self._project.changed.emit)
 
     def showEvent(self, event: object) -> None:
+        if not isinstance(self._live.pipeline.source, Recorded):
+            self._live.pipeline.paused = False  # this page has no Play button
         self._show_dataset()
 
     def hideEvent(self, event: QHideEvent) -> None:

@@ -92,7 +92,7 @@ class Editor(QWidget):
     def _show_boxes(self) -> None:
         if (document := self.document) and (workspace := self._project.workspace):
             entry = document.entry
-            workspace.classes += sorted({box.label for box in document.boxes}.difference(workspace.classes))
+            workspace.add_classes(box.label for box in document.boxes)
             self.canvas.classes = workspace.classes
             self.canvas.set_boxes(document.boxes, entry.suggestions)
             self.fault.setText(f"{entry.xml.name} cannot be edited here, and is left as it is: {entry.fault}")
@@ -116,7 +116,6 @@ class Editor(QWidget):
     def _add(self, box: Box) -> None:
         if name := self._class_for_new_box():
             self._edit(lambda document: document.add(box._replace(label=name)))
-            self.canvas.selected = self.canvas.first_suggestion - 1 if self.canvas.first_suggestion else None
 
     def _delete(self) -> None:
         index = 0 if len(self.canvas.boxes) == 1 else self.canvas.selected

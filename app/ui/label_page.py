@@ -64,6 +64,8 @@ class LabelPage(QWidget):
             action(self, "Carry boxes through the take", "P", self._carry),
             action(self, "Check the suggestions…", "G", self.review.click),
             action(self, "Next unlabelled picture", "N", self._next_unlabelled),
+            action(self, "Remove this picture", "Shift+Del", lambda: self._remove(whole_take=False)),
+            action(self, "Remove this take", "", lambda: self._remove(whole_take=True)),
         ]
         for number in range(1, 10):
             action(self, f"Class {number}", str(number), partial(self._choose_class, number - 1))
@@ -152,6 +154,24 @@ class LabelPage(QWidget):
 
         self._live.tasks.start(work, done, self, self._project.changed.emit)
 
+    def _current_take(self) -> list[Entry]:
+        document = self.editor.document
+        return next((take for take in self._workspace.takes() if document and document.entry in take), [])
+
+    def _remove(self, whole_take: bool) -> None:
+        if document := self.editor.document:
+            entries, place = (
+                self._current_take() if whole_take else [document.entry],
+                self.editor.filmstrip.currentIndex().row(),
+            )
+            try:
+                folder = self._workspace.remove(entries)
+                self._live.notice.emit(f"Moved {len(entries)} pictures and their labels to {folder}", folder)
+            except OSError as error:
+                self._live.problem.emit(describe(error))
+            self._project.changed.emit()
+            self.editor.filmstrip.go_to(min(place, len(self._workspace.entries) - 1))
+
     def _carry(self) -> None:
         def done(found: dict[Entry, list[Box]]) -> None:
             for entry, boxes in found.items():
@@ -164,8 +184,7 @@ class LabelPage(QWidget):
             self._live.notice.emit(f"Boxes suggested for {len(found)} pictures. {advice}", None)
             self._project.changed.emit()
 
-        document = self.editor.document
-        take = next((take for take in self._workspace.takes() if document and document.entry in take), [])
+        take = self._current_take()
         if any(entry.boxes for entry in take):
             self._live.tasks.start(partial(bulk.carry_through, self._workspace, take), done, self)
         else:

@@ -120,6 +120,8 @@ class LivePanel(Panel):
         if column == 0:
             hidden = (item.text(0) for item in self._class_items() if item.checkState(0) == Qt.CheckState.Unchecked)
             self._live.tune(hidden=frozenset(hidden))
+            if self.trigger.isChecked() and item.checkState(0) == Qt.CheckState.Unchecked:
+                self._live.notice.emit(f'While "{item.text(0)}" is hidden, it starts no clips.', None)
 
     def _watch(self) -> None:
         classes = frozenset([self.trigger_class.currentText()] if self.trigger_class.currentIndex() else [])
@@ -133,5 +135,5 @@ class LivePanel(Panel):
         set_quietly(self.trigger, recording.clips is not None)
         set_quietly(self.collect, self._project.doubts is not None)
         for option in (self.annotate, self.log):
-            option.setEnabled(recording.recorder is None)
+            option.setEnabled(recording.recorder is None and recording.clips is None)
         self.clips_button.setText(f"Clips ({recording.clips_saved} new)…" if recording.clips_saved else "Clips…")

@@ -1,5 +1,7 @@
 """The open dataset, shared by the pages."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import platformdirs
@@ -8,6 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QInputDialog, QWidget
 
 from app.labelling.collect import DoubtCollector, add_frame
 from app.labelling.workspace import Workspace
+from app.live.frames import Result
 from app.ui.live import Live
 from teachcam.errors import UserError, describe
 from teachcam.files import claim_free_path
@@ -56,8 +59,12 @@ class Project(QObject):
         if folder := QFileDialog.getExistingDirectory(self._window, "Open a dataset", str(datasets_folder())):
             self.open(Path(folder))
 
-    def open(self, folder: Path) -> None:
-        self._live.tasks.start(lambda track: Workspace(folder, track), self._use, self._window)
+    def open(self, folder: Path, then: Callable[[Workspace], None] = lambda _: None) -> None:
+        def done(workspace: Workspace) -> None:
+            self._use(workspace)
+            then(workspace)
+
+        self._live.tasks.start(partial(Workspace, folder), done, self._window)
 
     def reload(self) -> None:
         if self.workspace:
@@ -77,36 +84,39 @@ class Project(QObject):
         self.opened.emit()
         self.changed.emit()
 
-    def _for_live_frames(self) -> Workspace | None:
+    def _with_dataset(self, use: Callable[[Workspace], None]) -> None:
+        """The Live page's frames go to the open dataset, or else to the last one."""
         last = Path(self._live.settings.dataset)
-        if self.workspace is None and last.name and last.is_dir():
-            try:
-                self._use(Workspace(last))
-            except (UserError, OSError) as error:
-                self._live.problem.emit(describe(error))
-        elif self.workspace is None:
+        if self.workspace:
+            use(self.workspace)
+        elif last.name and last.is_dir():
+            self.open(last, use)
+        else:
             self._live.problem.emit("Create or open a dataset on the Capture page first, for the frames to go to.")
-        return self.workspace
 
     def send_wrong_frame(self) -> None:
-        if (result := self._live.result) and (workspace := self._for_live_frames()):
-            try:
-                entry = add_frame(workspace, result.frame.picture, "wrong", result.boxes)
-            except OSError as error:
-                self._live.problem.emit(describe(error))
-                return
-            self._live.notice.emit(
-                f"Added {entry.picture.name} to {workspace.root.name}. Correct it on the Label page.", None
-            )
-            self.changed.emit()
+        if self._live.result:
+            self._with_dataset(partial(self._add_wrong_frame, self._live.result))
+
+    def _add_wrong_frame(self, result: Result, workspace: Workspace) -> None:
+        try:
+            name = add_frame(workspace, result.frame.picture, "wrong", result.boxes).picture.name
+        except OSError as error:
+            self._live.problem.emit(describe(error))
+            return
+        self._live.notice.emit(f"Added {name} to {workspace.root.name}. Correct it on the Label page.", None)
+        self.changed.emit()
 
     def collect_doubts(self, wanted: bool) -> None:
         if self.doubts:
             self._live.sinks.stop(self.doubts)
             self.doubts = None
-        if wanted and (workspace := self._for_live_frames()):
-            self.doubts = collector = DoubtCollector(workspace, self._live.pipeline.tuning.conf)
-            self._live.sinks.start(collector, lambda: self._doubts_finished(collector))
+        if wanted:
+            self._with_dataset(self._start_collecting)
+
+    def _start_collecting(self, workspace: Workspace) -> None:
+        self.doubts = collector = DoubtCollector(workspace, self._live.pipeline.tuning.conf)
+        self._live.sinks.start(collector, lambda: self._doubts_finished(collector))
 
     def _doubts_finished(self, collector: DoubtCollector) -> None:
         if self.doubts is collector:

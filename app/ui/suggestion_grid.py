@@ -13,6 +13,7 @@ from app.ui.widgets import button, column, label, plain_tip, row, to_image
 from teachcam.boxes import Box
 from teachcam.dataset.read import Tracker
 from teachcam.drawing import class_colour
+from teachcam.errors import UserError
 from teachcam.pictures import read_picture
 
 SIDE = 112
@@ -30,14 +31,17 @@ def make_crops(workspace: Workspace, track: Tracker) -> list[Crop]:
     entries = [entry for entry in workspace.entries if entry.suggestions][:MOST_PICTURES]
     crops = []
     for entry in track(entries, len(entries), "Cutting out the suggestions"):
-        picture = read_picture(entry.picture)
+        try:
+            picture = read_picture(entry.picture)
+        except UserError:  # the editor shows the cause
+            continue
         for box in entry.suggestions:
             corners = np.array(box.xyxy).reshape(2, 2)
             scale = 2 * SIDE / (1.4 * max(1, np.ptp(corners, axis=0).max()))
             shift = SIDE - corners.mean(axis=0) * scale
             crop = cv2.warpAffine(picture, np.hstack([np.eye(2) * scale, shift[:, None]]), (2 * SIDE, 2 * SIDE))
             start, end = (corners * scale + shift).round().astype(int).tolist()
-            cv2.rectangle(crop, start, end, class_colour(workspace.classes.index(box.label))[::-1], 3)
+            cv2.rectangle(crop, start, end, class_colour([*workspace.classes, box.label].index(box.label))[::-1], 3)
             crops.append(Crop(entry, box, crop))
     return crops
 
@@ -63,17 +67,21 @@ class SuggestionGrid(QDialog):
         self.grid.itemClicked.connect(self._toggle)
         self.accept_button = button("", self.accept, "primary")
         self.accept_button.setDefault(True)
-        hint = label("Click the ones that are wrong or loose. The rest become labels.", wrap=False)
+        hint = label("Click the ones that are wrong or loose. Their pictures are left for you to label.", wrap=False)
         self.setLayout(
             column(self.grid, row(hint, None, button("Not now", self.reject), self.accept_button), margin=12)
         )
         self._count()
 
     def choices(self) -> dict[Entry, list[Box]]:
-        """For every picture on show, the boxes to accept."""
+        """For every picture on show, the boxes to accept.
+
+        None where one was rejected: it may be a loose box on a real object, which must not become background.
+        """
+        spoiled = {self._crops[index].entry for index in self._rejected}
         accepted: dict[Entry, list[Box]] = {crop.entry: [] for crop in self._crops}
-        for index, crop in enumerate(self._crops):
-            if index not in self._rejected:
+        for crop in self._crops:
+            if crop.entry not in spoiled:
                 accepted[crop.entry].append(crop.box)
         return accepted
 
@@ -86,5 +94,6 @@ class SuggestionGrid(QDialog):
         self._count()
 
     def _count(self) -> None:
-        rejected = f", drop {len(self._rejected)}" if self._rejected else ""
-        self.accept_button.setText(f"Accept {len(self._crops) - len(self._rejected)}{rejected}")
+        accepted = sum(map(len, self.choices().values()))
+        dropped = f", drop {len(self._crops) - accepted}" if self._rejected else ""
+        self.accept_button.setText(f"Accept {accepted}{dropped}")

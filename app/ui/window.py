@@ -25,7 +25,7 @@ from teachcam.errors import UserError, describe
 
 WELCOME = (
     "Capture a few short takes of it, draw one box on each, and train for a few minutes.\n"
-    "Everything stays on this machine."
+    'Everything stays on this machine. Training needs the "train" extra: pip install ".[train]"'
 )
 
 
@@ -144,10 +144,10 @@ class Window(QMainWindow):
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         if paths[0].suffix.lower() in (".onnx", ".pt"):
             self.live.load_model(paths[0])
-        elif self.page != "live" and paths[0].is_dir():
-            self.project.open(paths[0])
         elif self.page != "live" and self.project.workspace:
             self.capture_page.import_paths(paths)
+        elif self.page != "live" and paths[0].is_dir():
+            self.project.open(paths[0])
         else:
             self.show_page("live")
             self.live.open(str(paths[0]))

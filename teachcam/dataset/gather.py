@@ -16,6 +16,7 @@ from teachcam.labels.record import LabelError, NotLabelsError, Record
 
 # Where a picture is labelled in several, the first is used.
 FORMATS = VOC, JSON, YOLO, CSV = "Pascal VOC", "JSON", "YOLO", "CSV"
+_STOCK_LISTS = ("predefined_classes.txt", "coco.names", "voc.names")
 _FORMAT_OF_SUFFIX = {".xml": VOC, ".json": JSON, ".txt": YOLO, ".csv": CSV, ".tsv": CSV}
 
 
@@ -36,14 +37,8 @@ class Gathered:
 
 def label_files(inventory: Inventory) -> list[Path]:
     return [
-        path
-        for path in inventory.others
-        if path.suffix.lower() in _FORMAT_OF_SUFFIX and not yolo.is_class_list(path) and not _is_notes(path)
+        path for path in inventory.others if path.suffix.lower() in _FORMAT_OF_SUFFIX and not yolo.is_class_list(path)
     ]
-
-
-def _is_notes(path: Path) -> bool:
-    return path.stem.lower().startswith(("readme", "license", "licence", "requirements"))
 
 
 class Gatherer:
@@ -53,9 +48,11 @@ class Gatherer:
         self._classes_for = cache(self._nearest_classes)
         self._unpaired: list[Record] = []
         self._found = Gathered()
+        self._lists_in: dict[Path, list[Path]] = {}
         for path in filter(yolo.is_class_list, inventory.others):
             try:
                 self._found.class_lists[path] = yolo.read_class_list(path)
+                self._lists_in.setdefault(path.parent, []).append(path)
             except NotLabelsError:
                 pass
             except (LabelError, UserError, OSError) as error:
@@ -63,7 +60,10 @@ class Gatherer:
 
     def add(self, path: Path) -> None:
         has_picture = self._index.is_named_after_picture(path)
-        if is_picture_list(path) and not has_picture:
+        is_notes = path.suffix.lower() == ".txt" and path.stem.lower().startswith(
+            ("readme", "licen", "requirements", "labelmap")
+        )
+        if (is_picture_list(path) or is_notes) and not has_picture:
             return
         try:
             records = self._read(path)
@@ -143,10 +143,9 @@ class Gatherer:
     def _nearest_classes(self, folder: Path) -> yolo.ClassList | None:
         """LabelImg keeps a list in each folder, and ids differ between them."""
         lists = self._found.class_lists
-        groups = ([path for path in lists if path.parent == above] for above in (folder, *folder.parents))
-        nearest = next(filter(None, groups), list(lists))
-        # LabelImg starts from its predefined list, but the ids that it writes are those of classes.txt.
-        nearest = [path for path in nearest if path.name != "predefined_classes.txt"] or nearest
+        nearest = next(filter(None, map(self._lists_in.get, (folder, *folder.parents))), None) or list(lists)
+        # LabelImg and Darknet come with these lists, which often lie beside the one that was used.
+        nearest = [path for path in nearest if path.name not in _STOCK_LISTS] or nearest
         if any(lists[path].names != lists[nearest[0]].names for path in nearest):
             raise LabelError(f"the class lists {' and '.join(map(self._inventory.name, nearest[:4]))} disagree")
         return max((lists[path] for path in nearest), key=lambda classes: classes.has_keypoints, default=None)

@@ -25,9 +25,13 @@ def signatures(samples: Sequence[Sample]) -> np.ndarray:
     return centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-6)
 
 
-def identical(samples: Sequence[Sample]) -> Iterator[Link]:
-    first: dict[str, int] = {}
-    return ((first.setdefault(sample.facts.digest, index), index) for index, sample in enumerate(samples))
+def copies(samples: Sequence[Sample]) -> Iterator[Link]:
+    """Files with the same content, and Roboflow's augmented versions of one photo."""
+    first: dict[object, int] = {}
+    for index, sample in enumerate(samples):
+        yield first.setdefault(sample.facts.digest, index), index
+        if ".rf." in sample.path.name:
+            yield first.setdefault((sample.path.parents[:3][-1], sample.path.name.partition(".rf.")[0]), index), index
 
 
 def near_duplicates(vectors: np.ndarray) -> Iterator[Link]:

@@ -38,6 +38,7 @@ class PictureIndex:
         self._by_path = {inventory.name(picture): picture for picture in inventory.pictures}
         folders = {picture.parent for picture in inventory.pictures}
         self._places = {self._place(folder) for folder in folders}
+        self._parts = {part_named(name) for place in self._places for name in place} - {None}
         self._folder_names = {fold(folder.name) for folder in folders}
         self._names_repeat = any(len({p.parent for p in pictures}) > 1 for pictures in self._by_stem.values())
 
@@ -79,35 +80,38 @@ class PictureIndex:
         reference = _as_posix(record.reference)
         is_absolute = reference.is_absolute() or ":" in str(reference)
         joined = posixpath.normpath(PurePosixPath(self._inventory.name(record.source)).parent / reference)
-        leads_out = LabelError(f"{record.reference} leads out of the dataset's folder")
         if joined.startswith("../") and not is_absolute:
-            raise leads_out
+            raise LabelError(f"{record.reference} leads out of the dataset's folder")
         if joined in self._by_path:
             return self._by_path[joined]
 
         stem, suffix = _split_suffix(reference.name)
         candidates = self._by_stem.get(fold(stem), [])
-        if not candidates and is_absolute:
-            raise leads_out
+        if not candidates and reference.is_absolute():  # a drive letter is only another machine's name for it
+            raise LabelError(f"{record.reference} leads out of the dataset's folder")
         labels = {fold(box.label) for box in record.boxes}
         place = self._place(record.source.parent)
+        part = part_named(record.part or record.source.stem, loosely=True)
+        table = fold(record.source.stem).removeprefix("instances_")
         if self._names_repeat or record.sidecar:  # so a picture that is missing is not stood in for by its namesake
             if (folder := fold(reference.parent.name)) in self._folder_names:
                 candidates = [picture for picture in candidates if fold(picture.parent.name) == folder]
             elif self._has_own_pictures(place) and place:
                 candidates = [picture for picture in candidates if place <= self._place(picture.parent)]
+            elif table in self._folder_names:
+                candidates = [picture for picture in candidates if fold(picture.parent.name) == table]
+            elif part in self._parts:
+                candidates = [picture for picture in candidates if part in map(part_named, self._place(picture.parent))]
             elif len(labels) == 1 and labels <= self._folder_names:
                 candidates = [picture for picture in candidates if fold(picture.parent.name) in labels]
         if not candidates:
             return None
-        part, table = part_named(record.part or record.source.stem, loosely=True), fold(record.source.stem)
         return self._only(
             candidates,
             lambda p: fold(p.suffix) == fold(suffix),
             lambda p: _shared_ending(p.parent, reference.parent),
             lambda p: len(place & self._place(p.parent)),
             lambda p: table in self._place(p.parent),
-            lambda p: part is not None and part in map(part_named, self._place(p.parent)),
             lambda p: p.name == reference.name,
         )
 

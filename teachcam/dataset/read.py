@@ -131,19 +131,20 @@ def _settle(
         tally.faults.append(f"{name} ({sources}): {error}")
         return
 
+    is_negative = not any(record.boxes or record.crowds for record in chosen)
     for form in unused:
-        others = [record for record in records if format_of(record) == form and not record.fault]
+        others = [record for record in records if format_of(record) == form]
+        if is_negative and any(record.boxes or record.fault for record in others):
+            tally.faults.append(f"{name}: {sources} has no box for it, but {at.name(others[0].source)} is not empty")
+            return
         try:
-            other_boxes = _combine(others, facts)[0] if others else boxes
+            other_boxes = boxes if any(record.fault for record in others) else _combine(others, facts)[0]
         except LabelError:
             continue
-        if other_boxes and not boxes:
-            tally.faults.append(f"{name}: {sources} has no box for it, but {at.name(others[0].source)} has")
-            return
         if not _same(boxes, other_boxes):
             tally.disagreements.append(f"{name}: {sources} is used, and {at.name(others[0].source)} differs")
 
-    if not boxes and any(record.boxes or record.crowds for record in chosen):
+    if not boxes and not is_negative:
         notes.append("the picture is left out, as it has no other box")
     else:
         tally.boxes[picture] = boxes

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from teachcam.boxes import Box
-from teachcam.labels.record import LabelError, Record, class_name, number, stated_size
+from teachcam.labels.record import LabelError, NotLabelsError, Record, class_name, number, stated_size
 
 
 def recognises(content: Any) -> bool:
@@ -12,6 +12,8 @@ def recognises(content: Any) -> bool:
 
 
 def read(path: Path, content: dict[str, Any]) -> list[Record]:
+    if not any("bbox" in annotation or "category_id" in annotation for annotation in content["annotations"]):
+        raise NotLabelsError("COCO JSON with no boxes at all")  # captions, or a list of unlabelled pictures
     # Ids are compared as text, as some tools quote them in one list and not in another.
     names = {str(category["id"]): class_name(category["name"]) for category in content.get("categories", [])}
     declared = tuple(names.values())

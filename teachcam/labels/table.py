@@ -66,13 +66,33 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
 def _body(text: str) -> tuple[Columns, list[Row]]:
     """The delimiter is the one under which a header, or a headerless row of labels, appears."""
     for delimiter in ",;\t|":
-        rows = _rows(text, delimiter)
+        rows, above = _rows(text, delimiter), []
         for line, cells in itertools.islice(rows, MAX_ROWS_ABOVE_HEADER):
-            columns = HEADERLESS if _is_headerless(cells) else find_columns(cells)
-            if columns:
-                body = [(line, cells), *rows] if columns is HEADERLESS else [row for row in rows if row[1] != cells]
-                return columns, [_fitted(row, len(cells)) for row in body]
+            above.append((line, cells))
+            if _is_headerless(cells):
+                _refuse_unknown_header(above)
+                columns, body = HEADERLESS, [*(row for row in above if _names_picture(row[1])), *rows]
+            elif found := find_columns(cells):
+                columns, body = found, [row for row in rows if row[1] != cells]
+            else:
+                continue
+            if body and len(body[-1][1]) < len(cells) and text[-1] not in "\r\n" and _names_picture(body[-1][1]):
+                raise LabelError(f"line {body[-1][0]} is cut off")
+            return columns, [_fitted(row, len(cells)) for row in body]
     raise NotLabelsError("a table with no columns for boxes, such as filename, class, xmin, ymin, xmax, ymax")
+
+
+def _refuse_unknown_header(rows: list[Row]) -> None:
+    """Its third and fourth numbers may be a corner or a size."""
+    for line, cells in rows:
+        if len(cells) >= 6 and all(cells[:6]) and not _names_picture(cells):
+            raise LabelError(
+                f"line {line}: these column names are not known; use filename, xmin, ymin, xmax, ymax, class"
+            )
+
+
+def _names_picture(cells: list[str]) -> bool:
+    return any(PurePath(cell).suffix.lower() in PICTURE_SUFFIXES for cell in cells)
 
 
 def _fitted(row: Row, width: int) -> Row:
@@ -86,7 +106,7 @@ def _is_headerless(cells: list[str]) -> bool:
     return (
         len(cells) >= 6
         and not any(cells[6:])
-        and PurePath(cells[0]).suffix.lower() in PICTURE_SUFFIXES
+        and _names_picture(cells[:1])
         and all(re.fullmatch(r"-?[\d.,]+", cell) for cell in cells[1:5])
     )
 

@@ -11,8 +11,8 @@ _SPELLINGS = {
     "photo frame fname imageid",
     "label": "class classname label labelname labels category categoryname celltype object objectname type tag "
     "species name classid labelid categoryid",
-    "x0": "xmin minx x0 left xtl startx xstart topleftx xleft x1",
-    "y0": "ymin miny y0 top ytl starty ystart toplefty ytop y1",
+    "x0": "xmin minx x0 left xtl startx xstart topleftx xleft xtopleft x1",
+    "y0": "ymin miny y0 top ytl starty ystart toplefty ytop ytopleft y1",
     "x1": "xmax maxx right xbr endx xend bottomrightx xright x2 x1",
     "y1": "ymax maxy bottom ybr endy yend bottomrighty ybottom y2 y1",
     "x": "x",

@@ -20,7 +20,7 @@ class FrameError(UserError):
 def without_password(text: str) -> str:
     """Cameras take passwords before the host, in the query and in the path, so only the host is safe to show."""
     if "://" not in text:
-        return re.sub(r"[^\s/\\:]+:[^\\]*@", "", text)  # a URL typed with no scheme
+        return re.sub(r"[^\s/\\:]+:[^\\]*@|(?<==).*", "", text)  # a URL typed with no scheme
     scheme, _, rest = text.partition("://")
     before, _, after = rest.rpartition("@")
     host = re.match(r"(\[[\w:.]+\]|[\w.-]+)(:\d+(?=[/?#]|$))?", after)

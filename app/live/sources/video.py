@@ -47,15 +47,23 @@ class VideoFile:
 
     def decoded(self, start: float | None = None) -> Iterator[tuple[float, av.VideoFrame]]:
         """Seconds and frame, from the beginning or from the key frame before `start`."""
-        seconds = -1 / self.fps
+        seconds, damage = -1 / self.fps, ""
         try:
             if start is not None:
                 self._container.seek(int((start + self._start) / self._time_base), stream=self._stream)
-            for frame in self._container.decode(self._stream):
-                seconds = seconds + 1 / self.fps if frame.time is None else frame.time - self._start
-                yield seconds, frame
+            for packet in self._container.demux(self._stream):
+                try:
+                    frames = self._stream.decode(packet)
+                except av.InvalidDataError:  # the frames after it may be fine
+                    damage = damage or f"damaged frames were skipped, from {max(seconds, 0):.1f} s on"
+                    continue
+                for frame in frames:
+                    seconds = seconds + 1 / self.fps if frame.time is None else frame.time - self._start
+                    yield seconds, frame
         except av.FFmpegError as error:
-            raise FrameError(f"{self._path}: damaged after {max(seconds, 0):.1f} s ({error.strerror})") from None
+            damage = f"damaged after {max(seconds, 0):.1f} s ({error.strerror})"
+        if damage:
+            raise FrameError(f"{self._path}: {damage}")
 
     def close(self) -> None:
         self._container.close()
