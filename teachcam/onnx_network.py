@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import onnxruntime
 
@@ -31,6 +32,7 @@ def choose_providers(available: list[str]) -> list[str]:
 
 class OnnxNetwork:
     def __init__(self, path: Path, threads: int | None = None) -> None:
+        cv2.setNumThreads(1)  # after each resize, OpenCV's idle workers would spin on the cores that inference needs
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
         options.intra_op_num_threads = threads or min(usable_cores(), MAX_THREADS)

@@ -20,6 +20,8 @@ from teachcam.model_info import ModelInfo
 from teachcam.onnx_network import OnnxNetwork
 from teachcam.render.scenes import DemoScene
 from train.checkpoint import load_checkpoint
+from train.export_head import ExportHead
+from train.network import is_nano
 from train.torch_network import TorchNetwork
 
 SCORE_TOLERANCE = 0.005
@@ -30,6 +32,8 @@ def export(model: DetectionModel, info: ModelInfo, path: Path, probe: np.ndarray
     """Nothing is written unless the export agrees with the model on the `probe` picture."""
     fused = copy.deepcopy(model).cpu().eval().to(memory_format=torch.contiguous_format).fuse(verbose=False)
     vars(fused.model[-1]).update(export=True, dynamic=True, format="onnx")
+    if is_nano(fused):
+        fused.model[-1] = ExportHead(fused.model[-1])
     for module in fused.modules():
         if isinstance(module, C2f):
             module.forward = module.forward_split

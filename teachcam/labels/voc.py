@@ -28,7 +28,7 @@ _KNOWN_TAGS = {"annotation", "filename", "size", "width", "height", "object", "n
 def parse(path: Path) -> Element:
     check_sidecar_size(path)
     try:
-        root = defusedxml.ElementTree.fromstring(read_text(path).lstrip())
+        root = defusedxml.ElementTree.fromstring(read_text(path, encodings=None).lstrip())
     except defusedxml.DefusedXmlException:
         raise LabelError("it declares XML entities, which are refused") from None
     except ElementTree.ParseError as error:
