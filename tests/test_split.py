@@ -50,6 +50,14 @@ def test_a_negative_inside_a_take_does_not_force_a_cut(tmp_path):
     assert takes_in(validation_of(tmp_path)) == {"b"}
 
 
+def test_one_background_take_does_not_tie_the_other_takes_together(tmp_path):
+    for seed in range(3):
+        put_take(tmp_path, f"take-00{seed}_", seed, [CUBE])
+        put_labelled(tmp_path / f"take-009_{seed}.jpg", [], blotches(seed))
+    result = split(read_dataset(tmp_path).samples)
+    assert len(takes_in(result.parts["val"])) == 1 and not result.is_optimistic
+
+
 def test_roboflows_versions_of_one_photo_stay_together(tmp_path):
     for seed in range(60):
         put_labelled(tmp_path / f"IMG{seed // 3}_jpg.rf.{seed}f.jpg", [CUBE], blotches(seed))

@@ -82,7 +82,9 @@ class Session:
         validation = _files(staged["val"][:: -(-len(staged["val"]) // MAX_VALIDATION)])
         schedule = Schedule.for_dataset(len(views), self._options.epochs, self._training_seconds(started))
 
-        self._say(f"Training from {self._options.base} on {self._device}. Ctrl+C stops, and keeps the best model.")
+        self._say(
+            f"Training from {self._options.base} on {self._device}. Stopping early (Ctrl+C) keeps the best model."
+        )
         job = Job(self._model, views, validation, schedule, run.folder, self._report, self._device, stop=self.stop)
         model, history = fit(job)
         self._finish(run, model, history, started)

@@ -81,7 +81,7 @@ def _grouped(samples: list[Sample], level: int) -> list[_Group]:
         links += [(index - 1, index) for index in range(len(samples)) if index % length]
     else:
         vectors = likeness.signatures(samples)
-        links += [*likeness.near_duplicates(vectors), *likeness.take_links(samples, vectors, level == TAKES)]
+        links += [*likeness.lookalikes(samples, vectors), *likeness.take_links(samples, vectors, level == TAKES)]
     return [_Group([samples[i] for i in group], level) for group in likeness.groups_of(len(samples), links)]
 
 
@@ -137,7 +137,7 @@ def _warnings(parts: dict[str, list[Sample]], known_to_leak: bool) -> list[Findi
         return []
     labels = [{label for sample in parts[part] for label in sample.boxes.labels} for part in ("train", "val")]
     both = train + scored
-    links = itertools.chain(likeness.copies(both), likeness.near_duplicates(likeness.signatures(both)))
+    links = itertools.chain(likeness.copies(both), likeness.lookalikes(both, likeness.signatures(both)))
     mixed = [group for group in likeness.groups_of(len(both), links) if group[0] < len(train)]
     leaks = tuple(both[index].path.name for group in mixed for index in group if index >= len(train))
     findings = [

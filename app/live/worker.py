@@ -47,7 +47,8 @@ class Worker(ABC):
                     try:
                         self.handle(self._queue.get(timeout=IDLE_SECONDS))
                     except queue.Empty:
-                        self.idle()
+                        if not self._stopping.is_set():
+                            self.idle()
             finally:
                 self.finish()
         except Exception as error:

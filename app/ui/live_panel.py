@@ -95,7 +95,7 @@ class LivePanel(Panel):
                 item.setIcon(0, swatch(class_id))
                 item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
                 item.setCheckState(0, Qt.CheckState.Unchecked if name in tuning.hidden else Qt.CheckState.Checked)
-        self.classes.setFixedHeight(min(len(names), MAX_CLASS_ROWS) * self.classes.sizeHintForRow(0) + 10)
+        self.classes.setFixedHeight(min(len(names), MAX_CLASS_ROWS) * self.classes.sizeHintForRow(0) + 8)
 
         watched = self.trigger_class.currentText()
         self.trigger_class.clear()

@@ -2,7 +2,7 @@
 
 import time
 
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QFontDatabase, QShowEvent
 from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QProgressBar, QSpinBox, QWidget
 
 from app.labelling.hints import count_states
@@ -38,6 +38,7 @@ class TrainPage(QWidget):
         self.status, self.failure = label("Ready to train."), label(role="problem")
         self.failure.hide()
         self.log = QPlainTextEdit(readOnly=True)
+        self.log.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))  # it has tables
         self.models = ModelList()
 
         self.minutes = QSpinBox(

@@ -51,6 +51,13 @@ def near_duplicates(vectors: np.ndarray) -> Iterator[Link]:
                     reached = np.flatnonzero(alike[reached].any(axis=0) & unvisited)
 
 
+def lookalikes(samples: Sequence[Sample], vectors: np.ndarray) -> Iterator[Link]:
+    """A room with the object is no repeat of the empty room, or one background take would tie all takes together."""
+    is_negative = np.array([len(sample.boxes) == 0 for sample in samples])
+    for members in (np.flatnonzero(is_negative), np.flatnonzero(~is_negative)):
+        yield from ((int(members[a]), int(members[b])) for a, b in near_duplicates(vectors[members]))
+
+
 def series_key(picture: Path) -> tuple[Path, str]:
     """The same for pictures in one folder whose names differ only in their last number."""
     stem = re.sub(r"(_[a-z]+)?\.rf\.\w+$", "", picture.stem)  # Roboflow appends a hash

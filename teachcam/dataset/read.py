@@ -27,7 +27,7 @@ Tracker = Callable[[Iterable[Any], int, str], Iterable[Any]]
 
 
 def progress_bar(items: Iterable[Any], total: int, title: str) -> Iterable[Any]:
-    return tqdm(items, title, total, leave=False, delay=1, unit=" files")
+    return tqdm(items, title, total, leave=False, delay=1, mininterval=0.5, unit=" files")
 
 
 @dataclass

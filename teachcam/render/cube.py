@@ -18,7 +18,7 @@ _FACE_AXES = np.array(
     float,
 )
 _CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)], float)
-_INSIDE = np.full((8, 8, 3), 25, np.uint8)
+_INSIDE = np.full((96, 96, 3), 25, np.uint8)
 
 
 @dataclass(frozen=True)
