@@ -49,7 +49,8 @@ QPushButton[role="record"]:checked {{ background: #b42318; border-color: #b42318
 QPushButton:disabled {{ background: transparent; border-color: {line}; color: #88808894; }}
 QCheckBox::indicator:unchecked {{ border: 1px solid {muted}; border-radius: 2px; width: 12px; height: 12px; }}
 QComboBox, QSpinBox {{ min-height: 26px; }}
-QListView, QPlainTextEdit, QTreeView {{ border: 1px solid {line}; border-radius: 6px; background: {panel}; padding: 2px; }}
+QListView, QPlainTextEdit, QTreeView {{ border: 1px solid {line}; border-radius: 6px;
+    background: {panel}; padding: 2px; }}
 QProgressBar {{ border: none; background: {line}; border-radius: 3px; max-height: 6px; }}
 QProgressBar::chunk {{ background: {accent}; border-radius: 3px; }}
 """
