@@ -1,6 +1,5 @@
 import sys
 
-from app.launch import main
-from teachcam.errors import run_command
+from teachcam.cli import main
 
-sys.exit(run_command(main))
+sys.exit(main())

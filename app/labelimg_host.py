@@ -1,6 +1,6 @@
 """Runs LabelImg 1.8.6 on today's Python: `python -m app.labelimg_host PICTURES LABELS [CLASS...]`.
 
-It imports nothing of ours, as neither PySide6 nor OpenCV's Qt can share a process with PyQt5.
+It must import neither PySide6 nor OpenCV, whose Qt cannot share a process with PyQt5.
 """
 
 import sys

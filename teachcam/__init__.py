@@ -4,7 +4,9 @@
 >>> boxes = Detector()(bgr_frame)  # doctest: +SKIP
 """
 
+import importlib
 import os
+from typing import TYPE_CHECKING, Any
 
 # These libraries read their switches once, on import or first use.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -13,8 +15,17 @@ os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # FFmpeg's log would prin
 os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", "1")
 os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
 
-from teachcam.boxes import Boxes
-from teachcam.detector import Detector
-from teachcam.errors import UserError
+if TYPE_CHECKING:
+    from teachcam.boxes import Boxes
+    from teachcam.detector import Detector
+    from teachcam.errors import UserError
 
 __all__ = ["Boxes", "Detector", "UserError"]
+_MODULES = {"Boxes": "boxes", "Detector": "detector", "UserError": "errors"}
+
+
+def __getattr__(name: str) -> Any:
+    """Imported on first use, so that the command can explain a system library that OpenCV lacks."""
+    if name not in _MODULES:
+        raise AttributeError(f"module 'teachcam' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"teachcam.{_MODULES[name]}"), name)

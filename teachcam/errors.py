@@ -25,6 +25,12 @@ def run_command(command: Callable[[], int | None]) -> int:
     except (UserError, OSError) as error:
         print(f"teachcam: {describe(error)}", file=sys.stderr)
         return 1
+    except ImportError as error:
+        if "cannot open shared object file" not in str(error):
+            raise
+        advice = "On Debian or Ubuntu, run: sudo apt install libgl1 libegl1 libglib2.0-0"
+        print(f"teachcam: the system library {str(error).partition(':')[0]} is missing. {advice}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         print("teachcam: interrupted", file=sys.stderr)
         return 130

@@ -95,13 +95,11 @@ def test_near_duplicates_are_found_beyond_one_block():
     assert sorted(g for g in groups if len(g) > 1) == [[index, len(vectors) - 100 + index] for index in range(100)]
 
 
-def test_ultralytics_finds_every_converted_box(tmp_path):
+def test_ultralytics_finds_every_converted_box(tmp_path, monkeypatch):
     from ultralytics.data.dataset import YOLODataset
     from ultralytics.data.utils import check_det_dataset
-    from ultralytics.utils import USER_CONFIG_DIR
 
-    for font in ("Arial.ttf", "Arial.Unicode.ttf"):  # or it would download them
-        (USER_CONFIG_DIR / font).touch()
+    monkeypatch.setattr("ultralytics.data.utils.check_font", lambda *_: None)  # it would download one
     for seed in range(10):
         put_labelled(tmp_path / "set" / str(seed % 2) / f"{seed // 2}.jpg", [CUBE, MUG][: seed % 3], blotches(seed))
     convert.main([str(tmp_path / "set"), "--out", str(tmp_path / "out")])

@@ -151,6 +151,8 @@ def test_no_display_or_a_missing_library_says_what_to_do(monkeypatch):
     bare = {name: value for name, value in os.environ.items() if "DISPLAY" not in name and name != "QT_QPA_PLATFORM"}
     done = teachcam(env=bare)
     assert done.returncode == 1 and "no display" in done.stderr and "teachcam detect" in done.stderr
+    put(Path("broken", "cv2.py"), "raise ImportError('libGL.so.1: cannot open shared object file')")
+    assert "libGL.so.1 is missing" in teachcam(env=bare | {"PYTHONPATH": "broken"}).stderr
     monkeypatch.setitem(display._FOR_QT, "libnot-here.so.1", "libnot-here1")
     with pytest.raises(UserError, match="apt install libnot-here1"):
         display.prepare_display()

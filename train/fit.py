@@ -4,8 +4,6 @@ One of Ultralytics' epochs is here a round: the batches between two validations.
 """
 
 import copy
-import ctypes
-import platform
 import tempfile
 import threading
 import time
@@ -26,6 +24,7 @@ from ultralytics.utils.torch_utils import ModelEMA
 from teachcam import Detector
 from teachcam.events import Event, Progress, Validated
 from teachcam.files import replacing
+from teachcam.heap import keep_freed_memory
 from teachcam.letterbox import INPUT_SIZE
 from teachcam.onnx_network import usable_cores
 from teachcam.runs import STATE_FILE
@@ -71,7 +70,7 @@ class Job:
 
 def fit(job: Job) -> tuple[DetectionModel, list[Validated]]:
     """Train, and return the weights that validated best, with the history."""
-    _keep_freed_memory()
+    keep_freed_memory()
     job.folder.mkdir(parents=True, exist_ok=True)
     fold(job.model, BACKBONE_LAYERS)  # faster, and small batches cannot spoil the pretrained statistics
     with tempfile.TemporaryDirectory() as scratch:  # for the files that Ultralytics insists on
@@ -81,14 +80,6 @@ def fit(job: Job) -> tuple[DetectionModel, list[Validated]]:
     best.load_state_dict(trainer.best_weights)
     fold(best, 0)
     return best.cpu(), trainer.history
-
-
-def _keep_freed_memory() -> None:
-    """glibc returns each large tensor's pages to the kernel, and faulting them in again takes a tenth of the time."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        for option in (trim_threshold, mmap_threshold):
-            ctypes.CDLL(None).mallopt(option, 1 << 29)
 
 
 def _collate(views: list[Labelled]) -> dict[str, torch.Tensor]:

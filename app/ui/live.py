@@ -18,6 +18,7 @@ from app.ui.recording import Recording, Sinks
 from app.ui.tasks import Tasks
 from teachcam import Detector
 from teachcam.errors import UserError, describe
+from teachcam.heap import release_freed_memory
 
 TICK_MS = 100
 
@@ -91,6 +92,7 @@ class Live(QObject):
                 self.settings.conf, self.settings.hidden_classes = Settings.conf, []
                 self.pipeline.tune(detector=detector, conf=detector.conf, hidden=frozenset())
                 self.model_changed.emit()
+                QTimer.singleShot(500, release_freed_memory)  # once the pipeline has let go of the last one
                 self.notice.emit(f"Now looking for: {', '.join(detector.info.names[:8])}", None)
 
         self._wanted_model = path
