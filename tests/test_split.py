@@ -53,7 +53,7 @@ def test_a_negative_inside_a_take_does_not_force_a_cut(tmp_path):
 def test_one_background_take_does_not_tie_the_other_takes_together(tmp_path):
     for seed in range(3):
         put_take(tmp_path, f"take-00{seed}_", seed, [CUBE])
-        put_labelled(tmp_path / f"take-009_{seed}.jpg", [], blotches(seed))
+        put_labelled(tmp_path / f"take-009_{seed}.jpg", [], blotches(seed) // 2)
     result = split(read_dataset(tmp_path).samples)
     assert len(takes_in(result.parts["val"])) == 1 and not result.is_optimistic
 

@@ -46,7 +46,8 @@ def export(model: DetectionModel, info: ModelInfo, path: Path, probe: np.ndarray
             buffer,  # type: ignore[arg-type]
             input_names=["images"],
             output_names=["output0"],
-            dynamic_axes={"images": {2: "height", 3: "width"}, "output0": {2: "anchors"}},
+            # Ultralytics skips the padding only for a model whose batch size is open too.
+            dynamic_axes={"images": {0: "batch", 2: "height", 3: "width"}, "output0": {0: "batch", 2: "anchors"}},
             opset_version=17,
             dynamo=False,  # a tenth of the time
         )

@@ -15,9 +15,9 @@ class ExportHead(nn.Module):
         super().__init__()
         self.i, self.f = head.i, head.f
         self.box_layers, self.class_layers = head.cv2, head.cv3
-        self._strides, self._bins, self._classes = head.stride.tolist(), head.reg_max, head.nc
+        self._strides = head.stride.tolist()
         # For each edge, one row sums its bins' weights times their distance, and another the weights alone.
-        rows = (torch.arange(self._bins, dtype=torch.float32), torch.ones(self._bins))
+        rows = (torch.arange(head.reg_max, dtype=torch.float32), torch.ones(head.reg_max))
         self._sums = torch.cat([torch.kron(torch.eye(4), row[None]) for row in rows])
         # From distances to the left, top, right and bottom, to a shift of the centre and a size.
         self._to_xywh = torch.tensor([[-0.5, 0, 0.5, 0], [0, -0.5, 0, 0.5], [1, 0, 1, 0], [0, 1, 0, 1]])
@@ -30,8 +30,8 @@ class ExportHead(nn.Module):
         ):
             logits = classes(plane)
             ones = logits[:, :1] * 0 + 1  # counting along it gives the anchors with no shape arithmetic
-            anchors = torch.cat([ones.cumsum(3), ones.cumsum(2)], 1).reshape(2, -1) - 0.5
-            sums = self._sums @ boxes(plane).reshape(4 * self._bins, -1).clamp(-MAX_LOGIT, MAX_LOGIT).exp()
-            xywh = self._to_xywh @ (sums[:4] / sums[4:]) + self._to_centre @ anchors
-            levels.append(torch.cat([xywh * stride, logits.reshape(self._classes, -1).sigmoid()]))
-        return torch.cat(levels, 1)[None]
+            anchors = torch.cat([ones.cumsum(3), ones.cumsum(2)], 1).flatten(2) - 0.5
+            sums = self._sums @ boxes(plane).flatten(2).clamp(-MAX_LOGIT, MAX_LOGIT).exp()
+            xywh = self._to_xywh @ (sums[:, :4] / sums[:, 4:]) + self._to_centre @ anchors
+            levels.append(torch.cat([xywh * stride, logits.flatten(2).sigmoid()], 1))
+        return torch.cat(levels, 2)
