@@ -39,7 +39,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         for index, entry in enumerate(take):
             entry.suggest(found.get(entry, entry.suggestions))
             if arguments.jsonl:
-                lines.append(_line(entry, index, ms, Boxes.of(Document(entry).boxes + found.get(entry, []))))
+                labels = [] if entry.boxes is None else Document(entry).boxes
+                lines.append(_line(entry, index, ms, Boxes.of(labels + found.get(entry, []))))
     unlabelled = sum(entry.boxes is None for entry in workspace.entries)
     print(f"Boxes suggested for {suggested} of {unlabelled} unlabelled frames.")
     if arguments.jsonl:
