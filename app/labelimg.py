@@ -9,8 +9,8 @@ from pathlib import Path
 
 from app.display import prepare_display
 from app.labelling.workspace import Workspace
-from teachcam.checkpoint_cache import module_command
 from teachcam.errors import UserError, require_extra, run_command
+from teachcam.processes import module_command
 
 
 def labelimg_command(workspace: Workspace, pictures: Path | None = None) -> list[str]:

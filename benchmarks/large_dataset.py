@@ -12,11 +12,11 @@ import numpy as np
 
 from app.labelling.document import Document
 from app.labelling.workspace import Workspace
-from teachcam.checkpoint_cache import module_command
 from teachcam.dataset import read_dataset
 from teachcam.dataset.health import check_health
 from teachcam.labels import voc
 from teachcam.pictures import encode_jpeg
+from teachcam.processes import module_command
 from teachcam.render.scenes import random_scene
 from train.split import split
 

@@ -11,10 +11,10 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from benchmarks.held_out import is_held_out, write_copy
 from teachcam import Detector
-from teachcam.checkpoint_cache import module_command
 from teachcam.dataset import read_dataset
-from teachcam.labels import voc
+from teachcam.processes import module_command
 from train.scoring import score
 
 MINUTES = {"rubiks-emaraic": 10, "raccoon": 10, "bccd": 20}
@@ -36,14 +36,10 @@ def write_without_held_out(folder, out):
     """Returns the held-out samples. The rest are copied, in their parts."""
     held = []
     for sample in read_dataset(folder).samples:
-        if sample.path.name[0] in "opt" if folder.name == "rubiks-emaraic" else sample.part == "test":
+        if is_held_out(folder.name, sample):
             held.append(replace(sample, part=None))
-            continue
-        copy = out / (sample.part or "") / sample.path.name
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(sample.path, copy)
-        size = sample.facts.width, sample.facts.height
-        copy.with_suffix(".xml").write_bytes(voc.to_xml(copy, size, list(sample.boxes)))
+        else:
+            write_copy(sample, out / (sample.part or ""))
     return held
 
 

@@ -2,17 +2,12 @@
 
 import hashlib
 import subprocess
-import sys
 from pathlib import Path
 
 import platformdirs
 
 from teachcam.errors import UserError, require_extra
-
-
-def module_command(module: str, *arguments: object) -> list[str]:
-    """-P keeps a user's own app.py or train.py in the working folder from shadowing ours."""
-    return [sys.executable, "-P", "-m", module, *map(str, arguments)]
+from teachcam.processes import module_command
 
 
 def exported(checkpoint: Path) -> Path:
@@ -21,7 +16,7 @@ def exported(checkpoint: Path) -> Path:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     target = platformdirs.user_cache_path("teachcam", appauthor=False, ensure_exists=True) / f"{digest}.onnx"
     if not target.exists():
-        command = module_command("train.export", checkpoint.absolute(), target)
+        command = module_command("train.reexport", checkpoint.absolute(), target)
         child = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
         if child.returncode:
             last_line = (child.stderr.strip().splitlines() or [f"{checkpoint}: the export failed"])[-1]

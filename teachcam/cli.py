@@ -11,6 +11,7 @@ COMMANDS = {
     "watch": ("app.watch", "save a clip whenever a class appears, with no window"),
     "finetune": ("train.finetune", "teach the detector the objects in labelled folders"),
     "evaluate": ("train.evaluate", "score a model on a labelled folder"),
+    "compare": ("train.compare", "set families of detector side by side on a labelled folder"),
     "convert": ("train.convert", "write a labelled folder in YOLO's layout"),
     "propagate": ("app.propagate", "suggest boxes for a clip's unlabelled frames"),
     "labelimg": ("app.labelimg", "open a dataset in LabelImg"),

@@ -34,10 +34,10 @@ class Timing(NamedTuple):
     nms: float
 
 
-def load_network(path: Path, threads: int | None = None) -> Network:
-    if not path.is_file():
-        raise UserError(f"{path}: no such model file")
-    return OnnxNetwork(exported(path) if path.suffix.lower() == ".pt" else path, threads)
+def onnx_file(model: Path) -> Path:
+    if not model.is_file():
+        raise UserError(f"{model}: no such model file")
+    return exported(model) if model.suffix.lower() == ".pt" else model
 
 
 class Detector:
@@ -56,7 +56,9 @@ class Detector:
         threads: int | None = None,
     ) -> None:
         model = BUNDLED_MODEL if model is None else model
-        self._network = load_network(Path(model), threads) if isinstance(model, str | os.PathLike) else model
+        if isinstance(model, str | os.PathLike):
+            model = OnnxNetwork(onnx_file(Path(model)), threads)
+        self._network: Network = model
         self.info = self._network.info
         self.conf = self.info.threshold if conf is None else conf
         self.iou = DEFAULT_IOU if iou is None else iou

@@ -28,6 +28,7 @@ class ModelInfo:
     scores: dict[str, float] = field(default_factory=dict)
     trained_on: frozenset[str] = frozenset()  # digests of the pictures that it and its bases trained on
     output_as_rows: bool = False
+    arch: str | None = None  # a classic family's `--arch`. Only reports look at it.
 
     def __post_init__(self) -> None:
         if not (self.names and 0 < self.stride <= self.size <= MAX_INPUT_SIZE and 0 <= self.threshold <= 1):
@@ -40,6 +41,7 @@ class ModelInfo:
             "threshold": self.threshold,
             "scores": self.scores,
             "trained_on": sorted(self.trained_on),
+            "arch": self.arch,
         }
         return {
             "task": "detect",
@@ -73,6 +75,7 @@ class ModelInfo:
                 trained_on=frozenset(ours.get("trained_on", ())),
                 output_as_rows=metadata.get("end2end") == "True"
                 or bool(ast.literal_eval(metadata.get("args", "{}")).get("nms")),
+                arch=ours.get("arch") and str(ours["arch"]),
             )
         except (SyntaxError, TypeError, KeyError, AttributeError, RecursionError, MemoryError):
             raise ValueError("its metadata is damaged") from None

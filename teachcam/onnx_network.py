@@ -1,6 +1,5 @@
 """Running a model file with ONNX Runtime."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import onnxruntime
 
 from teachcam.errors import UserError
 from teachcam.model_info import ModelInfo
+from teachcam.processes import usable_cores
 
 # Named one by one, because the list of available providers also has one that calls a cloud service.
 ACCELERATED_PROVIDERS = (
@@ -20,10 +20,6 @@ ACCELERATED_PROVIDERS = (
     "CoreMLExecutionProvider",
 )
 MAX_THREADS = 4  # a network this small gains nothing from more
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def choose_providers(available: list[str]) -> list[str]:

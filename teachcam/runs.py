@@ -11,6 +11,17 @@ from teachcam.files import write_atomically
 FORMAT_VERSION = 1
 OPTIONS_FILE = "run.json"
 STATE_FILE = "resume.pt"
+FEATURE_FILES = "resume-{part}-{start}.pt"
+DEFAULT_ARCH = "nano"
+ARCHS = (DEFAULT_ARCH, "two-head", "ssd", "faster-rcnn", "yolov3-tiny")
+
+
+@dataclass(frozen=True)
+class TwoHeadOptions:
+    box_loss: str = "mse"
+    box_weight: float = 1.0
+    class_weight: float = 1.0
+    unfreeze: bool = False
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,8 @@ class RunOptions:
     minutes: float | None = None
     epochs: int | None = None
     skip_bad: bool = False
+    arch: str = DEFAULT_ARCH
+    two_head: TwoHeadOptions = TwoHeadOptions()
 
 
 @dataclass(frozen=True)
@@ -50,14 +63,19 @@ class Run:
         started = (self.folder / OPTIONS_FILE).exists()
         return started and ((self.folder / STATE_FILE).exists() or not self.metrics_file.exists())
 
+    def state_files(self) -> list[Path]:
+        """What only `--resume` needs."""
+        return [*self.folder.glob(STATE_FILE), *self.folder.glob(FEATURE_FILES.format(part="*", start="*"))]
+
     def save_options(self, options: RunOptions) -> None:
         content = {"format_version": FORMAT_VERSION, "options": asdict(options)}
         write_atomically(self.folder / OPTIONS_FILE, json.dumps(content, indent=2))
 
     def options(self) -> RunOptions:
         try:
-            return RunOptions(**json.loads((self.folder / OPTIONS_FILE).read_bytes())["options"])
-        except (ValueError, KeyError, TypeError):
+            saved = json.loads((self.folder / OPTIONS_FILE).read_bytes())["options"]
+            return RunOptions(**saved | {"two_head": TwoHeadOptions(**saved.get("two_head", {}))})
+        except (ValueError, KeyError, TypeError, AttributeError):
             raise UserError(f"{self.folder / OPTIONS_FILE}: damaged, or from a newer teachcam") from None
 
     def metrics(self) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from app.labelling.workspace import Workspace
 from app.settings import Settings, settings_file
 from teachcam.boxes import Box
 from teachcam.model_info import ModelInfo
-from teachcam.runs import Run, RunOptions
+from teachcam.runs import Run, RunOptions, TwoHeadOptions
 from tests.support import blotches, put
 
 
@@ -37,3 +37,11 @@ def test_run_version_1():
     options = '{"datasets": ["/mugs"], "val": null, "base": "bundled", "minutes": 5, "epochs": null, "skip_bad": false}'
     put(Path("run", "run.json"), f'{{"format_version": 1, "options": {options}}}')
     assert Run(Path("run")).options() == RunOptions(["/mugs"], minutes=5)
+
+
+def test_run_version_1_with_a_family():
+    two_head = '{"box_loss": "diou", "box_weight": 2, "class_weight": 1.0, "unfreeze": true}'
+    options = f'{{"datasets": ["/mugs"], "base": "imagenet", "arch": "two-head", "two_head": {two_head}}}'
+    put(Path("run", "run.json"), f'{{"format_version": 1, "options": {options}}}')
+    expected = RunOptions(["/mugs"], base="imagenet", arch="two-head", two_head=TwoHeadOptions("diou", 2, 1, True))
+    assert Run(Path("run")).options() == expected

@@ -1,43 +1,46 @@
 """What `--base` and `--device` name."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import platformdirs
 import torch
-from ultralytics.nn.tasks import DetectionModel
 from ultralytics.utils.downloads import GITHUB_ASSETS_NAMES, attempt_download_asset
 
 from teachcam import Detector
 from teachcam.errors import UserError
 from teachcam.model_info import BUNDLED_MODEL
-from train.checkpoint import load_checkpoint
+from train.checkpoint import info_of, load_checkpoint
+from train.learner import YoloLearner
 from train.network import IMAGENET_WEIGHTS, build_nano, with_classes
 
 
-class Base(NamedTuple):
-    model: DetectionModel  # with a head for the new classes
-    trained_on: frozenset[str] = frozenset()
-    as_it_was: Detector | None = None  # if it knows any of those classes, to show what training gains
+@contextmanager
+def downloading(timm_model: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the hub's client raises many kinds
+        raise UserError(
+            f"timm/{timm_model}: could not be downloaded from huggingface.co ({type(error).__name__}). "
+            "The default --arch and --base need no network."
+        ) from None
 
 
-def load_base(base: str, names: Sequence[str]) -> Base:
+def load_base(base: str, names: Sequence[str]) -> YoloLearner:
+    """The base, with a head for the classes `names`."""
     torch.manual_seed(0)
     if base == "imagenet":
-        try:
-            return Base(build_nano(names))
-        except Exception as error:  # the hub's client raises many kinds
-            raise UserError(
-                f"timm/{IMAGENET_WEIGHTS}: could not be downloaded from huggingface.co ({type(error).__name__}). "
-                "--base bundled needs no network."
-            ) from None
+        with downloading(IMAGENET_WEIGHTS):
+            model = build_nano(names)
+        return YoloLearner(model, info_of(model), base)
     path = _checkpoint_of(base)
     model, info = load_checkpoint(path)
     is_comparable = set(info.names) & set(names) and path.with_suffix(".onnx").is_file()
-    return Base(
-        with_classes(model, names), info.trained_on, Detector(path.with_suffix(".onnx")) if is_comparable else None
-    )
+    model = with_classes(model, names)
+    as_it_was = Detector(path.with_suffix(".onnx")) if is_comparable else None
+    return YoloLearner(model, replace(info_of(model), trained_on=info.trained_on, arch=info.arch), base, as_it_was)
 
 
 def _checkpoint_of(base: str) -> Path:

@@ -15,6 +15,9 @@ from teachcam.files import replacing
 from teachcam.letterbox import INPUT_SIZE, STRIDE
 from teachcam.model_info import METADATA_KEY, ModelInfo
 
+WEIGHTS_KEY = "baseline_weights"
+Weights = dict[str, torch.Tensor]
+
 
 def info_of(model: DetectionModel) -> ModelInfo:
     stride = max(STRIDE, int(model.stride.max()))
@@ -22,12 +25,14 @@ def info_of(model: DetectionModel) -> ModelInfo:
     return ModelInfo(names, INPUT_SIZE + -INPUT_SIZE % stride, stride, output_as_rows=bool(model.end2end))
 
 
-def load_checkpoint(path: Path) -> tuple[DetectionModel, ModelInfo]:
+def read_checkpoint(path: Path) -> tuple[DetectionModel | Weights, ModelInfo]:
     if not zipfile.is_zipfile(path):
         raise UserError(f"{path}: not a PyTorch checkpoint")
     try:
         with tempfile.TemporaryDirectory() as folder:  # Ultralytics strips apostrophes from paths
             content = torch_safe_load(shutil.copy(path, Path(folder, "checkpoint.pt")), safe_only=True)[0]
+        if WEIGHTS_KEY in content:
+            return dict(content[WEIGHTS_KEY]), ModelInfo.from_metadata(content[METADATA_KEY])
         model = content.get("ema") or content["model"]
         if type(model) is not DetectionModel:
             raise ValueError(f"it holds a {type(model).__name__}")
@@ -40,9 +45,22 @@ def load_checkpoint(path: Path) -> tuple[DetectionModel, ModelInfo]:
     return model.float().eval(), info
 
 
+def load_checkpoint(path: Path) -> tuple[DetectionModel, ModelInfo]:
+    model, info = read_checkpoint(path)
+    if isinstance(model, dict):
+        raise UserError(f"{path}: only a YOLO can be a base, and this is a model of --arch {info.arch}")
+    return model, info
+
+
 def save_checkpoint(model: DetectionModel, info: ModelInfo, path: Path) -> None:
     model = copy.deepcopy(model).to(memory_format=torch.contiguous_format)
     model.criterion = None
     model.args = {"task": "detect", "imgsz": info.size}
     with replacing(path) as scratch, scratch.open("wb") as file:
         torch.save({"model": model, "train_args": model.args, "epoch": -1, METADATA_KEY: info.to_metadata()}, file)
+
+
+def save_baseline_checkpoint(weights: Weights, info: ModelInfo, path: Path) -> None:
+    """Bare weights, since restricted unpickling would refuse torchvision's classes."""
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        torch.save({WEIGHTS_KEY: weights, METADATA_KEY: info.to_metadata()}, file)

@@ -13,15 +13,7 @@ from teachcam.dataset.health import check_health, summary
 from teachcam.dataset.model import PARTS
 from teachcam.errors import UserError, require_extra, run_command
 from teachcam.files import claim_free_path, prepare_output, require_unused, write_atomically
-from train.scoring import score
-
-
-def class_aliases(known: Sequence[str], labelled: Sequence[str]) -> dict[str, str]:
-    """The dataset's name for each of the model's classes that it spells another way."""
-    if len(known) == len(labelled) == 1:
-        return {} if known[0] == labelled[0] else {known[0]: labelled[0]}
-    unmatched = {name.casefold(): name for name in labelled if name not in known}
-    return {name: unmatched[name.casefold()] for name in known if name not in labelled and name.casefold() in unmatched}
+from train.scoring import match_classes, score
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -48,13 +40,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         raise UserError(f"{arguments.dataset}: it has no {arguments.part} part")
 
     known = detector.info.names
-    aliases = class_aliases(known, dataset.names)
+    aliases = match_classes(arguments.model, known, arguments.dataset, dataset.names)
     unknown = tuple(name for name in dataset.names if name not in (*known, *aliases.values()))
-    if unknown and unknown == dataset.names:
-        raise UserError(
-            f"{arguments.model} knows {', '.join(known[:10])}, and {arguments.dataset} has {', '.join(unknown[:10])}: "
-            "no class is in both"
-        )
     notes = [
         Finding("Classes taken as the same", items=tuple(f"{ours} = {theirs}" for ours, theirs in aliases.items())),
         Finding("Classes that the model does not know", "Their boxes count as missed.", unknown),

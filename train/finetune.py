@@ -7,14 +7,16 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from teachcam.arguments import count, positive
 from teachcam.errors import UserError, require_extra, run_command
 from teachcam.events import Message
 from teachcam.files import claim_free_path, require_unused
 from teachcam.quitting import on_quit_signals
-from teachcam.runs import Run, RunOptions, runs_in
+from teachcam.runs import ARCHS, DEFAULT_ARCH, Run, RunOptions, TwoHeadOptions, runs_in
 from train.console import Console
 from train.prepare import prepare
 from train.sample import write_sample
@@ -27,7 +29,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add = parser.add_argument
     add("datasets", metavar="DATASET", type=Path, nargs="*", help="labelled folders; their classes merge by name")
     add("--val", metavar="DATASET", type=Path, help="validate on this folder, and not on a part of the data")
-    add("--base", metavar="B", default="bundled", help="bundled (default), imagenet, or an Ultralytics checkpoint")
+    add("--base", metavar="B", help="bundled (default), imagenet, or an Ultralytics checkpoint")
+    add("--arch", metavar="A", choices=ARCHS, default=DEFAULT_ARCH, help=f"the family: {', '.join(ARCHS)}")
     add("--minutes", metavar="N", type=positive, help="time for the whole command (default: until it converges)")
     add("--epochs", metavar="N", type=count, help="passes over the training pictures")
     add("--device", metavar="D", help="cpu, cuda, cuda:N or mps (default: the fastest present)")
@@ -36,7 +39,23 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--skip-bad", action="store_true", help="leave out files that cannot be used")
     add("--monitor", action="store_true", help="serve live curves through TensorBoard on 127.0.0.1:9000")
     add("--events", action="store_true", help="for programs: print JSON lines, and stop when standard input closes")
-    return parser.parse_args(argv)
+    add = parser.add_argument_group("for --arch two-head").add_argument
+    add("--box-loss", choices=("mse", "huber", "diou"), help="default: mse")
+    add("--box-weight", metavar="W", type=positive, help="of the box loss (default: 1)")
+    add("--class-weight", metavar="W", type=positive, help="of the class loss (default: 1)")
+    add("--unfreeze", action="store_const", const=True, help="also train VGG16's last block")
+    arguments = parser.parse_args(argv)
+    if _two_head_options(arguments) and arguments.arch != "two-head" and not arguments.resume:
+        parser.error("--box-loss, --box-weight, --class-weight and --unfreeze are for --arch two-head")
+    if arguments.arch != DEFAULT_ARCH and arguments.base not in (None, "imagenet"):
+        parser.error(f"--arch {arguments.arch} takes no --base. For a checkpoint of that family, leave --arch out.")
+    arguments.base = arguments.base or ("bundled" if arguments.arch == DEFAULT_ARCH else "imagenet")
+    return arguments
+
+
+def _two_head_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    given = {field.name: getattr(arguments, field.name) for field in fields(TwoHeadOptions)}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -67,14 +86,17 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 def _options(folders: list[Path], arguments: argparse.Namespace) -> RunOptions:
     is_path = arguments.base not in ("bundled", "imagenet") and Path(arguments.base).is_file()
+    # 20 epochs are the two-head tutorial's, and enough for the sample, which is only for seeing the trainer work.
+    is_short = not arguments.minutes and (arguments.arch == "two-head" or not arguments.datasets)
     return RunOptions(
         datasets=[str(folder.resolve()) for folder in folders],
         val=arguments.val and str(arguments.val.resolve()),
         base=str(Path(arguments.base).resolve()) if is_path else arguments.base,
         minutes=arguments.minutes,
-        # The sample is only for seeing the trainer work.
-        epochs=arguments.epochs or (None if arguments.datasets or arguments.minutes else 20),
+        epochs=arguments.epochs or (20 if is_short else None),
         skip_bad=arguments.skip_bad,
+        arch=arguments.arch,
+        two_head=TwoHeadOptions(**_two_head_options(arguments)),
     )
 
 

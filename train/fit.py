@@ -3,13 +3,10 @@
 One of Ultralytics' epochs is here a round: the batches between two validations.
 """
 
-import copy
 import tempfile
-import threading
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
@@ -22,21 +19,16 @@ from ultralytics.utils.ops import xyxy2xywh
 from ultralytics.utils.torch_utils import ModelEMA
 
 from teachcam import Detector
-from teachcam.events import Event, Progress, Validated
-from teachcam.files import replacing
+from teachcam.events import Validated
 from teachcam.heap import keep_freed_memory
 from teachcam.letterbox import INPUT_SIZE
-from teachcam.onnx_network import usable_cores
-from teachcam.runs import STATE_FILE
+from teachcam.processes import usable_cores
 from train.checkpoint import info_of
-from train.metrics import LOWEST_SCORE, Evaluation
+from train.job import Job, Logbook
+from train.metrics import LOWEST_SCORE
 from train.network import BACKBONE_LAYERS, fold, is_nano
-from train.schedule import Schedule
 from train.torch_network import TorchNetwork
-from train.views import Labelled, LabelledFiles, Views
-
-MIN_ROUND_SECONDS = 15
-VALIDATION_SHARE = 0.05  # of the time, at most
+from train.views import Labelled, Views
 
 # Any logger that happens to be installed (MLflow, Comet and others) would switch itself on and upload.
 callbacks.add_integration_callbacks = lambda trainer: None
@@ -55,31 +47,18 @@ class Recipe:
     fixed_statistics_from: float = 0.7
 
 
-@dataclass
-class Job:
-    model: DetectionModel
-    views: Views
-    validation: LabelledFiles | None  # with None, the last weights count as the best
-    schedule: Schedule
-    folder: Path  # a killed run leaves its state here, and a job that finds one carries on from it
-    report: Callable[[Event], None]
-    device: str = "cpu"
-    recipe: Recipe = field(default_factory=Recipe)
-    stop: threading.Event = field(default_factory=threading.Event)
-
-
-def fit(job: Job) -> tuple[DetectionModel, list[Validated]]:
+def fit(model: DetectionModel, views: Views, job: Job, recipe: Recipe) -> tuple[DetectionModel, list[Validated]]:
     """Train, and return the weights that validated best, with the history."""
     keep_freed_memory()
     job.folder.mkdir(parents=True, exist_ok=True)
-    fold(job.model, BACKBONE_LAYERS)  # faster, and small batches cannot spoil the pretrained statistics
+    fold(model, BACKBONE_LAYERS)  # faster, and small batches cannot spoil the pretrained statistics
     with tempfile.TemporaryDirectory() as scratch:  # for the files that Ultralytics insists on
-        trainer = _Trainer(job, scratch)
+        trainer = _Trainer(model, views, job, recipe, scratch)
         trainer.train()
     best = trainer.ema.ema
-    best.load_state_dict(trainer.best_weights)
+    best.load_state_dict(trainer.log.best_weights)
     fold(best, 0)
-    return best.cpu(), trainer.history
+    return best.cpu(), trainer.log.history
 
 
 def _collate(views: list[Labelled]) -> dict[str, torch.Tensor]:
@@ -94,44 +73,37 @@ def _collate(views: list[Labelled]) -> dict[str, torch.Tensor]:
     }
 
 
-def _fitness(point: Validated) -> float:
-    return (point.map50 + point.map50_95) / 2
-
-
 class _Rounds:
     """Stands in for a data loader. Views take a tenth of a step's time, so there are no workers."""
 
     num_workers = 0
 
-    def __init__(self, job: Job) -> None:
-        self.dataset = job.views
-        self.seconds: float = MIN_ROUND_SECONDS
-        self._job = job
+    def __init__(self, trainer: "_Trainer") -> None:
+        self.dataset = trainer.views
+        self._trainer = trainer
 
     def __len__(self) -> int:
         return 10**6  # more than any round has: Ultralytics numbers its steps by it
 
     def __iter__(self) -> Iterator[dict[str, torch.Tensor]]:
-        end = time.monotonic() + self.seconds
+        trainer = self._trainer
+        end = time.monotonic() + trainer.log.round_seconds
         while time.monotonic() < end:
-            yield _collate(self.dataset.batch(self._job.recipe.batch, self._job.schedule.progress))
+            yield _collate(self.dataset.batch(trainer.recipe.batch, trainer.job.schedule.progress))
 
 
 class _Trainer(DetectionTrainer):
-    def __init__(self, job: Job, scratch: str) -> None:
-        self.job = job
-        self.history: list[Validated] = []
-        self.best_weights: dict[str, torch.Tensor] = {}
-        self._last_step = time.monotonic()
+    def __init__(self, network: DetectionModel, views: Views, job: Job, recipe: Recipe, scratch: str) -> None:
+        self.network, self.views, self.job, self.recipe = network, views, job, recipe
+        self.log = Logbook(job, len(views))
         self._is_all_folded = False
-        recipe = job.recipe
         settings = {
             "model": "network.yaml",  # never read: setup_model supplies the network
             "save_dir": scratch,
             "device": job.device,
             "imgsz": INPUT_SIZE,
             "batch": recipe.batch,
-            "freeze": recipe.frozen_layers if is_nano(job.model) else 0,
+            "freeze": recipe.frozen_layers if is_nano(network) else 0,
             "cls": recipe.class_gain,
             "epochs": 10**6,  # the schedule ends the run, and sets the learning rate
             "patience": 0,
@@ -146,15 +118,15 @@ class _Trainer(DetectionTrainer):
         self.add_callback("on_train_batch_start", _Trainer._follow_schedule)
 
     def get_dataset(self) -> dict[str, Any]:
-        return {"names": self.job.model.names, "nc": len(self.job.model.names), "channels": 3}
+        return {"names": self.network.names, "nc": len(self.network.names), "channels": 3}
 
     def setup_model(self) -> None:
-        self.model = self.job.model.requires_grad_().to(memory_format=torch.channels_last)
+        self.model = self.network.requires_grad_().to(memory_format=torch.channels_last)
 
     def _build_train_pipeline(self) -> None:
-        self.train_loader = self.test_loader = _Rounds(self.job)
+        self.train_loader = self.test_loader = _Rounds(self)
         self.accumulate = 1
-        recipe, groups = self.job.recipe, []
+        recipe, groups = self.recipe, []
         pretrained = BACKBONE_LAYERS if is_nano(self.model) else 0
         for index, layer in enumerate(self.model.model):
             rate = recipe.backbone_rate if index < pretrained else recipe.head_rate
@@ -168,7 +140,7 @@ class _Trainer(DetectionTrainer):
         return SimpleNamespace(metrics=SimpleNamespace(keys=[]))
 
     def _follow_schedule(self) -> None:
-        if not self._is_all_folded and self.job.schedule.progress >= self.job.recipe.fixed_statistics_from:
+        if not self._is_all_folded and self.job.schedule.progress >= self.recipe.fixed_statistics_from:
             fold(self.model, None)
             self._is_all_folded = True
         for group in self.optimizer.param_groups:
@@ -176,60 +148,36 @@ class _Trainer(DetectionTrainer):
 
     def optimizer_step(self) -> None:
         super().optimizer_step()
-        schedule, now = self.job.schedule, time.monotonic()
-        schedule.views_done += self.job.recipe.batch
-        schedule.seconds_done += now - self._last_step
-        self._last_step = now
-        self.stop = schedule.progress >= 1 or self.job.stop.is_set()
-        self.job.report(Progress(schedule.progress, self._epoch(), schedule.seconds_left, self._mean_loss()))
-
-    def _epoch(self) -> float:
-        return self.job.schedule.views_done / len(self.job.views)
+        self.log.add_step(self.recipe.batch, self._mean_loss())
+        self.stop = self.log.is_over
 
     def _mean_loss(self) -> float:
         return float(sum(self.tloss.values()))
 
     def validate(self) -> tuple[dict[str, float], float]:
         if self.job.validation is not None:
-            started = time.monotonic()
             detector = Detector(TorchNetwork(self.ema.ema, info_of(self.model)), conf=LOWEST_SCORE)
-            scores = Evaluation([(truth, detector(picture)) for picture, truth in self.job.validation]).scores(0.5)
-            self.train_loader.seconds = max(MIN_ROUND_SECONDS, (time.monotonic() - started) / VALIDATION_SHARE)
-            seconds = self.job.schedule.seconds_done
-            self.history.append(Validated(self._epoch(), seconds, self._mean_loss(), scores.map50, scores.map50_95))
-            self.job.report(self.history[-1])
-        fitness = [_fitness(point) for point in self.history] or [0.0]
-        # A small validation set is noisy, so longer training wins a near tie.
-        if fitness[-1] >= max(fitness) - 0.015:
-            self.best_weights = copy.deepcopy(self.ema.ema.state_dict())
-        self.job.schedule.shorten_if_converged(fitness)
-        return {}, fitness[-1]
+            pairs = ((truth, detector(picture)) for picture, truth in self.job.validation)
+            self.log.add_validation(pairs, self._mean_loss())
+        self.log.keep_if_best(self.ema.ema.state_dict())
+        return {}, 0.0  # the logbook does what Ultralytics would use a fitness for
 
     def save_model(self) -> bool:
-        state = {
-            "model": self.model.state_dict(),
-            "average": self.ema.ema.state_dict(),
-            "updates": self.ema.updates,
-            "best": self.best_weights,
-            "optimizer": self.optimizer.state_dict(),
-            "schedule": asdict(self.job.schedule),
-            "history": [asdict(point) for point in self.history],
-        }
-        with replacing(self.job.folder / STATE_FILE) as scratch, scratch.open("wb") as file:
-            torch.save(state, file)
+        self.log.save(
+            model=self.model.state_dict(),
+            average=self.ema.ema.state_dict(),
+            updates=self.ema.updates,
+            optimizer=self.optimizer.state_dict(),
+        )
         return True
 
     def resume_training(self, ckpt: None) -> None:
         self.ema = ModelEMA(self.model, decay=0.99, tau=100)  # the stock average is for runs 100 times as long
-        if (path := self.job.folder / STATE_FILE).exists():
-            state = torch.load(path, map_location=self.device, weights_only=True)
+        if state := self.log.restore():
             self.model.load_state_dict(state["model"])
             self.ema.ema.load_state_dict(state["average"])
             self.ema.updates = state["updates"]
-            self.best_weights = state["best"]
             self.optimizer.load_state_dict(state["optimizer"])
-            self.job.schedule = Schedule(**state["schedule"])
-            self.history = [Validated(**point) for point in state["history"]]
 
     def save_metrics(self, metrics: dict[str, float]) -> None:
         """The history takes the place of results.csv."""

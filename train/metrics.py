@@ -28,6 +28,26 @@ class Scores:
     false_alarms: int  # boxes drawn on pictures with no object
 
 
+@dataclass(frozen=True)
+class SingleBoxScores:
+    """For a model that always gives one box: over the pictures with one object, whatever the threshold."""
+
+    class_accuracy: float
+    box_mse: float  # of the four corner coordinates, as fractions of the picture's width and height
+
+    def text(self) -> str:
+        return f"class accuracy {self.class_accuracy:.2%}, box MSE {self.box_mse:.2e}"
+
+
+def single_box_scores(pairs: Sequence[Pair], sizes: Sequence[tuple[int, int]]) -> SingleBoxScores | None:
+    rights, errors = [], []
+    for (truth, found), size in zip(pairs, sizes, strict=True):
+        if len(truth) == 1:
+            rights.append(len(found) > 0 and found.class_ids[0] == truth.class_ids[0])
+            errors.append((truth.xyxy[0] - (found.xyxy[0] if len(found) else 0)) / np.tile(size, 2))
+    return SingleBoxScores(float(np.mean(rights)), float(np.mean(np.square(errors)))) if rights else None
+
+
 def assign(truth: Boxes, found: Boxes, levels: np.ndarray = IOU_LEVELS[:1], any_class: bool = False) -> np.ndarray:
     """For each detection and IoU level, the true box that it claims, or -1. Better scores choose first."""
     overlaps = pairwise_iou(found.xyxy.astype(float), truth.xyxy.astype(float))

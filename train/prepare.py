@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from teachcam.dataset import Dataset, merge, read_dataset
+from teachcam.dataset import Dataset, Finding, merge, read_dataset
 from teachcam.dataset.health import check_health, summary
 from teachcam.errors import UserError
 from teachcam.events import Event, Message
@@ -28,4 +28,12 @@ def prepare(options: RunOptions, report: Callable[[Event], None]) -> Dataset:
             raise UserError(f"{options.val}: it has no boxes, so it cannot give a score")
     dataset = merge(datasets)
     report(Message("\n".join([summary(dataset), *(finding.text() for finding in check_health(dataset))])))
+    if options.arch == "two-head" and (crowded := crowded_pictures(dataset)):
+        raise UserError(crowded.text(5))
     return dataset
+
+
+def crowded_pictures(dataset: Dataset) -> Finding | None:
+    names = tuple(f"{sample.path}: {len(sample.boxes)} boxes" for sample in dataset.samples if len(sample.boxes) > 1)
+    title = "two-head gives exactly one box for a picture, so it cannot learn from pictures with several"
+    return Finding(title, "Choose another --arch.", names) if names else None

@@ -15,7 +15,7 @@ class Schedule:
     views: float = float("inf")
     seconds: float = float("inf")
     may_shorten: bool = False
-    views_done: int = 0
+    views_done: float = 0
     seconds_done: float = 0.0
 
     @classmethod

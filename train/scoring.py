@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from teachcam import Boxes, Detector
 from teachcam.dataset import Finding, Sample
 from teachcam.dataset.read import progress_bar
+from teachcam.errors import UserError
 from teachcam.pictures import read_picture
-from train.metrics import LOWEST_SCORE, Evaluation, Scores, mistakes
+from train.metrics import LOWEST_SCORE, Evaluation, Scores, SingleBoxScores, mistakes, single_box_scores
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Scored:
     evaluation: Evaluation
     threshold: float
     seen: tuple[bool, ...]  # for each sample, whether the model or its base trained on it
+    single_box: SingleBoxScores | None = None
 
     def at(self, threshold: float) -> "Scored":
         return replace(self, threshold=threshold)
@@ -72,17 +75,21 @@ class Scored:
         return wrong
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self.overall) | {
-            "threshold": self.threshold,
-            "pictures": len(self.samples),
-            "pictures_trained_on": sum(self.seen),
-            "negatives": self.negatives,
-            "classes": {name: asdict(scores) for name, scores in self.by_class.items()},
-            "mistakes": [
-                {"picture": str(item.sample.path), "missed": item.missed.records(), "false": item.false.records()}
-                for item in self.mistakes()
-            ],
-        }
+        return (
+            asdict(self.overall)
+            | (asdict(self.single_box) if self.single_box else {})
+            | {
+                "threshold": self.threshold,
+                "pictures": len(self.samples),
+                "pictures_trained_on": sum(self.seen),
+                "negatives": self.negatives,
+                "classes": {name: asdict(scores) for name, scores in self.by_class.items()},
+                "mistakes": [
+                    {"picture": str(item.sample.path), "missed": item.missed.records(), "false": item.false.records()}
+                    for item in self.mistakes()
+                ],
+            }
+        )
 
     def text(self) -> str:
         by_class = self.by_class
@@ -97,9 +104,25 @@ class Scored:
                 for name, s in rows
             ),
         ]
+        if self.single_box:
+            lines.append(f"    {self.single_box.text()}")
         if self.negatives:
             lines.append(f"    {rows[0][1].false_alarms} false alarms on {self.negatives} pictures with no object")
         return "\n".join([*lines, *(finding.text() for finding in self.findings)])
+
+
+def match_classes(model: Path, known: Sequence[str], dataset: Path, labelled: Sequence[str]) -> dict[str, str]:
+    """The dataset's name for each of the model's classes that it spells another way."""
+    if len(known) == len(labelled) == 1:
+        return {} if known[0] == labelled[0] else {known[0]: labelled[0]}
+    unmatched = {name.casefold(): name for name in labelled if name not in known}
+    missing = [name for name in known if name not in labelled]
+    aliases = {name: unmatched[name.casefold()] for name in missing if name.casefold() in unmatched}
+    if labelled and not aliases and len(missing) == len(known):
+        raise UserError(
+            f"{model} knows {', '.join(known[:10])}, and {dataset} has {', '.join(labelled[:10])}: no class is in both"
+        )
+    return aliases
 
 
 def score(title: str, detector: Detector, samples: Sequence[Sample], aliases: dict[str, str] | None = None) -> Scored:
@@ -111,4 +134,6 @@ def score(title: str, detector: Detector, samples: Sequence[Sample], aliases: di
         found = detector.timed(read_picture(sample.path), min(LOWEST_SCORE, detector.conf))[0]
         pairs.append((Boxes.of(sample.boxes, names), Boxes.of(replace(found, names=tuple(own)), names)))
     seen = tuple(sample.facts.digest in detector.info.trained_on for sample in samples)
-    return Scored(title, samples, Evaluation(pairs), detector.conf, seen)
+    sizes = [(sample.facts.width, sample.facts.height) for sample in samples]
+    single_box = single_box_scores(pairs, sizes) if detector.info.arch == "two-head" else None
+    return Scored(title, samples, Evaluation(pairs), detector.conf, seen, single_box)

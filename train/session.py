@@ -9,7 +9,6 @@ from dataclasses import asdict, replace
 
 import filelock
 import numpy as np
-from ultralytics.nn.tasks import DetectionModel
 
 from teachcam import Detector
 from teachcam.arguments import shell_line
@@ -19,11 +18,11 @@ from teachcam.errors import UserError
 from teachcam.events import Event, Finished, Message, Validated
 from teachcam.files import write_atomically
 from teachcam.pictures import read_picture
-from teachcam.runs import STATE_FILE, Run, RunOptions
+from teachcam.runs import DEFAULT_ARCH, Run, RunOptions
 from train.bases import choose_device, load_base
-from train.checkpoint import info_of, save_checkpoint
-from train.export import export, restamp
-from train.fit import Job, fit
+from train.export import restamp
+from train.job import Job
+from train.learner import Learner
 from train.report import write_report
 from train.schedule import Schedule
 from train.scoring import score
@@ -47,8 +46,8 @@ class Session:
         self._device = choose_device(device)
         if not dataset.names:
             raise UserError(f"{options.datasets[0]}: no picture has a box, so there is nothing to learn")
-        self._model, self._seen, self._earlier = load_base(options.base, dataset.names)
-        self._split = split(dataset.samples, self._seen)
+        self._learner = _choose_learner(options, dataset)
+        self._split = split(dataset.samples, self._learner.info.trained_on)
         for part, purpose in (("train", "train on"), ("val", "validate on")):
             if not any(len(sample.boxes) for sample in self._split.parts[part]):
                 raise UserError(f"{options.datasets[0]}: no picture with a box is left to {purpose}; label more")
@@ -82,14 +81,13 @@ class Session:
         validation = _files(staged["val"][:: -(-len(staged["val"]) // MAX_VALIDATION)])
         schedule = Schedule.for_dataset(len(views), self._options.epochs, self._training_seconds(started))
 
-        self._say(
-            f"Training from {self._options.base} on {self._device}. Stopping early (Ctrl+C) keeps the best model."
-        )
-        job = Job(self._model, views, validation, schedule, run.folder, self._report, self._device, stop=self.stop)
-        model, history = fit(job)
-        self._finish(run, model, history, started)
+        origin = self._learner.origin
+        self._say(f"Training from {origin} on {self._device}. Stopping early (Ctrl+C) keeps the best model.")
+        job = Job(validation, schedule, run.folder, self._report, self._device, self.stop)
+        self._finish(run, self._learner.fit(views, job), started)
         if job.schedule.progress >= 1:
-            (run.folder / STATE_FILE).unlink()
+            for path in run.state_files():
+                path.unlink()
         else:
             self._say(
                 "Stopped early. To carry on:",
@@ -103,7 +101,7 @@ class Session:
         parts = {part: [s.facts.digest for s in samples] for part, samples in self._split.parts.items()}
         fingerprint = hashlib.sha256(json.dumps([self._dataset.names, parts]).encode()).hexdigest()
         path = run.folder / "split" / "fingerprint"
-        if (run.folder / STATE_FILE).exists() and path.read_text() != fingerprint:
+        if run.state_files() and path.read_text() != fingerprint:
             raise UserError(f"{run.folder}: its pictures or classes have changed since it began; start a new run")
         run.save_options(self._options)
         self._split.save(path.parent)
@@ -114,38 +112,40 @@ class Session:
         if self._options.minutes is None:
             return None
         validation, test = self._split.parts["val"], self._split.parts["test"]
-        detector = Detector(TorchNetwork(self._model, info_of(self._model)), conf=0)
+        detector = Detector(TorchNetwork(self._learner.model, self._learner.info), conf=0)
         detector(read_picture(validation[0].path))
         before = time.monotonic()
         for _ in range(3):
             picture = read_picture(validation[0].path)
         reading = (time.monotonic() - before) / 3
         detecting = float(np.median([sum(detector.timed(picture)[1]) for _ in range(5)])) / 1000
-        scored = len(validation) * (2 if self._earlier else 1) + len(test)
+        scored = len(validation) * (2 if self._learner.as_it_was else 1) + len(test)
         closing = 3 + 25 * reading + scored * (reading + detecting)
-        closing += (120 + 2 * min(len(validation), MAX_VALIDATION)) * detecting  # 120 for the export and the report
+        closing += 2 * min(len(validation), MAX_VALIDATION) * detecting
+        closing += min(120 * detecting, 10 + 10 * detecting)  # the export and the report
         seconds = 60 * self._options.minutes - (time.monotonic() - started) - closing
         if seconds < 2:
             self._say("--minutes is too short for reading, exporting and scoring alone, so this will run over.")
         return max(seconds, 2)
 
-    def _finish(self, run: Run, model: DetectionModel, history: list[Validated], started: float) -> None:
-        parts = self._split.parts
-        info = replace(info_of(model), trained_on=self._seen | {sample.facts.digest for sample in parts["train"]})
-        save_checkpoint(model, info, run.checkpoint)
-        export(model, info, run.model, probe=read_picture(parts["val"][0].path))
+    def _finish(self, run: Run, history: list[Validated], started: float) -> None:
+        parts, learner = self._split.parts, self._learner
+        trained_on = learner.info.trained_on | {sample.facts.digest for sample in parts["train"]}
+        info = replace(learner.info, trained_on=trained_on)
+        learner.save(info, run.checkpoint)
+        learner.export(info, run.model, probe=read_picture(parts["val"][0].path))
         detector = Detector(run.model)
         validation = score("Validation", detector, parts["val"])
         threshold = validation.evaluation.best_threshold()
         results = {"val": validation.at(threshold)}
         if parts["test"]:
             results["test"] = score("Test", detector, parts["test"]).at(threshold)
-        if self._earlier:
-            results["base"] = score("The base, on the same validation pictures", self._earlier, parts["val"])
+        if learner.as_it_was:
+            results["base"] = score("The base, on the same validation pictures", learner.as_it_was, parts["val"])
 
         scores = asdict(results["val"].overall) | {"pictures_trained_on": sum(validation.seen)}
         info = replace(info, threshold=threshold, scores=scores)
-        save_checkpoint(model, info, run.checkpoint)
+        learner.save(info, run.checkpoint)
         restamp(run.model, info)
         findings = check_health(self._dataset) + self._split.findings
         description = f"{summary(self._dataset)}\n{self._split.summary()}"
@@ -155,6 +155,14 @@ class Session:
         metrics["optimistic"] = self._split.is_optimistic or any(validation.seen)
         write_atomically(run.metrics_file, json.dumps(metrics, indent=2))
         self._say(*(result.text() for result in results.values()), *(item.text(0) for item in self._split.findings))
+
+
+def _choose_learner(options: RunOptions, dataset: Dataset) -> Learner:
+    if options.arch == DEFAULT_ARCH:
+        return load_base(options.base, dataset.names)
+    from train.baselines.choose import baseline_learner  # torchvision's detectors are slow to import
+
+    return baseline_learner(options, dataset)
 
 
 def _files(staged: list[Staged]) -> LabelledFiles:

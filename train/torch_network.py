@@ -2,7 +2,7 @@
 
 import numpy as np
 import torch
-from ultralytics.nn.tasks import DetectionModel
+from torch import nn
 
 from teachcam.model_info import ModelInfo
 
@@ -10,11 +10,12 @@ from teachcam.model_info import ModelInfo
 class TorchNetwork:
     fixed_size: tuple[int, int] | None = None
 
-    def __init__(self, model: DetectionModel, info: ModelInfo) -> None:
+    def __init__(self, model: nn.Module, info: ModelInfo) -> None:
         self._model = model.eval()
         self._device = next(model.parameters()).device
         self.info = info
 
     def __call__(self, blob: np.ndarray) -> np.ndarray:
         with torch.no_grad():
-            return self._model(torch.from_numpy(blob).to(self._device))[0][0].cpu().numpy()
+            output = self._model(torch.from_numpy(blob).to(self._device))
+        return (output[0] if isinstance(output, tuple) else output)[0].cpu().numpy()  # Ultralytics adds its raw maps

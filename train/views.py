@@ -116,7 +116,7 @@ def side_by_side(left: Labelled, right: Labelled) -> Labelled:
 class DatasetViews:
     def __init__(self, files: LabelledFiles, box_sides: np.ndarray, seed: int = 0) -> None:
         """`box_sides` has each box's longer side as the network will see it."""
-        self._files = files
+        self.files = files
         self._rng = np.random.default_rng(seed)
         self._order = itertools.chain.from_iterable(self._rng.permutation(len(files)) for _ in itertools.count())
         needed = STRIDE * np.ceil(1.1 * np.percentile(box_sides, 85) / STRIDE)
@@ -127,7 +127,7 @@ class DatasetViews:
         self._may_mirror = len(files.boxes[0].names) == 1
 
     def __len__(self) -> int:
-        return len(self._files)
+        return len(self.files)
 
     def batch(self, count: int, progress: float) -> list[Labelled]:
         side, zoom = (self._full_side, 1.0) if progress >= FULL_SCALE_FROM else (SMALLEST_VIEW, self._early_zoom)
@@ -136,6 +136,10 @@ class DatasetViews:
             count, side, zoom = count // 2, INPUT_SIZE, 1.0
         return [self._view(side, zoom) for _ in range(count)]
 
+    def whole(self, count: int) -> list[Labelled]:
+        """Views as large as the letterbox's, for a network that takes no others."""
+        return [self._view(INPUT_SIZE, 1.0) for _ in range(count)]
+
     def _view(self, side: int, zoom: float) -> Labelled:
         if self._small_objects and self._rng.random() < 0.4:
             return side_by_side(self._window(side // 2, side, 0.8 * zoom), self._window(side // 2, side, 0.8 * zoom))
@@ -143,7 +147,7 @@ class DatasetViews:
 
     def _window(self, width: int, height: int, zoom: float) -> Labelled:
         rng = self._rng
-        source = self._files[next(self._order)]
+        source = self.files[next(self._order)]
         zoom *= np.exp(rng.triangular(-0.8, 0, 0.5)) * INPUT_SIZE / max(source[0].shape)
         picture, boxes = window(source, (width, height), zoom * random_stretch(rng), random_focus(source, rng), rng)
         view = degrade(picture, rng, harsh=0.1), boxes

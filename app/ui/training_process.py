@@ -5,8 +5,8 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, QProcess, Signal
 
-from teachcam.checkpoint_cache import module_command
 from teachcam.events import Finished, from_line
+from teachcam.processes import module_command
 
 GRACE_MS = 60_000  # to export the best model, when the window closes
 

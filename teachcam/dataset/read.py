@@ -18,8 +18,8 @@ from teachcam.dataset.parts import listed_parts, part_named, part_of_folder
 from teachcam.dataset.scan import Inventory, scan
 from teachcam.errors import UserError
 from teachcam.labels.record import LabelError, Record
-from teachcam.onnx_network import usable_cores
 from teachcam.pictures import PictureFacts, inspect_picture
+from teachcam.processes import usable_cores
 
 MAX_CLASSES = 5_000
 

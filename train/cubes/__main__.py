@@ -1,7 +1,7 @@
 """Reproduces the bundled weights: `python -m train.cubes DATA`. Run it again to carry on after a kill.
 
-Stages 1 and 2 hold whole sources out, and are scored on them. Stage 1 learns cheaply on small views. Stage 2 adds
-whole frames, and the places where stage 1 saw a cube that was not there. Stage 3 does the same with every source.
+Stage 1 learns cheaply on small views. Each later one adds whole frames, and the places where the stage before saw a
+cube that was not there. All but the last hold whole sources out, and are scored on them.
 """
 
 import argparse
@@ -23,7 +23,8 @@ from train.cubes.assess import assess
 from train.cubes.data import HELD_OUT, NEGATIVES, WEIGHTS, Photo, labelled, load_sources
 from train.cubes.scenes import CubeViews, Source
 from train.export import export
-from train.fit import Job, Recipe, fit
+from train.fit import Recipe, fit
+from train.job import Job
 from train.network import build_nano
 from train.schedule import Schedule
 from train.views import Labelled
@@ -40,7 +41,13 @@ class Stage:
 
 _START = Recipe(batch=16, head_rate=2e-3, backbone_rate=3e-4, frozen_layers=1, fixed_statistics_from=2)
 _FURTHER = replace(_START, head_rate=7e-4, backbone_rate=2.5e-4, fixed_statistics_from=0)
-STAGES = (Stage(45_000, _START, True), Stage(36_000, _FURTHER, True), Stage(100_000, _FURTHER, False))
+_LONG = replace(_FURTHER, head_rate=9e-4, backbone_rate=3.5e-4)
+STAGES = (
+    Stage(45_000, _START, holds_out=True),
+    Stage(36_000, _FURTHER, holds_out=True),
+    Stage(70_000, _LONG, holds_out=True),
+    Stage(110_000, _LONG, holds_out=False),
+)
 
 
 def false_alarms(detector: Detector, rooms: Sequence[Labelled]) -> Iterator[tuple[Labelled, np.ndarray]]:
@@ -59,7 +66,7 @@ def train_stage(number: int, sources: dict[str, list[Photo]], out: Path) -> None
         views.harden(list(false_alarms(Detector(earlier / "cubes.onnx"), rooms)))
     model = load_checkpoint(earlier / "cubes.pt")[0] if number > 1 else build_nano([CUBE_CLASS])
     with Console() as console:
-        model, _ = fit(Job(model, views, None, Schedule(stage.views), folder, console, recipe=stage.recipe))
+        model, _ = fit(model, views, Job(None, Schedule(stage.views), folder, console), stage.recipe)
 
     digests = frozenset(photo.digest for photos in used.values() for photo in photos)
     info = replace(info_of(model), threshold=THRESHOLD, trained_on=digests)

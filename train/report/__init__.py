@@ -44,13 +44,13 @@ def write_report(
     if history:
         charts = {"Training loss": plots.loss(history), "Validation accuracy": plots.accuracy(history)} | charts
 
-    environment = jinja2.Environment(loader=jinja2.PackageLoader("train.report", ""), autoescape=True)
-    page = environment.get_template("report.html").render(
+    page = render(
+        "report.html",
         title=title,
         summary=dataset_summary,
         results=results,
         findings=findings,
-        charts={name: _data_url("image/svg+xml", chart) for name, chart in charts.items()},
+        charts={name: data_url("image/svg+xml", chart) for name, chart in charts.items()},
         matrix_names=[(*main.evaluation.names, "nothing")[index] for index in shown],
         matrix=matrix[shown][:, shown].tolist(),
         galleries={
@@ -61,7 +61,12 @@ def write_report(
     write_atomically(path, page)
 
 
-def _data_url(media_type: str, content: bytes) -> str:
+def render(template: str, **values: object) -> str:
+    environment = jinja2.Environment(loader=jinja2.PackageLoader("train.report", ""), autoescape=True)
+    return environment.get_template(template).render(values)
+
+
+def data_url(media_type: str, content: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
@@ -74,4 +79,4 @@ def _card(mistake: Mistake) -> _Card:
     picture = annotated(annotated(picture, truth, TRUTH_COLOUR, captions=False), found, FOUND_COLOUR, captions=False)
     picture = annotated(picture, mistake.missed.scaled(scale, scale), TRUTH_COLOUR, scores=False)
     picture = annotated(picture, mistake.false.scaled(scale, scale), FOUND_COLOUR)
-    return _Card(_data_url("image/jpeg", encode_jpeg(picture, 80)), sample.short_name, mistake.note)
+    return _Card(data_url("image/jpeg", encode_jpeg(picture, 80)), sample.short_name, mistake.note)

@@ -1,0 +1,123 @@
+"""Train families of detector on one split for equal time, or take trained models, and compare them."""
+
+import argparse
+import sys
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+from teachcam import Detector
+from teachcam.arguments import positive
+from teachcam.dataset import Dataset, Sample
+from teachcam.errors import UserError, require_extra, run_command
+from teachcam.files import claim_free_path, require_unused
+from teachcam.quitting import on_quit_signals
+from teachcam.runs import ARCHS, Run, RunOptions
+from train.comparison.child import train_family
+from train.comparison.measure import measure
+from train.console import Console
+from train.prepare import crowded_pictures, prepare
+from train.scoring import match_classes
+from train.split import split
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="teachcam compare", description=__doc__)
+    add = parser.add_argument
+    add("dataset", metavar="DATASET", type=Path)
+    add(
+        "--arch", metavar="A", choices=ARCHS, nargs="+", action="extend", default=[],
+        help=f"families to train, from {', '.join(ARCHS)} (default: all, unless --model is given). "
+        "Their ImageNet weights are downloaded once: 550 MB for two-head, and 40 MB for the rest",
+    )  # fmt: skip
+    add("--model", metavar="M", type=Path, nargs="+", action="extend", default=[], help="models already trained")
+    add("--minutes", metavar="N", type=positive, default=5.0, help="for each family (default: 5)")
+    add("--val", metavar="DATASET", type=Path, help="validate on this folder, and not on a part of the data")
+    add("--device", metavar="D", help="for training: cpu, cuda, cuda:N or mps (default: the fastest present)")
+    add("--out", metavar="DIR", type=Path, help="a new or empty folder (default: a new one in runs/)")
+    add("--skip-bad", action="store_true", help="leave out files that cannot be used")
+    return parser.parse_args(argv)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    arguments = parse(argv)
+    require_extra("train", "ultralytics", "Comparing")
+    from train.comparison.results import Results
+
+    if arguments.out:
+        require_unused(arguments.out)
+    folder, val = arguments.dataset.resolve(), arguments.val and str(arguments.val.resolve())
+    dataset = prepare(RunOptions([str(folder)], val, skip_bad=arguments.skip_bad), Console())
+    if not dataset.names:
+        raise UserError(f"{folder}: no picture has a box, so there is nothing to compare on")
+    # Before any training, so that a mistyped name costs no time.
+    given = {path: Detector(path) for path in arguments.model}
+    aliases = {path: match_classes(path, given[path].info.names, folder, dataset.names) for path in given}
+
+    archs = list(dict.fromkeys(arguments.arch or ([] if given else ARCHS)))
+    samples, notes = pictures_to_score(dataset, bool(archs), list(given.values()))
+    if archs and not arguments.arch and crowded_pictures(dataset):
+        archs.remove("two-head")
+        notes.append("two-head is left out: it gives one box for a picture, and some of these pictures have several.")
+    results = Results(f"Detectors compared on {folder.name}", notes)
+    out = arguments.out or claim_free_path(Path("runs", f"compare-{folder.name}"), folder=True)
+    out.mkdir(parents=True, exist_ok=True)
+
+    for path, detector in given.items():
+        results.rows.append(measure(str(path), path, detector, samples, aliases[path]))
+    results.save(out)
+    stop = threading.Event()
+    with on_quit_signals(stop.set):
+        for number, arch in enumerate(archs, 1):
+            try:
+                if stop.is_set():
+                    raise UserError("stopped before its turn")
+                print(f"Training {arch} ({number} of {len(archs)}) for {arguments.minutes:g} minutes.", flush=True)
+                run = Run(out.resolve() / arch)
+                train_family(arch, _finetune_arguments(arguments), run, stop)
+                results.rows.append(measure(arch, run.model, Detector(run.model), samples, {}))
+            except UserError as error:
+                results.failures[arch] = str(error)
+                print(f"{arch}: {error}", flush=True)
+            results.save(out)
+
+    print(results.text(), f"Table and plot: {out / 'comparison.html'}", sep="\n")
+    if results.failures:
+        raise UserError("\n".join(f"{arch} gave no model: {cause}" for arch, cause in results.failures.items()))
+
+
+def pictures_to_score(dataset: Dataset, will_train: bool, given: list[Detector]) -> tuple[list[Sample], list[str]]:
+    """The same pictures for every model, as far as possible new to all of them, with notes that say which."""
+    if will_train or any(sample.part in ("val", "test") for sample in dataset.samples):
+        chosen = split(dataset.samples)
+        part = "test" if _has_boxes(chosen.parts["test"]) else "val"
+        pool, kind = chosen.parts[part], {"test": "test ", "val": "validation "}[part]
+        notes = [finding.text(0) for finding in chosen.findings]
+        if will_train and part == "val":
+            notes.append("They also chose each checkpoint and threshold. Add a test part for scores free of that.")
+    else:
+        pool, kind, notes = dataset.samples, "", []
+    if not _has_boxes(pool):
+        raise UserError("no picture with a box is left to score on; label more")
+    fresh = [sample for sample in pool if not any(sample.facts.digest in model.info.trained_on for model in given)]
+    if len(fresh) < len(pool) and _has_boxes(fresh):
+        notes.append(f"{len(pool) - len(fresh)} more are left out, as a given model trained on them.")
+        pool = fresh
+    if not all(model.info.trained_on for model in given):
+        notes.append("A model from elsewhere does not record what it trained on, so it may have seen these pictures.")
+    return pool, [f"Scored on {len(pool)} {kind}pictures, and timed on 720p frames.", *notes]
+
+
+def _has_boxes(samples: list[Sample]) -> bool:
+    return any(len(sample.boxes) for sample in samples)
+
+
+def _finetune_arguments(arguments: argparse.Namespace) -> list[str | Path]:
+    words = [arguments.dataset.resolve(), f"--minutes={arguments.minutes}"]
+    words += [f"--val={arguments.val.resolve()}"] if arguments.val else []
+    words += [f"--device={arguments.device}"] if arguments.device else []
+    return words + ["--skip-bad"] * arguments.skip_bad
+
+
+if __name__ == "__main__":
+    sys.exit(run_command(main))

@@ -1,0 +1,37 @@
+"""`python -m train.reexport IN.pt OUT.onnx`: the child process through which the app opens a checkpoint."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from teachcam.errors import UserError, run_command
+from train.checkpoint import read_checkpoint
+from train.export import export
+
+
+def reexport(checkpoint: Path, onnx: Path) -> None:
+    model, info = read_checkpoint(checkpoint)
+    if not isinstance(model, dict):
+        export(model, info, onnx)
+        return
+    from train.baselines.choose import NETWORKS
+    from train.baselines.learner import BaselineLearner
+
+    try:
+        network = NETWORKS[str(info.arch)](len(info.names))
+        network.load_state_dict(model)
+    except (KeyError, RuntimeError):
+        raise UserError(f"{checkpoint}: damaged, or from a newer teachcam") from None
+    BaselineLearner(network, str(info.arch), info.names).export(info, onnx, probe=None)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Export a checkpoint to ONNX.")
+    parser.add_argument("checkpoint", type=Path)
+    parser.add_argument("onnx", type=Path)
+    arguments = parser.parse_args()
+    reexport(arguments.checkpoint, arguments.onnx)
+
+
+if __name__ == "__main__":
+    sys.exit(run_command(main))
