@@ -12,15 +12,15 @@ from tqdm import tqdm
 
 from app.live.analyser import Analyser, Tuning
 from app.live.frames import Frame, Result
+from app.live.json_lines import LINE_MARK, frame_line
 from app.live.outputs import annotated_view
 from app.live.recorder import Recorder
-from app.live.records import LINE_MARK, frame_line
 from app.live.sources.base import without_password
 from app.live.sources.video import VIDEO_SUFFIXES, VideoFile, read_video
 from teachcam import Detector
 from teachcam.arguments import add_detector_options
 from teachcam.errors import UserError, describe, run_command
-from teachcam.files import claim_free_path, prepare_output, read_text, write_atomically
+from teachcam.files import claim_free_path, prepare_output, read_text, write_new
 from teachcam.pictures import PICTURE_SUFFIXES, encode_jpeg, files_under, read_picture
 from teachcam.quitting import on_quit_signals
 
@@ -62,7 +62,7 @@ class Batch:
         self._pictures_done += 1
         self._log(path, 0, result)
         if self._out:
-            write_atomically(claim_free_path(self._out / f"{path.stem}.jpg"), encode_jpeg(annotated_view(result)))
+            write_new(self._out / f"{path.stem}.jpg", encode_jpeg(annotated_view(result)))
         return ", ".join(f"{count} {label}" for label, count in Counter(result.boxes.labels).items()) or "nothing found"
 
     def _video(self, path: Path) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from app.display import prepare_display
-from app.labelling.workspace import Workspace
+from app.labelling.workspace import Entry, Workspace
 from teachcam.errors import UserError, require_extra, run_command
 from teachcam.processes import module_command
 
@@ -29,8 +29,16 @@ def labelimg_command(workspace: Workspace, pictures: Path | None = None) -> list
         raise UserError("\n".join(["Mend these first, as LabelImg would overwrite them:", *damaged]))
     if twins := [stem for stem, count in Counter(entry.picture.stem for entry in entries).items() if count > 1]:
         raise UserError(f"{folder}: two pictures are called {twins[0]}, and LabelImg would give them one label file")
+    if hidden := [entry for entry in entries if entry.imported and not _labelimg_can_see(entry)]:
+        raise UserError(
+            f"{hidden[0].picture}: LabelImg cannot read its labels, and would show it as empty. Edit it in teachcam."
+        )
     entries[0].xml.parent.mkdir(parents=True, exist_ok=True)
     return module_command("app.labelimg_host", folder, entries[0].xml.parent, *workspace.classes)
+
+
+def _labelimg_can_see(entry: Entry) -> bool:
+    return any(entry.xml.with_suffix(suffix).exists() for suffix in (".xml", ".txt", ".json"))
 
 
 def main(argv: Sequence[str] | None = None) -> None:

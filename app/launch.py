@@ -34,7 +34,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     add = parser.add_argument
     add("--source", metavar="INDEX|FILE|FOLDER|URL|demo", help="default: the camera used last, or the first")
-    add_detector_options(parser)
+    add_detector_options(parser, remembers=True)
     add("--record", metavar="F.mp4", type=Path, help="record from the first frame, to a new file")
     add("--duration", metavar="S", type=positive, help="close this long after the first frame is shown")
     add("--stats", metavar="F.json", type=Path, help="write frame counts and timings on closing")
@@ -111,9 +111,12 @@ def main(argv: Sequence[str] | None = None) -> None:
             if isinstance(source, Camera) and not arguments.source and settings.camera not in ("", source.name):
                 live.problem.emit(f"{settings.camera} is not plugged in, so this is {source.name}.")
             application.exec()
+            fault = live.pipeline.fault
         finally:
             window.shut_down()
     if arguments.stats:
         write_atomically(arguments.stats, json.dumps(live.stats.to_json(live.pipeline.frames_captured), indent=2))
+    if arguments.duration and not live.stats.frames_shown:
+        raise UserError(f"{source.name} gave no picture. {fault}".strip())
     if arguments.record and live.recording.failure:
         raise UserError(live.recording.failure)

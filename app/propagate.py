@@ -9,12 +9,12 @@ from pathlib import Path
 from app.labelling.bulk import carry_through
 from app.labelling.document import Document
 from app.labelling.workspace import Entry, Workspace
-from app.live.records import LINE_MARK, frame_line
+from app.live.json_lines import LINE_MARK, frame_line
 from teachcam.boxes import Boxes
-from teachcam.dataset.read import progress_bar
 from teachcam.errors import UserError, run_command
 from teachcam.files import prepare_output, write_atomically
 from teachcam.pictures import upright_size
+from teachcam.progress import progress_bar
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         started = time.perf_counter()
         found = carry_through(workspace, take, progress_bar)
         ms = 1000 * (time.perf_counter() - started) / len(take)
-        suggested += len(found)
+        suggested += sum(entry.boxes is None for entry in found)
         for index, entry in enumerate(take):
             entry.suggest(found.get(entry, entry.suggestions))
             if arguments.jsonl:
@@ -47,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         write_atomically(arguments.jsonl, "".join(lines))
     else:
         workspace.save_notes()
-        print("Accept them on the window's Label page. They are not trained on until then.")
+        print("They are not trained on until accepted: run teachcam, File > Open a dataset, and go to Label.")
 
 
 def _line(entry: Entry, index: int, ms: float, boxes: Boxes) -> str:

@@ -17,7 +17,7 @@ from teachcam.dataset import read_dataset
 from teachcam.processes import module_command
 from train.scoring import score
 
-MINUTES = {"rubiks-emaraic": 10, "raccoon": 10, "bccd": 20}
+MINUTES = {"rubiks-emaraic": 10, "raccoon": 10, "bccd": 20, "look-alikes": 10}
 STOCK = """
 import shutil, sys
 import matplotlib.font_manager

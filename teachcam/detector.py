@@ -66,7 +66,7 @@ class Detector:
     def __call__(self, frame: np.ndarray) -> Boxes:
         return self.timed(frame)[0]
 
-    def timed(self, frame: np.ndarray, conf: float | None = None) -> tuple[Boxes, Timing]:
+    def timed(self, frame: np.ndarray, conf: float | None = None, iou: float | None = None) -> tuple[Boxes, Timing]:
         start = time.perf_counter()
         frame = _as_bgr(frame)
         size = frame.shape[1], frame.shape[0]
@@ -78,8 +78,8 @@ class Detector:
         prepared = time.perf_counter()
         output = self._network(blob)
         inferred = time.perf_counter()
-        conf = self.conf if conf is None else conf
-        boxes = decode(output, self.info.names, as_rows=self.info.output_as_rows, conf=conf, iou=self.iou)
+        conf, iou = self.conf if conf is None else conf, self.iou if iou is None else iou
+        boxes = decode(output, self.info.names, as_rows=self.info.output_as_rows, conf=conf, iou=iou)
         boxes = letterbox.to_frame(boxes)
         boxes = boxes[boxes.sizes.min(axis=1) > 0]
         done = time.perf_counter()

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 @dataclass(frozen=True)
 class Message:
     text: str
+    is_warning: bool = False  # the run is not the one that was asked for
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--out", metavar="DIR", type=Path, help="a new or empty folder (default: datasets/NAME)")
     arguments = parser.parse_args(argv)
     download, out = DOWNLOADS[arguments.name], arguments.out or Path("datasets", arguments.name)
-    if folder_digest(out) != download.digest:
+    is_laid_out = {path.name for path in out.glob("*")} == {folder for folder, _ in _WANTED}  # or it may be vast
+    if not (is_laid_out and folder_digest(out) == download.digest):
         fetch(download, out)
     print(f"{out} holds {download.credit}. To train on it:\n    {shell_line('teachcam', 'finetune', out)}")
 

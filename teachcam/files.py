@@ -53,6 +53,17 @@ def claim_free_path(wanted: Path, *, folder: bool = False) -> Path:
             path = wanted.with_name(f"{stem}-{next(numbers)}{suffix}")
 
 
+def write_new(wanted: Path, content: bytes) -> Path:
+    """Write under the first free name, and leave no empty file behind if that fails."""
+    path = claim_free_path(wanted)
+    try:
+        write_atomically(path, content)
+    except OSError:
+        path.unlink()
+        raise
+    return path
+
+
 def require_unused(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder}: already exists, and is never overwritten; choose a new or empty folder")

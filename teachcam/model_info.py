@@ -28,7 +28,7 @@ class ModelInfo:
     scores: dict[str, float] = field(default_factory=dict)
     trained_on: frozenset[str] = frozenset()  # digests of the pictures that it and its bases trained on
     output_as_rows: bool = False
-    arch: str | None = None  # a classic family's `--arch`. Only reports look at it.
+    arch: str | None = None  # a classic family's `--arch`. Running the model does not depend on it.
 
     def __post_init__(self) -> None:
         if not (self.names and 0 < self.stride <= self.size <= MAX_INPUT_SIZE and 0 <= self.threshold <= 1):

@@ -1,6 +1,7 @@
 """Reading and encoding pictures. Everywhere else a picture is an upright BGR array."""
 
 import hashlib
+import os
 import re
 import warnings
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from teachcam.errors import UserError
+from teachcam.runs import OPTIONS_FILE
 
 PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff"})
 MAX_PIXELS = 120_000_000
@@ -125,5 +127,10 @@ def natural_key(path: Path) -> list[str | int]:
 
 
 def files_under(folder: Path, suffixes: frozenset[str] = PICTURE_SUFFIXES) -> list[Path]:
-    found = (path for path in folder.rglob("*") if path.suffix.lower() in suffixes and path.is_file())
-    return sorted((p for p in found if not any(map(is_litter, p.relative_to(folder).parts))), key=natural_key)
+    """Without litter, or the copies of pictures that a training run holds."""
+    found: list[Path] = []
+    for parent, folders, names in os.walk(folder):
+        is_run = OPTIONS_FILE in names and Path(parent) != folder
+        folders[:] = [name for name in folders if not (is_run or is_litter(name))]
+        found += (Path(parent, name) for name in names if not is_litter(name))
+    return sorted((path for path in found if path.suffix.lower() in suffixes and path.is_file()), key=natural_key)

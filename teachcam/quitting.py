@@ -1,8 +1,9 @@
 """Ctrl+C and SIGTERM as a request to finish cleanly."""
 
+import itertools
 import signal
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 
 @contextmanager
@@ -16,3 +17,15 @@ def on_quit_signals(request_quit: Callable[[], object]) -> Iterator[None]:
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)
+
+
+def finishing_on_quit_signals(finish: Callable[[], object]) -> AbstractContextManager[None]:
+    """For work that takes a while to finish: a second Ctrl+C gives up at once."""
+    signals = itertools.count()
+
+    def on_signal() -> None:
+        if next(signals):
+            raise KeyboardInterrupt
+        finish()
+
+    return on_quit_signals(on_signal)

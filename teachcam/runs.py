@@ -63,6 +63,13 @@ class Run:
         started = (self.folder / OPTIONS_FILE).exists()
         return started and ((self.folder / STATE_FILE).exists() or not self.metrics_file.exists())
 
+    @property
+    def can_be_a_base(self) -> bool:
+        try:
+            return self.options().arch in (DEFAULT_ARCH, "yolov3-tiny")
+        except (UserError, OSError):
+            return False
+
     def state_files(self) -> list[Path]:
         """What only `--resume` needs."""
         return [*self.folder.glob(STATE_FILE), *self.folder.glob(FEATURE_FILES.format(part="*", start="*"))]
@@ -73,7 +80,10 @@ class Run:
 
     def options(self) -> RunOptions:
         try:
-            saved = json.loads((self.folder / OPTIONS_FILE).read_bytes())["options"]
+            content = json.loads((self.folder / OPTIONS_FILE).read_bytes())
+            if content["format_version"] > FORMAT_VERSION:
+                raise ValueError
+            saved = content["options"]
             return RunOptions(**saved | {"two_head": TwoHeadOptions(**saved.get("two_head", {}))})
         except (ValueError, KeyError, TypeError, AttributeError):
             raise UserError(f"{self.folder / OPTIONS_FILE}: damaged, or from a newer teachcam") from None

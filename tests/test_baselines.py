@@ -20,6 +20,7 @@ from train.baselines.features import FeatureStore
 from train.checkpoint import read_checkpoint
 from train.job import Logbook
 from train.metrics import single_box_scores
+from train.pretrained import MOBILENET_V3, VGG16
 from train.reexport import reexport
 
 
@@ -28,17 +29,18 @@ def no_downloads(monkeypatch):
     """Random weights stand in for ImageNet's."""
 
     def layers(name):
-        model = vgg.make_layers(vgg.cfgs["D"]) if name == imagenet.VGG16 else timm.create_model(name)
+        model = vgg.make_layers(vgg.cfgs["D"]) if name == VGG16 else timm.create_model(name)
         for module in model.modules():
             if isinstance(module, torch.nn.Conv2d):
                 torch.nn.init.kaiming_normal_(module.weight)
             elif isinstance(module, torch.nn.BatchNorm2d):
                 module.momentum = 1.0  # or the untrained network's activations would fade to nothing
-        if name != imagenet.VGG16:
+        if name != VGG16:
             model(torch.randn(2, 3, 160, 160))
         return model.eval()
 
     monkeypatch.setattr(imagenet, "published_layers", layers)
+    monkeypatch.setattr(finetune, "fetch_weights", lambda *_: 0)
 
 
 def write_set(folder, count=6, size=(200, 120)):
@@ -48,7 +50,7 @@ def write_set(folder, count=6, size=(200, 120)):
 
 
 def test_timm_weights_give_the_same_features_in_torchvision(monkeypatch):
-    source = imagenet.published_layers(imagenet.MOBILENET_V3)
+    source = imagenet.published_layers(MOBILENET_V3)
     monkeypatch.setattr(imagenet, "published_layers", lambda name: source)
     network, picture = NETWORKS["faster-rcnn"](1), torch.randn(1, 3, 96, 96)
     network.load_imagenet()

@@ -22,8 +22,8 @@ def test_one_familys_failure_keeps_the_others(monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")  # so ssd cannot get its weights
     monkeypatch.setenv("HF_HUB_CACHE", str(Path("no-models").resolve()))
     write_sample(Path("set"), pictures=12)
-    done = teachcam("compare", "set", "--arch", "ssd", "yolov3-tiny", "--model", BUNDLED_MODEL, "--minutes", 0.1)
-    assert done.returncode == 1 and "ssd gave no model" in done.stderr and "could not be downloaded" in done.stderr
+    done = teachcam("compare", "set", "--arch", "ssd", "yolov3-tiny", "--model", BUNDLED_MODEL, "--minutes", 0.01)
+    assert done.returncode == 1 and "ssd gave no result" in done.stderr and "could not be downloaded" in done.stderr
     out = Path("runs", "compare-set")
     given, trained = results(out)["models"]
     assert given["map50"] > 0.9 and given["minutes"] is None and given["ms"] > 0
@@ -32,6 +32,7 @@ def test_one_familys_failure_keeps_the_others(monkeypatch):
     assert (trained["name"], trained["pictures_trained_on"]) == ("yolov3-tiny", 0)
     assert trained["minutes"] == metrics["seconds"] / 60
     assert f"Scored on {metrics['pictures']} validation pictures" in done.stdout
+    assert "yolov3-tiny: --minutes is too short" in done.stdout
     assert "yolov3-tiny" in (out / "comparison.svg").read_text(encoding="utf-8")
     assert "could not be downloaded" in (out / "comparison.html").read_text(encoding="utf-8")
 

@@ -15,12 +15,13 @@ from app.labelimg import labelimg_command
 from app.labelling import bulk
 from app.labelling.collect import DoubtCollector, Take, add_frame, add_photos
 from app.labelling.document import Document
-from app.labelling.hints import hints
+from app.labelling.hints import hints, suggestion_notes
+from app.labelling.importing import import_files
 from app.labelling.workspace import State, Workspace
 from teachcam import UserError
 from teachcam.boxes import Box, pairwise_iou
 from teachcam.dataset import read_dataset
-from teachcam.dataset.read import progress_bar
+from teachcam.progress import progress_bar
 from tests.support import CUBE, MUG, blotches, contents, json_lines, put, put_labelled, result_at
 
 
@@ -194,3 +195,48 @@ def test_the_real_labelimg_zooms_scrolls_draws_and_saves_in_our_folders(tmp_path
     put(tmp_path / "annotations" / "a.xml", "<annotation><obj")
     with pytest.raises(UserError, match="LabelImg would overwrite"):
         labelimg_command(Workspace(tmp_path))
+
+
+def test_an_edit_supersedes_labels_in_another_format(tmp_path):
+    for name in "ab":
+        put(tmp_path / f"{name}.jpg", blotches(ord(name)))
+    put(tmp_path / "labels.csv", "a.jpg,20,10,90,60,cube\nb.jpg,20,10,90,60,cube")
+    with pytest.raises(UserError, match="LabelImg cannot read its labels"):
+        labelimg_command(Workspace(tmp_path))
+    first, second = map(Document, Workspace(tmp_path).entries)
+    first.replace({0: None})
+    second.replace({0: MUG})
+    dataset = read_dataset(tmp_path)
+    assert [sample.boxes.labels for sample in dataset.samples] == [[], ["mug"]] and not dataset.findings
+
+
+def test_labels_that_cannot_be_read_do_not_pass_for_none(tmp_path):
+    put(tmp_path / "a.jpg", blotches(0))
+    put(tmp_path / "README.txt", "Pictures of mugs")
+    assert not Workspace(tmp_path).unusable_labels
+    put(tmp_path / "a.txt", "0 0.5 0.5 0.2")
+    assert "a.txt" in Workspace(tmp_path).unusable_labels[0]
+
+
+def test_open_suggestions_on_a_labelled_picture_get_their_own_note(tmp_path):
+    put_labelled(tmp_path / "a.jpg", [CUBE])
+    workspace = Workspace(tmp_path)
+    workspace.entries[0].suggest([MUG])
+    (note,) = suggestion_notes(workspace)
+    assert note.startswith("1 labelled") and "background" in note
+
+
+def test_propagate_refuses_a_labelled_frame_that_it_cannot_read(tmp_path):
+    put(tmp_path / "1.jpg", blotches(0))
+    put(put_labelled(tmp_path / "0.jpg", [CUBE]), "hello")
+    with pytest.raises(UserError, match=r"0\.xml"):
+        propagate.main([str(tmp_path)])
+
+
+def test_importing_a_folder_skips_its_training_runs(tmp_path):
+    put(tmp_path / "old" / "a.jpg", blotches(0))
+    put(tmp_path / "old" / "runs" / "first" / "run.json", "{}")
+    put(tmp_path / "old" / "runs" / "first" / "dataset" / "b.jpg", blotches(1))
+    (tmp_path / "new").mkdir()
+    assert import_files(workspace := Workspace(tmp_path / "new"), [tmp_path / "old"], progress_bar) == []
+    assert [entry.picture.name for entry in workspace.entries] == ["a.jpg"]

@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 from PySide6.QtWidgets import QComboBox, QLabel
 
+from app.live.capture import Capture
 from app.live.sources.base import without_password
+from app.live.sources.stream import Stream
 from teachcam.pictures import encode_jpeg
 from tests.support import contents, cube_frames, teachcam, until
 
@@ -84,6 +86,13 @@ def test_each_fault_is_named_and_no_password_gets_out(server, window, qtbot, hom
     assert {path.suffix for path in contents(home)} == {".mp4", ".jsonl", ".json"}
     assert not any(PASSWORD.encode() in str(path).encode() + content for path, content in contents(home).items())
     assert PASSWORD not in "".join([*seen, *capfd.readouterr()])
+
+
+def test_a_refused_password_is_not_tried_again_at_once(server, monkeypatch):
+    source, waits = Stream(server.url.replace(PASSWORD, "mistyped")), []
+    monkeypatch.setattr(source.stopping, "wait", lambda seconds: (waits.append(seconds), source.stopping.set()))
+    Capture(source, print, print).join()
+    assert waits[0] >= 60
 
 
 def test_a_wrong_password_is_named_and_not_repeated(server):

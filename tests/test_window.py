@@ -8,6 +8,7 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QApplication
 
 from app import display
+from app.live.outputs import save_labelled_snapshot
 from app.live.sources.video import read_video
 from app.settings import Settings, settings_file
 from app.ui.clip_list import ClipList
@@ -15,7 +16,19 @@ from teachcam import UserError
 from teachcam.dataset import read_dataset
 from teachcam.model_info import BUNDLED_MODEL
 from teachcam.pictures import read_picture
-from tests.support import click, cube_frames, idle, played, put, teachcam, until, write_video
+from tests.support import (
+    CUBE,
+    click,
+    cube_frames,
+    idle,
+    played,
+    put,
+    put_labelled,
+    result_at,
+    teachcam,
+    until,
+    write_video,
+)
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier
 
@@ -156,3 +169,27 @@ def test_no_display_or_a_missing_library_says_what_to_do(monkeypatch):
     monkeypatch.setitem(display._FOR_QT, "libnot-here.so.1", "libnot-here1")
     with pytest.raises(UserError, match="apt install libnot-here1"):
         display.prepare_display()
+
+
+def test_a_frame_with_no_box_is_not_saved_as_background():
+    assert not save_labelled_snapshot(result_at(0)).with_suffix(".xml").exists()
+
+
+def test_a_dropped_folder_with_labels_is_opened_and_keeps_its_pictures_during_training(window, qtbot, tmp_path):
+    picture = put_labelled(tmp_path / "set" / "a.jpg", [CUBE])
+    window.project.create("mug")
+    drop(window, picture.parent)
+    until(qtbot, lambda: window.project.workspace.root == picture.parent)
+    window.show_page("label")
+    idle(qtbot, window)
+    window.project.is_training = True
+    qtbot.keyClick(window.label_page.editor.canvas, Key.Key_Delete, Modifier.ShiftModifier)
+    assert picture.exists() and "during training" in window.problems.text.text()
+
+
+def test_duration_does_not_wait_for_ever(window, qtbot, monkeypatch):
+    monkeypatch.setattr("app.ui.window.FIRST_FRAME_PATIENCE", 0)
+    monkeypatch.setattr(window, "request_quit", lambda: asked.append(True))
+    asked = []
+    window.close_after(1000)
+    until(qtbot, lambda: asked)

@@ -1,7 +1,6 @@
 """What `--base` and `--device` name."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,25 +13,15 @@ from teachcam.errors import UserError
 from teachcam.model_info import BUNDLED_MODEL
 from train.checkpoint import info_of, load_checkpoint
 from train.learner import YoloLearner
-from train.network import IMAGENET_WEIGHTS, build_nano, with_classes
-
-
-@contextmanager
-def downloading(timm_model: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # the hub's client raises many kinds
-        raise UserError(
-            f"timm/{timm_model}: could not be downloaded from huggingface.co ({type(error).__name__}). "
-            "The default --arch and --base need no network."
-        ) from None
+from train.network import build_nano, with_classes
+from train.pretrained import MOBILENET_V4, downloading
 
 
 def load_base(base: str, names: Sequence[str]) -> YoloLearner:
     """The base, with a head for the classes `names`."""
     torch.manual_seed(0)
     if base == "imagenet":
-        with downloading(IMAGENET_WEIGHTS):
+        with downloading(MOBILENET_V4):
             model = build_nano(names)
         return YoloLearner(model, info_of(model), base)
     path = _checkpoint_of(base)

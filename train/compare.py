@@ -7,17 +7,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from teachcam import Detector
-from teachcam.arguments import positive
+from teachcam.arguments import model_path, positive
 from teachcam.dataset import Dataset, Sample
 from teachcam.errors import UserError, require_extra, run_command
 from teachcam.files import claim_free_path, require_unused
-from teachcam.quitting import on_quit_signals
+from teachcam.quitting import finishing_on_quit_signals
 from teachcam.runs import ARCHS, Run, RunOptions
+from train.class_match import match_classes
 from train.comparison.child import train_family
 from train.comparison.measure import measure
 from train.console import Console
 from train.prepare import crowded_pictures, prepare
-from train.scoring import match_classes
 from train.split import split
 
 
@@ -30,7 +30,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         help=f"families to train, from {', '.join(ARCHS)} (default: all, unless --model is given). "
         "Their ImageNet weights are downloaded once: 550 MB for two-head, and 40 MB for the rest",
     )  # fmt: skip
-    add("--model", metavar="M", type=Path, nargs="+", action="extend", default=[], help="models already trained")
+    add("--model", metavar="M", type=model_path, nargs="+", action="extend", default=[], help="models already trained")
     add("--minutes", metavar="N", type=positive, default=5.0, help="for each family (default: 5)")
     add("--val", metavar="DATASET", type=Path, help="validate on this folder, and not on a part of the data")
     add("--device", metavar="D", help="for training: cpu, cuda, cuda:N or mps (default: the fastest present)")
@@ -52,38 +52,38 @@ def main(argv: Sequence[str] | None = None) -> None:
         raise UserError(f"{folder}: no picture has a box, so there is nothing to compare on")
     # Before any training, so that a mistyped name costs no time.
     given = {path: Detector(path) for path in arguments.model}
-    aliases = {path: match_classes(path, given[path].info.names, folder, dataset.names) for path in given}
+    matches = {path: match_classes(path, given[path].info.names, folder, dataset.names) for path in given}
 
     archs = list(dict.fromkeys(arguments.arch or ([] if given else ARCHS)))
     samples, notes = pictures_to_score(dataset, bool(archs), list(given.values()))
     if archs and not arguments.arch and crowded_pictures(dataset):
         archs.remove("two-head")
         notes.append("two-head is left out: it gives one box for a picture, and some of these pictures have several.")
+    if "yolov3-tiny" in archs:
+        notes.append("yolov3-tiny starts from scratch, and the other families from ImageNet.")
+    notes += [f"{path}: {finding.text()}" for path, match in matches.items() for finding in match.findings]
     results = Results(f"Detectors compared on {folder.name}", notes)
     out = arguments.out or claim_free_path(Path("runs", f"compare-{folder.name}"), folder=True)
     out.mkdir(parents=True, exist_ok=True)
 
-    for path, detector in given.items():
-        results.rows.append(measure(str(path), path, detector, samples, aliases[path]))
-    results.save(out)
     stop = threading.Event()
-    with on_quit_signals(stop.set):
+    with finishing_on_quit_signals(stop.set):
+        for path, detector in given.items():
+            with results.adding(str(path), out):
+                results.rows.append(measure(str(path), path, detector, samples, matches[path].aliases))
         for number, arch in enumerate(archs, 1):
-            try:
+            with results.adding(arch, out):
                 if stop.is_set():
                     raise UserError("stopped before its turn")
                 print(f"Training {arch} ({number} of {len(archs)}) for {arguments.minutes:g} minutes.", flush=True)
                 run = Run(out.resolve() / arch)
-                train_family(arch, _finetune_arguments(arguments), run, stop)
+                warnings = train_family(arch, _finetune_arguments(arguments), run, stop)
                 results.rows.append(measure(arch, run.model, Detector(run.model), samples, {}))
-            except UserError as error:
-                results.failures[arch] = str(error)
-                print(f"{arch}: {error}", flush=True)
-            results.save(out)
+                results.notes += [f"{arch}: {warning}" for warning in warnings]
 
     print(results.text(), f"Table and plot: {out / 'comparison.html'}", sep="\n")
     if results.failures:
-        raise UserError("\n".join(f"{arch} gave no model: {cause}" for arch, cause in results.failures.items()))
+        raise UserError("\n".join(f"{arch} gave no result: {cause}" for arch, cause in results.failures.items()))
 
 
 def pictures_to_score(dataset: Dataset, will_train: bool, given: list[Detector]) -> tuple[list[Sample], list[str]]:
@@ -102,6 +102,7 @@ def pictures_to_score(dataset: Dataset, will_train: bool, given: list[Detector])
     fresh = [sample for sample in pool if not any(sample.facts.digest in model.info.trained_on for model in given)]
     if len(fresh) < len(pool) and _has_boxes(fresh):
         notes.append(f"{len(pool) - len(fresh)} more are left out, as a given model trained on them.")
+        notes.append("The rest may be that model's validation pictures, or look like its training ones: try new ones.")
         pool = fresh
     if not all(model.info.trained_on for model in given):
         notes.append("A model from elsewhere does not record what it trained on, so it may have seen these pictures.")

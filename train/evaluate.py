@@ -7,18 +7,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from teachcam import Detector
-from teachcam.arguments import fraction
-from teachcam.dataset import Finding, read_dataset
+from teachcam.arguments import fraction, model_path
+from teachcam.dataset import read_dataset
 from teachcam.dataset.health import check_health, summary
 from teachcam.dataset.model import PARTS
 from teachcam.errors import UserError, require_extra, run_command
 from teachcam.files import claim_free_path, prepare_output, require_unused, write_atomically
-from train.scoring import match_classes, score
+from train.class_match import match_classes
+from train.scoring import score
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="teachcam evaluate", description=__doc__)
-    parser.add_argument("model", metavar="MODEL", type=Path)
+    parser.add_argument("model", metavar="MODEL", type=model_path, help="an .onnx or .pt file, or bundled")
     parser.add_argument("dataset", metavar="DATASET", type=Path)
     parser.add_argument("--json", metavar="F", type=Path, help="also write the scores to this file")
     parser.add_argument("--out", metavar="DIR", type=Path, help="for report.html (default: a new folder in runs/)")
@@ -39,14 +40,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if not samples:
         raise UserError(f"{arguments.dataset}: it has no {arguments.part} part")
 
-    known = detector.info.names
-    aliases = match_classes(arguments.model, known, arguments.dataset, dataset.names)
-    unknown = tuple(name for name in dataset.names if name not in (*known, *aliases.values()))
-    notes = [
-        Finding("Classes taken as the same", items=tuple(f"{ours} = {theirs}" for ours, theirs in aliases.items())),
-        Finding("Classes that the model does not know", "Their boxes count as missed.", unknown),
-    ]
-    notes = [note for note in notes if note.items]
+    aliases, notes = match_classes(arguments.model, detector.info.names, arguments.dataset, dataset.names)
     scored = score(arguments.part.title() if arguments.part else "Scores", detector, samples, aliases)
     print(summary(dataset), *(finding.text() for finding in dataset.findings + notes), scored.text(), sep="\n")
 

@@ -6,7 +6,6 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -15,10 +14,11 @@ from teachcam.arguments import count, positive
 from teachcam.errors import UserError, require_extra, run_command
 from teachcam.events import Message
 from teachcam.files import claim_free_path, require_unused
-from teachcam.quitting import on_quit_signals
+from teachcam.quitting import finishing_on_quit_signals
 from teachcam.runs import ARCHS, DEFAULT_ARCH, Run, RunOptions, TwoHeadOptions, runs_in
 from train.console import Console
 from train.prepare import prepare
+from train.pretrained import fetch_weights
 from train.sample import write_sample
 
 RUNS_FOLDER = Path("runs")
@@ -75,12 +75,15 @@ def main(argv: Sequence[str] | None = None) -> None:
             options = _options(folders, arguments)
             dataset = prepare(options, console)
 
+        started += fetch_weights(options, console)
         from train.session import Session  # only now, so that bad labels are reported without waiting for torch
 
         session = Session(options, dataset, console, arguments.device)
         if not arguments.resume:
             run = Run(arguments.out or claim_free_path(RUNS_FOLDER / Path(options.datasets[0]).name, folder=True))
-        with _stopping_on_request(session.stop, arguments.events):
+        if arguments.events:
+            threading.Thread(target=_stop_at_end_of_input, args=[session.stop], daemon=True).start()
+        with finishing_on_quit_signals(session.stop.set):
             session.run(run, started, arguments.monitor)
 
 
@@ -114,25 +117,10 @@ def _run_to_resume(out: Path | None, datasets: list[str]) -> Run:
     raise UserError(f"{out or RUNS_FOLDER}: no unfinished run{' on this data' if datasets else ''} to resume")
 
 
-def _stopping_on_request(stop: threading.Event, watch_stdin: bool) -> AbstractContextManager[None]:
-    """A first Ctrl+C stops training and keeps the best model. A second gives up at once."""
-
-    signalled = threading.Event()  # apart from `stop`, which the same Ctrl+C may set by closing the window
-
-    def on_signal() -> None:
-        if signalled.is_set():
-            raise KeyboardInterrupt
-        signalled.set()
-        stop.set()
-
-    def wait_for_end_of_input() -> None:
-        while os.read(sys.stdin.fileno(), 1024):
-            pass
-        stop.set()
-
-    if watch_stdin:
-        threading.Thread(target=wait_for_end_of_input, daemon=True).start()
-    return on_quit_signals(on_signal)
+def _stop_at_end_of_input(stop: threading.Event) -> None:
+    while os.read(sys.stdin.fileno(), 1024):
+        pass
+    stop.set()
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ class Learner(Protocol):
     info: ModelInfo  # before training, so `trained_on` is its base's
     origin: str  # of its first weights
     as_it_was: Detector | None  # if its base knows any of the classes, to show what training gains
+    validation_passes: int  # that can fall after the clock has run out
 
     def fit(self, views: DatasetViews, job: Job) -> list[Validated]:
         """Train, leave the weights to keep in `model`, and return the history."""
@@ -39,6 +40,7 @@ class YoloLearner:
     origin: str
     as_it_was: Detector | None = None
     recipe: Recipe = field(default_factory=Recipe)
+    validation_passes: int = 2
 
     def fit(self, views: DatasetViews, job: Job) -> list[Validated]:
         self.model, history = fit(self.model, views, job, self.recipe)

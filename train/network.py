@@ -11,8 +11,9 @@ from torch import nn
 from ultralytics.nn.modules import Bottleneck, Concat, Conv, Detect
 from ultralytics.nn.tasks import DetectionModel
 
+from train.pretrained import MOBILENET_V4
+
 ARCHITECTURE = "teachcam-nano"
-IMAGENET_WEIGHTS = "mobilenetv4_conv_small.e2400_r224_in1k"
 BACKBONE_LAYERS = 4  # they end at strides 4, 8, 16 and 32
 SLIM, WIDE = 64, 96  # neck channels at stride 8, and at 16 and 32
 BOX_BINS = 12  # an edge may be 11 cells from its anchor: 352 px at stride 32
@@ -52,7 +53,7 @@ def _adopt(*modules: nn.Module) -> list[Conv]:
 def _backbone(pretrained: bool) -> list[nn.Module]:
     import timm  # slow to import, and only `--base imagenet` needs it
 
-    source = timm.create_model(IMAGENET_WEIGHTS, pretrained=pretrained)
+    source = timm.create_model(MOBILENET_V4, pretrained=pretrained)
     stem = _adopt(source.conv_stem, source.bn1)[0]
     # ImageNet's normalisation moves into the stem, so that the input is 0 to 1 as for any YOLO.
     mean, deviation = (torch.tensor(source.pretrained_cfg[key]).view(1, 3, 1, 1) for key in ("mean", "std"))

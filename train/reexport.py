@@ -15,14 +15,14 @@ def reexport(checkpoint: Path, onnx: Path) -> None:
         export(model, info, onnx)
         return
     from train.baselines.choose import NETWORKS
-    from train.baselines.learner import BaselineLearner
+    from train.baselines.learner import export_baseline
 
     try:
         network = NETWORKS[str(info.arch)](len(info.names))
         network.load_state_dict(model)
     except (KeyError, RuntimeError):
         raise UserError(f"{checkpoint}: damaged, or from a newer teachcam") from None
-    BaselineLearner(network, str(info.arch), info.names).export(info, onnx, probe=None)
+    export_baseline(network, info, onnx)
 
 
 def main() -> None:

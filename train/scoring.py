@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from teachcam import Boxes, Detector
 from teachcam.dataset import Finding, Sample
-from teachcam.dataset.read import progress_bar
-from teachcam.errors import UserError
 from teachcam.pictures import read_picture
+from teachcam.progress import progress_bar
 from train.metrics import LOWEST_SCORE, Evaluation, Scores, SingleBoxScores, mistakes, single_box_scores
 
 
@@ -109,20 +107,6 @@ class Scored:
         if self.negatives:
             lines.append(f"    {rows[0][1].false_alarms} false alarms on {self.negatives} pictures with no object")
         return "\n".join([*lines, *(finding.text() for finding in self.findings)])
-
-
-def match_classes(model: Path, known: Sequence[str], dataset: Path, labelled: Sequence[str]) -> dict[str, str]:
-    """The dataset's name for each of the model's classes that it spells another way."""
-    if len(known) == len(labelled) == 1:
-        return {} if known[0] == labelled[0] else {known[0]: labelled[0]}
-    unmatched = {name.casefold(): name for name in labelled if name not in known}
-    missing = [name for name in known if name not in labelled]
-    aliases = {name: unmatched[name.casefold()] for name in missing if name.casefold() in unmatched}
-    if labelled and not aliases and len(missing) == len(known):
-        raise UserError(
-            f"{model} knows {', '.join(known[:10])}, and {dataset} has {', '.join(labelled[:10])}: no class is in both"
-        )
-    return aliases
 
 
 def score(title: str, detector: Detector, samples: Sequence[Sample], aliases: dict[str, str] | None = None) -> Scored:

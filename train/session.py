@@ -82,7 +82,7 @@ class Session:
         schedule = Schedule.for_dataset(len(views), self._options.epochs, self._training_seconds(started))
 
         origin = self._learner.origin
-        self._say(f"Training from {origin} on {self._device}. Stopping early (Ctrl+C) keeps the best model.")
+        self._say(f"Training from {origin} on {self._device}. Stopping early still gives a model.")
         job = Job(validation, schedule, run.folder, self._report, self._device, self.stop)
         self._finish(run, self._learner.fit(views, job), started)
         if job.schedule.progress >= 1:
@@ -121,11 +121,12 @@ class Session:
         detecting = float(np.median([sum(detector.timed(picture)[1]) for _ in range(5)])) / 1000
         scored = len(validation) * (2 if self._learner.as_it_was else 1) + len(test)
         closing = 3 + 25 * reading + scored * (reading + detecting)
-        closing += 2 * min(len(validation), MAX_VALIDATION) * detecting
+        closing += self._learner.validation_passes * min(len(validation), MAX_VALIDATION) * detecting
         closing += min(120 * detecting, 10 + 10 * detecting)  # the export and the report
         seconds = 60 * self._options.minutes - (time.monotonic() - started) - closing
         if seconds < 2:
-            self._say("--minutes is too short for reading, exporting and scoring alone, so this will run over.")
+            too_short = "--minutes is too short for reading, exporting and scoring alone, so this will run over."
+            self._report(Message(too_short, is_warning=True))
         return max(seconds, 2)
 
     def _finish(self, run: Run, history: list[Validated], started: float) -> None:

@@ -24,10 +24,7 @@ TAKES, SHOTS, STRETCHES = range(3)
 class Split:
     parts: dict[str, list[Sample]]
     findings: list[Finding]
-
-    @property
-    def is_optimistic(self) -> bool:
-        return any("optimistic" in finding.advice for finding in self.findings)
+    is_optimistic: bool = False  # some scored pictures look like training pictures
 
     def summary(self) -> str:
         return "Split: " + ", ".join(f"{len(samples)} {part}" for part, samples in self.parts.items() if samples)
@@ -66,12 +63,14 @@ def split(samples: Sequence[Sample], seen: Set[str] = frozenset()) -> Split:
         if any(group.level == STRETCHES for group in chosen):
             advice = "Validation shares it with training, so the score will be optimistic. Film a take somewhere else."
             findings.append(Finding("There is only one take, or only one of some class", advice))
-    findings += _warnings(parts, known_to_leak=bool(findings))
+    cuts_a_take = bool(findings)
+    leaks = () if cuts_a_take else _leaks(parts)
+    findings += _warnings(parts, leaks)
     is_new = {part: any(len(s.boxes) and s.facts.digest not in seen for s in parts[part]) for part in PARTS}
     if is_new["val"] and not is_new["train"]:
         advice = "They are the only ones that give an honest score. Add another take, so that one can be trained on."
         findings.append(Finding("All of the pictures that are new to the base are in validation", advice))
-    return Split(parts, findings)
+    return Split(parts, findings, cuts_a_take or bool(leaks))
 
 
 def _grouped(samples: list[Sample], level: int) -> list[_Group]:
@@ -131,15 +130,20 @@ def _pick(groups: list[_Group], totals: Counter[int], seen: Set[str]) -> list[_G
     return list(chosen)
 
 
-def _warnings(parts: dict[str, list[Sample]], known_to_leak: bool) -> list[Finding]:
+def _leaks(parts: dict[str, list[Sample]]) -> tuple[str, ...]:
     train, scored = parts["train"], parts["val"] + parts["test"]
     if not (train and scored):
-        return []
-    labels = [{label for sample in parts[part] for label in sample.boxes.labels} for part in ("train", "val")]
+        return ()
     both = train + scored
     links = itertools.chain(likeness.copies(both), likeness.lookalikes(both, likeness.signatures(both)))
     mixed = [group for group in likeness.groups_of(len(both), links) if group[0] < len(train)]
-    leaks = tuple(both[index].path.name for group in mixed for index in group if index >= len(train))
+    return tuple(both[index].path.name for group in mixed for index in group if index >= len(train))
+
+
+def _warnings(parts: dict[str, list[Sample]], leaks: tuple[str, ...]) -> list[Finding]:
+    if not (parts["train"] and parts["val"] + parts["test"]):
+        return []
+    labels = [{label for sample in parts[part] for label in sample.boxes.labels} for part in ("train", "val")]
     findings = [
         Finding(
             "Classes that validation lacks", "They get no score. Add pictures.", tuple(sorted(labels[0] - labels[1]))
@@ -150,7 +154,7 @@ def _warnings(parts: dict[str, list[Sample]], known_to_leak: bool) -> list[Findi
         Finding(
             "Scored pictures that nearly repeat a training picture",
             "They make the score optimistic. Keep look-alikes in one part.",
-            () if known_to_leak else leaks,
+            leaks,
         ),
     ]
     return [finding for finding in findings if finding.items]

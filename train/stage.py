@@ -11,10 +11,10 @@ import yaml
 from teachcam.boxes import Boxes
 from teachcam.dataset import Sample
 from teachcam.dataset.pairing import fold
-from teachcam.dataset.read import progress_bar
 from teachcam.labels import yolo
 from teachcam.pictures import encode_jpeg, read_shrunk
 from teachcam.processes import usable_cores
+from teachcam.progress import progress_bar
 from train.split import Split
 
 _SUFFIXES_YOLO_READS = (".jpg", ".jpeg", ".png", ".bmp", ".webp")

@@ -17,7 +17,7 @@ from app.live.worker import Worker
 from teachcam.boxes import Box
 from teachcam.dataset.likeness import TAKE_PREFIX
 from teachcam.errors import UserError
-from teachcam.files import claim_free_path, write_atomically
+from teachcam.files import write_new
 from teachcam.pictures import encode_jpeg, inspect_picture, shrink
 
 WINDOW_SECONDS = 0.3  # the sharpest frame of each such stretch is considered
@@ -49,13 +49,7 @@ def _next_number(workspace: Workspace, prefix: str) -> int:
 
 
 def _store(workspace: Workspace, name: str, content: bytes) -> Entry:
-    path = claim_free_path(workspace.root / "images" / name)
-    try:
-        write_atomically(path, content)
-    except OSError:
-        path.unlink()
-        raise
-    return workspace.add(path)
+    return workspace.add(write_new(workspace.root / "images" / name, content))
 
 
 def add_frame(workspace: Workspace, picture: np.ndarray, kind: str, suggestions: Iterable[Box] = ()) -> Entry:

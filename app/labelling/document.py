@@ -126,7 +126,7 @@ class Document:
             content = self._as_opened[1]
         else:
             boxes, origins = [item.box for item in items], [item.origin for item in items]
-            content = voc.to_xml(entry.picture, self.size, boxes, self._root, origins)
+            content = voc.to_xml(entry.picture, self.size, boxes, self._root, origins, supersedes=entry.imported)
         if content is None:
             entry.xml.unlink(missing_ok=True)
         else:

@@ -34,3 +34,14 @@ def hints(workspace: Workspace) -> list[str]:
     if states[State.EMPTY] < ENOUGH_NEGATIVES * with_object:
         lacking.append("Negatives: put the object away and record the background, with your hands and face in it.")
     return lacking
+
+
+def suggestion_notes(workspace: Workspace) -> list[str]:
+    """What becomes of the suggestions that are still open, if training starts now."""
+    waiting = [entry for entry in workspace.entries if entry.state is State.SUGGESTED]
+    partly = sum(entry.boxes is not None for entry in waiting)
+    notes = {
+        "pictures have only suggestions, and are not trained on until those are accepted.": len(waiting) - partly,
+        "labelled pictures also have suggestions, which train as background. Accept or delete them first.": partly,
+    }
+    return [f"{count} {note}" for note, count in notes.items() if count]

@@ -7,14 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from teachcam.boxes import Box, overlaps
-from teachcam.dataset import read_dataset
+from teachcam.dataset import Dataset, read_dataset
 from teachcam.dataset.gather import Gatherer, label_files
 from teachcam.dataset.likeness import series_key
-from teachcam.dataset.read import Tracker, progress_bar
+from teachcam.dataset.read import BadFilesError
 from teachcam.dataset.scan import scan
 from teachcam.errors import UserError
 from teachcam.files import claim_free_path, write_atomically
 from teachcam.pictures import natural_key
+from teachcam.progress import ShowProgress, progress_bar
 
 FORMAT_VERSION = 1
 OWN_FOLDER = ".teachcam"  # hidden, so that no reader takes suggestions for labels
@@ -50,7 +51,7 @@ class Entry:
 
 
 class Workspace:
-    def __init__(self, folder: Path, track: Tracker = progress_bar) -> None:
+    def __init__(self, folder: Path, progress: ShowProgress = progress_bar) -> None:
         """Opening writes nothing."""
         inventory = scan(folder)
         self.root = inventory.root
@@ -61,7 +62,7 @@ class Workspace:
         files = label_files(inventory)
         xml_files = [path for path in files if path.suffix.lower() == ".xml"]
         gatherer = Gatherer(inventory)
-        for path in track(xml_files, len(xml_files), "Reading labels"):
+        for path in progress(xml_files, len(xml_files), "Reading labels"):
             gatherer.add(path)
         found = gatherer.result().by_picture
         self._xml_folders = {picture.parent: records[0].source.parent for picture, records in found.items()}
@@ -73,8 +74,9 @@ class Workspace:
                 self.entries.append(Entry(picture, records[0].source, records[0].boxes, fault=fault))
             else:
                 self.entries.append(Entry(picture, self._free_xml(picture)))
+        self.unusable_labels: tuple[str, ...] = ()  # or those in other formats would pass for no labels
         if len(files) > len(xml_files) and len(found) < len(self.entries):
-            self._import_other_formats(track)
+            self._import_other_formats(progress)
 
         self.classes: list[str] = []
         self._read_notes()
@@ -91,14 +93,21 @@ class Workspace:
         self._taken.add(str(xml).casefold())
         return xml
 
-    def _import_other_formats(self, track: Tracker) -> None:
+    def _import_other_formats(self, progress: ShowProgress) -> None:
         try:
-            boxes = {s.path: list(s.boxes) for s in read_dataset(self.root, skip_bad=True, track=track).samples}
+            boxes = {sample.path: list(sample.boxes) for sample in self._read_usable(progress).samples}
         except UserError:  # the other files held no labels
             return
         for entry in self.entries:
             if entry.boxes is None and entry.picture in boxes:
                 entry.boxes, entry.imported = boxes[entry.picture], True
+
+    def _read_usable(self, progress: ShowProgress) -> Dataset:
+        try:
+            return read_dataset(self.root, progress=progress)
+        except BadFilesError as error:
+            self.unusable_labels = error.faults
+            return read_dataset(self.root, skip_bad=True, progress=progress)
 
     def _read_notes(self) -> None:
         if not self._notes_file.exists():

@@ -34,8 +34,7 @@ class Analyser:
     def __call__(self, frame: Frame, tuning: Tuning, *, alone: bool = False, is_repeat: bool = False) -> Result:
         """`alone` is for a frame that does not follow from the one before."""
         track = tuning.track and not alone
-        tuning.detector.iou = tuning.iou
-        found, timing = tuning.detector.timed(frame.picture, tuning.conf * WEAK_SHARE)
+        found, timing = tuning.detector.timed(frame.picture, tuning.conf * WEAK_SHARE, tuning.iou)
         if tuning.hidden:
             found = found[np.array([label not in tuning.hidden for label in found.labels], bool)]
         boxes = found[found.scores > tuning.conf]

@@ -4,10 +4,11 @@ import threading
 from collections.abc import Callable
 
 from app.live.frames import Frame
-from app.live.sources.base import FrameError, Source
+from app.live.sources.base import FrameError, LoginError, Source
 from teachcam.errors import UserError, describe
 
 RETRY_SECONDS = 0.25
+LOGIN_RETRY_SECONDS = 300
 
 
 class Capture:
@@ -54,7 +55,7 @@ class Capture:
                 expected = isinstance(error, UserError | OSError)
                 self.fault = describe(error) if expected else f"{source.name} failed ({type(error).__name__})."
                 source.close()
-                source.stopping.wait(RETRY_SECONDS)
+                source.stopping.wait(LOGIN_RETRY_SECONDS if isinstance(error, LoginError) else RETRY_SECONDS)
                 continue
             if frame and not source.stopping.is_set():
                 self.fault = ""

@@ -11,7 +11,7 @@ from app.live.mp4 import Encoded, Encoder, Mp4File
 from app.live.outputs import new_file
 from app.live.worker import Worker
 from teachcam.drawing import annotated
-from teachcam.files import claim_free_path, write_atomically
+from teachcam.files import write_new
 from teachcam.pictures import encode_jpeg, shrink
 
 MAX_BUFFER_BYTES = 64_000_000
@@ -81,7 +81,7 @@ class ClipRecorder(Worker):
             for earlier in (packet for run in self._recent for packet in run):
                 self._clip[1].write(earlier)
             thumbnail = encode_jpeg(shrink(annotated(picture, boxes), THUMBNAIL_SIDE), 85)
-            write_atomically(claim_free_path(path.with_suffix(".jpg")), thumbnail)
+            write_new(path.with_suffix(".jpg"), thumbnail)
 
     def _remember(self, encoded: Encoded) -> None:
         if encoded.is_key:

@@ -8,7 +8,7 @@ import platformdirs
 
 from app.live.frames import Result
 from teachcam.drawing import annotated
-from teachcam.files import claim_free_path, write_atomically
+from teachcam.files import claim_free_path, write_new
 from teachcam.labels import voc
 from teachcam.pictures import encode_jpeg
 
@@ -30,8 +30,12 @@ def list_clips(folder: Path, most: int = 200) -> list[Path]:
     return sorted(folder.glob("clip-*.mp4"), key=lambda path: path.stem, reverse=True)[:most]
 
 
+def _stamped(kind: str, suffix: str) -> str:
+    return f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}{suffix}"
+
+
 def new_file(folder: Path, kind: str, suffix: str) -> Path:
-    return claim_free_path(folder / f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}{suffix}")
+    return claim_free_path(folder / _stamped(kind, suffix))
 
 
 def annotated_view(result: Result) -> np.ndarray:
@@ -46,16 +50,10 @@ def save_labelled_snapshot(result: Result) -> Path:
     """The frame as the camera gave it, with a LabelImg XML. Their own folder keeps drawn boxes out of training."""
     picture = result.frame.picture
     path = _save(picture, pictures_folder() / "labelled", "frame")
-    xml = voc.to_xml(path, (picture.shape[1], picture.shape[0]), list(result.boxes))
-    write_atomically(claim_free_path(path.with_suffix(".xml")), xml)
+    if len(result.boxes):  # an XML with no box would teach that a missed object is background
+        write_new(path.with_suffix(".xml"), voc.to_xml(path, (picture.shape[1], picture.shape[0]), list(result.boxes)))
     return path
 
 
 def _save(picture: np.ndarray, folder: Path, kind: str) -> Path:
-    path = new_file(folder, kind, ".jpg")
-    try:
-        write_atomically(path, encode_jpeg(picture))
-    except OSError:
-        path.unlink()
-        raise
-    return path
+    return write_new(folder / _stamped(kind, ".jpg"), encode_jpeg(picture))

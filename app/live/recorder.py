@@ -5,8 +5,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from app.live.frames import Result
+from app.live.json_lines import frame_line
 from app.live.mp4 import Encoder, Mp4File
-from app.live.records import frame_line
 from app.live.worker import Worker
 from teachcam.drawing import annotated
 from teachcam.files import claim_free_path

@@ -6,40 +6,19 @@ from pathlib import Path
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from app.labelling.collect import Take, add_frame, add_photos
+from app.labelling.collect import Take, add_frame
 from app.labelling.hints import count_states, hints
-from app.labelling.workspace import State, Workspace
+from app.labelling.importing import import_files
+from app.labelling.workspace import State
 from app.live.sources.base import Recorded
 from app.ui.live import Live
 from app.ui.live_view import LiveView
 from app.ui.project import Project
 from app.ui.source_picker import SourcePicker
 from app.ui.widgets import Panel, action, button, label, row, set_quietly
-from teachcam.dataset.read import Tracker
-from teachcam.errors import UserError, describe
-from teachcam.pictures import PICTURE_SUFFIXES, files_under
+from teachcam.errors import describe
 
 TAKE_TEXT, BACKGROUND_TEXT = "Record a take (R)", "Record background, no object (B)"
-
-
-def import_files(workspace: Workspace, paths: list[Path], track: Tracker) -> list[str]:
-    """Photos are copied, and each video becomes a take. Returns a line for each file that could not be read."""
-    from app.live.sources.video import VideoFile, read_video  # PyAV would slow every start
-
-    files = [file for path in paths for file in (files_under(path) if path.is_dir() else [path])]
-    photos = [path for path in files if path.suffix.lower() in PICTURE_SUFFIXES]
-    skipped = add_photos(workspace, track(photos, len(photos), "Copying photos"))
-    for path in (path for path in files if path.suffix.lower() not in PICTURE_SUFFIXES):
-        take = Take(workspace)
-        try:
-            video = VideoFile(path)
-            video.close()
-            for frame in track(read_video(path), round(video.seconds * video.fps), "Choosing frames"):
-                take.add(frame.picture, frame.captured)
-        except UserError as error:
-            skipped.append(str(error))
-        take.finish()
-    return skipped
 
 
 class CapturePage(QWidget):

@@ -49,7 +49,7 @@ class Editor(QWidget):
         action(self, "Cancel", "Esc", self.canvas.cancel)
         project.opened.connect(self._documents.clear)
         project.changed.connect(self.reload)
-        project.picture_wanted.connect(self.show_picture)
+        project.picture_wanted.connect(self._show_wanted)
 
     def reload(self) -> None:
         if workspace := self._project.workspace:
@@ -64,6 +64,12 @@ class Editor(QWidget):
         self.filmstrip.go_to(
             next((row for row, entry in enumerate(self.filmstrip.entries) if entry.picture == picture), 0)
         )
+
+    def _show_wanted(self, picture: Path) -> None:
+        if any(entry.picture == picture for entry in self.filmstrip.entries):
+            self.show_picture(picture)
+        else:
+            self._live.problem.emit(f"{picture} is no longer in this dataset.")
 
     def step(self, pictures: int) -> None:
         self.filmstrip.go_to(self.filmstrip.currentIndex().row() + pictures)

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QInputDialog, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QInputDialog, QListWidget, QListWidgetItem, QMessageBox, QWidget
 
 from app.labelling import bulk
 from app.labelling.hints import count_states
@@ -17,9 +17,9 @@ from app.ui.suggestion_grid import Crop, SuggestionGrid, make_crops
 from app.ui.widgets import Panel, action, button, label, row, swatch
 from teachcam import Detector
 from teachcam.boxes import Box
-from teachcam.dataset.read import Tracker
 from teachcam.errors import describe
 from teachcam.labels.record import LabelError, class_name
+from teachcam.progress import ShowProgress
 
 KEYS = """Drag to draw a box. A, D: previous, next.
 Space: accept, or mark as empty.
@@ -64,8 +64,8 @@ class LabelPage(QWidget):
             action(self, "Carry boxes through the take", "P", self._carry),
             action(self, "Check the suggestions…", "G", self.review.click),
             action(self, "Next unlabelled picture", "N", self._next_unlabelled),
-            action(self, "Remove this picture", "Shift+Del", lambda: self._remove(whole_take=False)),
-            action(self, "Remove this take", "", lambda: self._remove(whole_take=True)),
+            action(self, "Remove this picture", "Shift+Del", self._remove_picture),
+            action(self, "Remove this take…", "", self._remove_take),
         ]
         for number in range(1, 10):
             action(self, f"Class {number}", str(number), partial(self._choose_class, number - 1))
@@ -146,7 +146,7 @@ class LabelPage(QWidget):
         except OSError as error:
             self._live.problem.emit(describe(error))
 
-    def _in_bulk(self, work: Callable[[Tracker], list[str]]) -> None:
+    def _in_bulk(self, work: Callable[[ShowProgress], list[str]]) -> None:
         def done(skipped: list[str]) -> None:
             if skipped:
                 self._live.problem.emit(f"{len(skipped)} pictures were left as they are. {skipped[0]}")
@@ -158,19 +158,28 @@ class LabelPage(QWidget):
         document = self.editor.document
         return next((take for take in self._workspace.takes() if document and document.entry in take), [])
 
-    def _remove(self, whole_take: bool) -> None:
+    def _remove_picture(self) -> None:
         if document := self.editor.document:
-            entries, place = (
-                self._current_take() if whole_take else [document.entry],
-                self.editor.filmstrip.currentIndex().row(),
-            )
-            try:
-                folder = self._workspace.remove(entries)
-                self._live.notice.emit(f"Moved {len(entries)} pictures and their labels to {folder}", folder)
-            except OSError as error:
-                self._live.problem.emit(describe(error))
-            self._project.changed.emit()
-            self.editor.filmstrip.go_to(min(place, len(self._workspace.entries) - 1))
+            self._remove([document.entry])
+
+    def _remove_take(self) -> None:
+        take = self._current_take()
+        question = f"Move this take's {len(take)} pictures out of the dataset? Undo does not bring them back."
+        if take and QMessageBox.question(self, "Remove this take", question) == QMessageBox.StandardButton.Yes:
+            self._remove(take)
+
+    def _remove(self, entries: list[Entry]) -> None:
+        if self._project.is_training:
+            self._live.problem.emit("Pictures cannot be removed during training, which reads them again to score.")
+            return
+        place = self.editor.filmstrip.currentIndex().row()
+        try:
+            folder = self._workspace.remove(entries)
+            self._live.notice.emit(f"Moved {len(entries)} pictures and their XML files to {folder}", folder)
+        except OSError as error:
+            self._live.problem.emit(describe(error))
+        self._project.changed.emit()
+        self.editor.filmstrip.go_to(min(place, len(self._workspace.entries) - 1))
 
     def _carry(self) -> None:
         def done(found: dict[Entry, list[Box]]) -> None:
@@ -192,7 +201,7 @@ class LabelPage(QWidget):
 
     def _suggest(self) -> None:
         workspace, model, conf = self._workspace, self._live.model, self._live.pipeline.tuning.conf
-        self._in_bulk(lambda track: bulk.suggest_with(Detector(model, conf), workspace, track))
+        self._in_bulk(lambda progress: bulk.suggest_with(Detector(model, conf), workspace, progress))
 
     def _review(self) -> None:
         def show(crops: list[Crop]) -> None:

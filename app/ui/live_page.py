@@ -15,14 +15,9 @@ from app.ui.live_panel import LivePanel
 from app.ui.live_view import LiveView
 from app.ui.project import Project
 from app.ui.theme import icon
-from app.ui.widgets import action, button, column, frame, label, row, set_quietly, to_image
+from app.ui.widgets import action, button, clock, column, frame, label, row, set_quietly, to_image
 
 SEEK_STEPS = 1000  # a second
-
-
-def clock(seconds: float) -> str:
-    minutes, rest = divmod(int(seconds), 60)
-    return f"{minutes}:{rest:02}"
 
 
 class LivePage(QWidget):

@@ -30,6 +30,7 @@ class Project(QObject):
     def __init__(self, live: Live, window: QWidget) -> None:
         super().__init__(window)
         self.workspace: Workspace | None = None
+        self.is_training = False
         self.doubts: DoubtCollector | None = None
         self._live, self._window = live, window
         self._has_tried_last = False
@@ -81,6 +82,8 @@ class Project(QObject):
         self.collect_doubts(False)
         self.workspace = workspace
         self._live.settings.dataset = str(workspace.root)
+        if faults := workspace.unusable_labels:
+            self._live.problem.emit(f"Some labels cannot be used ({len(faults)}), and are not shown. {faults[0]}")
         self.opened.emit()
         self.changed.emit()
 

@@ -11,10 +11,10 @@ from PySide6.QtWidgets import QDialog, QListWidget, QListWidgetItem, QWidget
 from app.labelling.workspace import Entry, Workspace
 from app.ui.widgets import button, column, label, plain_tip, row, to_image
 from teachcam.boxes import Box
-from teachcam.dataset.read import Tracker
 from teachcam.drawing import class_colour
 from teachcam.errors import UserError
 from teachcam.pictures import read_picture
+from teachcam.progress import ShowProgress
 
 SIDE = 112
 MOST_PICTURES = 400  # at one time
@@ -26,11 +26,11 @@ class Crop(NamedTuple):
     picture: np.ndarray
 
 
-def make_crops(workspace: Workspace, track: Tracker) -> list[Crop]:
+def make_crops(workspace: Workspace, progress: ShowProgress) -> list[Crop]:
     """With a margin, as a box that cuts the object off looks right without one."""
     entries = [entry for entry in workspace.entries if entry.suggestions][:MOST_PICTURES]
     crops = []
-    for entry in track(entries, len(entries), "Cutting out the suggestions"):
+    for entry in progress(entries, len(entries), "Cutting out the suggestions"):
         try:
             picture = read_picture(entry.picture)
         except UserError:  # the editor shows the cause

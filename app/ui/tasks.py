@@ -7,8 +7,8 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QProgressDialog, QWidget
 
-from teachcam.dataset.read import Tracker
 from teachcam.errors import UserError, describe
+from teachcam.progress import ShowProgress
 
 
 class _CancelledError(Exception):
@@ -35,7 +35,7 @@ class Tasks(QObject):
 
     def start(
         self,
-        work: Callable[[Tracker], Any],
+        work: Callable[[ShowProgress], Any],
         done: Callable[[Any], object],
         blocking: QWidget | None = None,
         otherwise: Callable[[], object] = lambda: None,
@@ -43,7 +43,7 @@ class Tasks(QObject):
         """With `blocking`, that window takes no input meanwhile, and shows progress and a way to cancel."""
         cancelled = threading.Event()
 
-        def track(items: Iterable[Any], total: int, title: str) -> Iterator[Any]:
+        def progress(items: Iterable[Any], total: int, title: str) -> Iterator[Any]:
             for count, item in enumerate(items):
                 if cancelled.is_set() or self._closing:
                     raise _CancelledError
@@ -53,7 +53,7 @@ class Tasks(QObject):
 
         def run() -> None:
             try:
-                result = work(track)
+                result = work(progress)
                 self._ended.emit(thread, lambda: done(result))
             except Exception as error:
                 if not isinstance(error, _CancelledError):

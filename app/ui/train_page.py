@@ -5,22 +5,20 @@ import time
 from PySide6.QtGui import QFontDatabase, QShowEvent
 from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QProgressBar, QSpinBox, QWidget
 
-from app.labelling.hints import count_states
-from app.labelling.workspace import State
+from app.labelling.hints import suggestion_notes
 from app.ui.curves import Curves
 from app.ui.live import Live
-from app.ui.live_page import clock
 from app.ui.model_list import ModelList, finished_runs
 from app.ui.project import Project
 from app.ui.theme import ACCENT
 from app.ui.training_process import TrainingProcess
-from app.ui.widgets import Panel, button, check_box, column, label, open_in_desktop, row
+from app.ui.widgets import Panel, button, check_box, clock, column, label, open_in_desktop, row
 from teachcam.dataset import read_dataset
 from teachcam.dataset.health import check_health, summary
-from teachcam.dataset.read import Tracker
 from teachcam.errors import UserError, describe, require_extra
 from teachcam.events import Event, Message, Progress, Validated
 from teachcam.files import claim_free_path
+from teachcam.progress import ShowProgress
 
 
 class TrainPage(QWidget):
@@ -83,14 +81,13 @@ class TrainPage(QWidget):
         if not workspace or self.trainer.is_running or not self.isVisible():
             return
         self._checks += 1
-        check, waiting = self._checks, count_states(workspace)[State.SUGGESTED]
+        check, notes = self._checks, suggestion_notes(workspace)
 
-        def findings(track: Tracker) -> str:
+        def findings(progress: ShowProgress) -> str:
             try:
-                dataset = read_dataset(workspace.root, skip_bad=skip_bad, track=track)
+                dataset = read_dataset(workspace.root, skip_bad=skip_bad, progress=progress)
             except UserError as error:
                 return str(error)
-            notes = [f"{waiting} pictures have suggestions, which are not trained on until accepted."] * bool(waiting)
             return "\n".join([summary(dataset), *notes, *(finding.text(3) for finding in check_health(dataset))])
 
         def show(text: str) -> None:
@@ -104,14 +101,16 @@ class TrainPage(QWidget):
         runs = finished_runs(self._project.workspace)
         self.models.show_runs(runs)
         self.base.clear()
-        for run in runs:
+        bases = [run for run in runs if run.can_be_a_base]
+        for run in bases:
             self.base.addItem(run.folder.name, str(run.checkpoint))
         self.base.addItem("The bundled base", "bundled")
-        is_live = [self._live.model is not None and run.model == self._live.model.absolute() for run in runs]
+        is_live = [self._live.model is not None and run.model == self._live.model.absolute() for run in bases]
         self.base.setCurrentIndex(is_live.index(True) if any(is_live) else 0)
         self._enable()
 
     def _enable(self) -> None:
+        self._project.is_training = self.trainer.is_running
         for control in (self.start, self.minutes, self.base, self.skip_bad):
             control.setEnabled(not self.trainer.is_running)
         self.stop.setEnabled(self.trainer.is_running)
@@ -177,4 +176,6 @@ class TrainPage(QWidget):
     def _make_live(self) -> None:
         if run := self.models.chosen:
             self._live.load_model(run.model)
+            if run.can_be_a_base:
+                self.base.setCurrentIndex(self.base.findData(str(run.checkpoint)))
             self._project.page_wanted.emit("live")

@@ -141,3 +141,8 @@ def swatch(class_id: int) -> QIcon:
 
 def open_in_desktop(path: Path) -> None:
     QDesktopServices.openUrl(QUrl.fromLocalFile(path.absolute()))
+
+
+def clock(seconds: float) -> str:
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes}:{rest:02}"

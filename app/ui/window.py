@@ -10,6 +10,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget, QToolButton, QWidget
 
 from app.labelimg import labelimg_command
+from app.labelling.importing import holds_labels
 from app.ui.capture_page import CapturePage
 from app.ui.label_page import LabelPage
 from app.ui.live import Live
@@ -23,6 +24,7 @@ from app.ui.train_page import TrainPage
 from app.ui.widgets import button, column, frame, label, row
 from teachcam.errors import UserError, describe
 
+FIRST_FRAME_PATIENCE = 30  # seconds
 WELCOME = (
     "Capture a few short takes of it, draw one box on each, and train for a few minutes.\n"
     'Everything stays on this machine. Training needs the "train" extra: pip install ".[train]"'
@@ -144,7 +146,7 @@ class Window(QMainWindow):
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         if paths[0].suffix.lower() in (".onnx", ".pt"):
             self.live.load_model(paths[0])
-        elif self.page != "live" and self.project.workspace:
+        elif self.page != "live" and self.project.workspace and not holds_labels(paths[0]):
             self.capture_page.import_paths(paths)
         elif self.page != "live" and paths[0].is_dir():
             self.project.open(paths[0])
@@ -153,9 +155,10 @@ class Window(QMainWindow):
             self.live.open(str(paths[0]))
 
     def close_after(self, seconds: float) -> None:
-        """Counted from the first frame shown."""
+        """Counted from the first frame shown. If none comes, it closes too, so that no script waits for ever."""
         timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         timer.timeout.connect(self.request_quit)
+        timer.start(1000 * FIRST_FRAME_PATIENCE)
         self.live.first_painted.connect(lambda: timer.start(min(round(1000 * seconds), 2**31 - 1)))
 
     def request_quit(self) -> None:

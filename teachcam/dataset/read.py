@@ -1,14 +1,11 @@
 """From a folder to a checked dataset."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from teachcam.boxes import Box, Boxes
 from teachcam.dataset.gather import FORMATS, JSON, Gathered, Gatherer, format_of, label_files
@@ -20,14 +17,16 @@ from teachcam.errors import UserError
 from teachcam.labels.record import LabelError, Record
 from teachcam.pictures import PictureFacts, inspect_picture
 from teachcam.processes import usable_cores
+from teachcam.progress import ShowProgress, progress_bar
 
 MAX_CLASSES = 5_000
 
-Tracker = Callable[[Iterable[Any], int, str], Iterable[Any]]
 
-
-def progress_bar(items: Iterable[Any], total: int, title: str) -> Iterable[Any]:
-    return tqdm(items, title, total, leave=False, delay=1, mininterval=0.5, unit=" files")
+class BadFilesError(UserError):
+    def __init__(self, folder: Path, faults: tuple[str, ...]) -> None:
+        advice = "Mend them, or leave them out (--skip-bad)."
+        super().__init__(Finding(f"{folder}: files that cannot be used", advice, faults, True).text())
+        self.faults = faults
 
 
 @dataclass
@@ -41,12 +40,12 @@ class _Tally:
     disagreements: list[str] = field(default_factory=list)
 
 
-def read_dataset(folder: Path, *, skip_bad: bool = False, track: Tracker = progress_bar) -> Dataset:
+def read_dataset(folder: Path, *, skip_bad: bool = False, progress: ShowProgress = progress_bar) -> Dataset:
     """Raises a UserError that lists every file that cannot be mended, unless told to skip those."""
     inventory = scan(folder)
     gatherer = Gatherer(inventory)
     files = label_files(inventory)
-    for path in track(files, len(files), "Reading labels"):
+    for path in progress(files, len(files), "Reading labels"):
         gatherer.add(path)
     gathered = gatherer.result()
 
@@ -54,7 +53,7 @@ def read_dataset(folder: Path, *, skip_bad: bool = False, track: Tracker = progr
     pool = ThreadPoolExecutor(usable_cores())
     try:
         facts = dict(
-            zip(labelled, track(pool.map(_inspect, labelled), len(labelled), "Checking pictures"), strict=True)
+            zip(labelled, progress(pool.map(_inspect, labelled), len(labelled), "Checking pictures"), strict=True)
         )
     finally:
         pool.shutdown(cancel_futures=True)
@@ -71,7 +70,7 @@ def read_dataset(folder: Path, *, skip_bad: bool = False, track: Tracker = progr
         (tally.faults if is_needed else ignored).append(f"{inventory.name(record.source)}: {record.fault}")
     faults = tuple(dict.fromkeys(tally.faults))
     if faults and not skip_bad:
-        raise UserError(Finding(f"{folder}: files that cannot be used", _MEND_OR_SKIP, faults, True).text())
+        raise BadFilesError(folder, faults)
 
     orphans = (inventory.name(r.source) + ("" if r.sidecar else f": {r.reference}") for r in gathered.orphans)
     tally.mended += [
@@ -100,8 +99,7 @@ def read_dataset(folder: Path, *, skip_bad: bool = False, track: Tracker = progr
     return Dataset(names, samples, [_origin(folder, tally, gathered)], findings)
 
 
-_MEND_OR_SKIP = "Mend them, or add --skip-bad to leave them out."
-_LABEL_OR_VERIFY = "Label them, or mark them as empty (Space in LabelImg) to use them as negatives."
+_LABEL_OR_VERIFY = "Label them, or mark them as empty (Space in the editor) to use them as negatives."
 
 
 def _inspect(picture: Path) -> PictureFacts | UserError:
@@ -132,7 +130,7 @@ def _settle(
         return
 
     is_negative = not any(record.boxes or record.crowds for record in chosen)
-    for form in unused:
+    for form in [] if any(record.supersedes for record in chosen) else unused:
         others = [record for record in records if format_of(record) == form]
         if is_negative and any(record.boxes or record.fault for record in others):
             tally.faults.append(f"{name}: {sources} has no box for it, but {at.name(others[0].source)} is not empty")

@@ -31,6 +31,7 @@ class Record:
     declared_names: tuple[str, ...] = ()
     crowds: int = 0  # regions that mark many objects at once, which are no boxes
     part: str = ""  # train, val or test, where a table has a column for it
+    supersedes: bool = False  # it was edited from the picture's labels in other formats, which are out of date
     fault: str = ""
 
 

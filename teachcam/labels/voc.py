@@ -22,6 +22,7 @@ from teachcam.labels.record import (
 
 EDGES = ("xmin", "ymin", "xmax", "ymax")
 MAX_DEPTH = 50
+SUPERSEDES = "supersedes_other_formats"  # our own attribute of <annotation>
 _KNOWN_TAGS = {"annotation", "filename", "size", "width", "height", "object", "name", "bndbox", *EDGES}
 
 
@@ -59,7 +60,8 @@ def record_of(root: Element, path: Path) -> Record:
     if not boxes and next(root.iter("bndbox"), None) is not None:
         raise LabelError("it has a <bndbox> outside any <object>")
     size = stated_size(root.findtext("size/width"), root.findtext("size/height"))
-    return Record(path, (root.findtext("filename") or "").strip(), sidecar=True, boxes=boxes, size=size)
+    reference = (root.findtext("filename") or "").strip()
+    return Record(path, reference, sidecar=True, boxes=boxes, size=size, supersedes=root.get(SUPERSEDES) == "yes")
 
 
 def read(path: Path) -> list[Record]:
@@ -79,11 +81,14 @@ def to_xml(
     boxes: Sequence[Box],
     earlier: Element | None = None,
     origins: Sequence[Element | None] = (),
+    supersedes: bool = False,
 ) -> bytes:
     """The file that LabelImg would write. Fields of the `earlier` file, and of each box's origin in it, are kept."""
     root = Element("annotation") if earlier is None else copy.deepcopy(earlier)
     if earlier is None:
         _set(root, "folder", picture.parent.name)
+    if supersedes:
+        root.set(SUPERSEDES, "yes")
     _set(root, "filename", picture.name)
     for field, value in zip(("width", "height"), size, strict=True):
         _set(root, f"size/{field}", value)

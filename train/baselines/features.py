@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from teachcam.dataset.read import progress_bar
 from teachcam.files import replacing
+from teachcam.progress import progress_bar
 from teachcam.runs import FEATURE_FILES
 from train.views import LabelledFiles
 

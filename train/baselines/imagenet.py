@@ -1,12 +1,11 @@
-"""ImageNet weights in torchvision's backbones. They come from timm's copies, so that all downloads share one host."""
+"""ImageNet weights in torchvision's backbones."""
 
 import torch
 from torch import nn
 
-from train.bases import downloading
+from train.pretrained import downloading
 
 MEAN, DEVIATION = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
-VGG16, MOBILENET_V3 = "vgg16.tv_in1k", "mobilenetv3_large_100.ra_in1k"
 
 
 def published_layers(name: str) -> nn.Module:

@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from teachcam import Detector
+from teachcam.errors import UserError
 from teachcam.events import Validated
 from teachcam.heap import keep_freed_memory
 from teachcam.model_info import ModelInfo
@@ -19,6 +20,7 @@ from train.job import Job, Logbook
 from train.views import DatasetViews
 
 MAX_GRADIENT = 10.0
+MAX_BAD_STEPS = 20
 SAVE_EVERY = 60  # seconds. The state can be 200 MB.
 
 
@@ -29,6 +31,7 @@ class BaselineLearner:
     def __init__(self, network: Baseline, arch: str, names: Sequence[str]) -> None:
         self._network = network
         self.model: nn.Module = network
+        self.validation_passes = network.validation_passes
         self.info = ModelInfo(tuple(names), network.size, network.stride, arch=arch)
 
     def fit(self, views: DatasetViews, job: Job) -> list[Validated]:
@@ -44,17 +47,21 @@ class BaselineLearner:
         log.set_time_aside()
 
         steps, saved_at, is_over = network.steps(views, job), time.monotonic(), False
+        bad_steps = 0
         while not is_over:
             network.train()
             losses: list[float] = []
             round_ends = time.monotonic() + log.round_seconds
-            while not is_over and time.monotonic() < round_ends:
+            while not losses or not (is_over or time.monotonic() > round_ends):
                 for group, peak in zip(optimizer.param_groups, peak_rates, strict=True):
                     group["lr"] = peak * job.schedule.rate_factor
                 loss, count = next(steps)
                 optimizer.zero_grad()
                 loss.backward()
-                nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT)
+                if not nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT).isfinite():
+                    if (bad_steps := bad_steps + 1) > MAX_BAD_STEPS:
+                        raise UserError(f"--arch {self.info.arch} diverged: its loss is no longer a number")
+                    continue
                 optimizer.step()
                 losses.append(loss.item())
                 log.add_step(count, float(np.mean(losses)))
@@ -67,17 +74,22 @@ class BaselineLearner:
                 log.save(model=_learned(network), optimizer=optimizer.state_dict())
                 saved_at = time.monotonic()
 
-        network.load_state_dict(log.best_weights, strict=False)
+        if not network.keeps_last_weights:
+            network.load_state_dict(log.best_weights, strict=False)
         network.to("cpu", memory_format=torch.contiguous_format).eval().zero_grad()
         return log.history
 
     def save(self, info: ModelInfo, path: Path) -> None:
         save_baseline_checkpoint(self._network.state_dict(), info, path)
 
-    def export(self, info: ModelInfo, path: Path, probe: np.ndarray | None) -> None:
-        network = self._network.eval()
-        open_axes = {} if info.stride == info.size else {"images": {2: "height", 3: "width"}, "output0": {2: "anchors"}}
-        write_onnx(network, open_axes, info, path, network, probe, in_order=network.has_fixed_order)
+    def export(self, info: ModelInfo, path: Path, probe: np.ndarray) -> None:
+        export_baseline(self._network, info, path, probe)
+
+
+def export_baseline(network: Baseline, info: ModelInfo, path: Path, probe: np.ndarray | None = None) -> None:
+    network.eval()
+    open_axes = {} if info.stride == info.size else {"images": {2: "height", 3: "width"}, "output0": {2: "anchors"}}
+    write_onnx(network, open_axes, info, path, network, probe, in_order=network.has_fixed_order)
 
 
 def _learned(network: Baseline) -> dict[str, torch.Tensor]:

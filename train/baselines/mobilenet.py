@@ -10,9 +10,10 @@ from torch import nn
 from torchvision.models import mobilenet_v3_large
 from torchvision.ops import FrozenBatchNorm2d
 
-from train.baselines.imagenet import MOBILENET_V3, load_weights
+from train.baselines.imagenet import load_weights
 from train.baselines.network import Baseline, Step
 from train.job import Job
+from train.pretrained import MOBILENET_V3
 from train.views import DatasetViews, Labelled
 
 BATCH = 8

@@ -26,6 +26,7 @@ class Baseline(nn.Module, ABC):
     size: ClassVar[int] = INPUT_SIZE
     stride: ClassVar[int] = STRIDE  # with `stride == size`, the input is always a square of that side
     keeps_last_weights: ClassVar[bool] = False  # and not those that validated best
+    validation_passes: ClassVar[int] = 2
     has_fixed_order: ClassVar[bool] = True  # of its candidate boxes
 
     @abstractmethod

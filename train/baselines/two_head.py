@@ -18,10 +18,11 @@ from teachcam.letterbox import Letterbox
 from teachcam.model_info import ModelInfo
 from teachcam.runs import RunOptions, TwoHeadOptions
 from train.baselines.features import FeatureStore
-from train.baselines.imagenet import VGG16, load_weights, normalised
+from train.baselines.imagenet import load_weights, normalised
 from train.baselines.network import Baseline, Step, as_columns
 from train.job import Job
 from train.metrics import Pair
+from train.pretrained import VGG16
 from train.views import DatasetViews, LabelledFiles
 
 SIDE = 224
@@ -54,6 +55,7 @@ def _branch(widths: tuple[int, ...], dropout: float = 0.0) -> nn.Sequential:
 class TwoHead(Baseline):
     stride = 1  # no padding: the picture is squeezed into a square, and corners are fractions of its sides
     keeps_last_weights = True
+    validation_passes = 0  # its features are ready
 
     def __init__(self, classes: int) -> None:
         super().__init__(classes)
@@ -95,7 +97,8 @@ class TwoHead(Baseline):
     def prepare(self, views: DatasetViews, job: Job) -> None:
         """Run the frozen layers on each picture once. That is most of the work, and rules out augmentation."""
         assert job.validation is not None
-        files, deadline = views.files, time.monotonic() + FEATURE_SHARE * job.schedule.seconds
+        files, seconds_left = views.files, job.schedule.seconds - job.schedule.seconds_done
+        deadline = time.monotonic() + FEATURE_SHARE * seconds_left
         # In mixed order, so that a run that is short of time still sees every class.
         order = [int(i) for i in np.random.default_rng(0).permutation(len(files)) if len(files.boxes[i])]
         if len(order) < len(files):
@@ -108,8 +111,9 @@ class TwoHead(Baseline):
         store = FeatureStore(job.folder, compute)
         self._training = store.fill("train", files, order, lambda: job.stop.is_set() or time.monotonic() > deadline)
         if len(self._training) < len(order):
-            job.report(Message(f"There was time for only {len(self._training)} of {len(order)} training pictures."))
-        late = deadline + (1 - FEATURE_SHARE) / 4 * job.schedule.seconds  # these give only the curves
+            cut_short = f"There was time for only {len(self._training)} of {len(order)} training pictures."
+            job.report(Message(cut_short, is_warning=True))
+        late = deadline + (1 - FEATURE_SHARE) / 4 * seconds_left  # these give only the curves
         self._validation = store.fill(
             "val", job.validation, range(len(job.validation)), lambda: job.stop.is_set() or time.monotonic() > late
         )

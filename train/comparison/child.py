@@ -14,12 +14,13 @@ from train.console import Console
 ERROR_PREFIX = "teachcam: "
 
 
-def train_family(arch: str, finetune_arguments: Sequence[str | Path], run: Run, stop: threading.Event) -> None:
-    """What the trainer says goes to a log beside the run. Stopping keeps the best model so far."""
+def train_family(arch: str, finetune_arguments: Sequence[str | Path], run: Run, stop: threading.Event) -> list[str]:
+    """Returns the trainer's warnings. All that it says goes to a log beside the run."""
     # The bundled base would give ours a head start, and would change the split by the pictures that it has seen.
     options = ["--arch", arch, "--base", "imagenet", "--out", run.folder, "--events"]
     command = module_command("train.finetune", *finetune_arguments, *options)
     log_path, cause = run.folder.with_suffix(".log"), None
+    warnings = []
     with (
         subprocess.Popen(
             command,
@@ -37,10 +38,12 @@ def train_family(arch: str, finetune_arguments: Sequence[str | Path], run: Run, 
             if stop.is_set():
                 child.stdin.close()
             match from_line(line.rstrip("\n")):
-                case Message(text):
+                case Message(text, is_warning):
                     print(text, file=log, flush=True)
+                    warnings += [text] * is_warning
                     cause = text.removeprefix(ERROR_PREFIX) if text.startswith(ERROR_PREFIX) else cause
                 case Progress() as progress:
                     console(progress)
     if child.returncode:
         raise UserError(cause or f"the trainer ended with status {child.returncode}; see {log_path}")
+    return warnings + ["It was stopped early."] * run.is_unfinished

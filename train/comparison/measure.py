@@ -63,6 +63,9 @@ def _minutes_trained(model: Path) -> float | None:
     """Known only for a model that is still in its run's folder."""
     run = Run(model.parent)
     try:
-        return float(run.metrics()["seconds"]) / 60 if model in (run.model, run.checkpoint) else None
-    except (OSError, ValueError, KeyError, TypeError):
+        metrics = run.metrics()
+        # `seconds` is the last command's whole time, and the history also has a resumed run's earlier training.
+        seconds = max(metrics["seconds"], metrics["history"][-1]["seconds"])
+        return seconds / 60 if model in (run.model, run.checkpoint) else None
+    except (OSError, ValueError, LookupError, TypeError):
         return None

@@ -1,9 +1,12 @@
 """The comparison so far: as a table to print, and as files."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from teachcam.errors import describe
 from teachcam.files import write_atomically
 from train.comparison.measure import Row
 from train.report import data_url, plots, render
@@ -24,7 +27,17 @@ class Results:
         lines = ["  ".join([cells[0].ljust(widths[0]), *map(str.rjust, cells[1:], widths[1:])]) for cells in table]
         return "\n".join([*lines, *self._remarks()])
 
-    def save(self, folder: Path) -> None:
+    @contextmanager
+    def adding(self, name: str, folder: Path) -> Iterator[None]:
+        """Around the work on one model. Whatever becomes of it, the others' results stay saved in `folder`."""
+        try:
+            yield
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            self.failures[name] = describe(error)
+            print(f"{name}: {describe(error)}", flush=True)
+        self._save(folder)
+
+    def _save(self, folder: Path) -> None:
         content = {"models": [asdict(row) for row in self.rows], "failures": self.failures, "notes": self.notes}
         write_atomically(folder / "comparison.json", json.dumps(content, indent=2))
         plot = plots.accuracy_against_latency([(_label(row), row.ms, row.map50, row.map50_95) for row in self.rows])

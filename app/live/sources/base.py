@@ -13,6 +13,10 @@ class SourceError(UserError):
     """The source must be opened again."""
 
 
+class LoginError(SourceError):
+    """Many network cameras lock an account after a few of these in a row."""
+
+
 class FrameError(UserError):
     """One frame is lost, and the next may be fine."""
 

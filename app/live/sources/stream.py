@@ -5,7 +5,7 @@ import time
 import av
 
 from app.live.frames import Frame
-from app.live.sources.base import FrameError, Source, SourceError, without_password
+from app.live.sources.base import FrameError, LoginError, Source, SourceError, without_password
 from app.live.sources.video import upright
 
 OPEN_TIMEOUT, READ_TIMEOUT = 4.0, 2.0
@@ -24,7 +24,7 @@ class Stream(Source):
         except (av.ExitError, av.error.TimeoutError):
             raise SourceError(f"{self.name} does not answer.") from None
         except (av.HTTPUnauthorizedError, av.HTTPForbiddenError):
-            raise SourceError(f"{self.name} refused the user name or password.") from None
+            raise LoginError(f"{self.name} refused the user name or password.") from None
         except av.FFmpegError as error:
             raise SourceError(f"{self.name} cannot be opened: {error.strerror}.") from None
         super().open()
