@@ -13,6 +13,7 @@ from teachcam.events import Finished, Progress, from_line
 from teachcam.runs import Run
 from tests.support import CUBE, TEACHCAM, contents, json_lines, put, put_labelled, wait_for
 from train import evaluate, finetune
+from train.bases import load_base
 from train.export import check_agreement
 from train.network import build_nano
 from train.sample import write_sample
@@ -44,7 +45,6 @@ def test_a_run_learns_and_leaves_all_that_it_promises(sample, capsys):
         assert detect.main([str(run.folder / "split" / f"{part}.txt"), "--jsonl", "out.jsonl"]) == 0
         seen = {digests[line["source"]] in model.info.trained_on for line in json_lines(Path("out.jsonl"))}
         assert seen == {part == "train"}
-    assert model.info.trained_on > Detector().info.trained_on
     evaluate.main([str(run.model), str(sample)])
     assert "so the score is optimistic" in capsys.readouterr().out
 
@@ -61,6 +61,12 @@ def test_a_stock_checkpoint_as_base(name, stock_checkpoint, tmp_path):
         put_labelled(tmp_path / "set" / f"{index}.jpg", [CUBE])
     finetune.main([str(tmp_path / "set"), "--epochs", "2", "--base", str(stock_checkpoint(name))])
     assert Detector("runs/set/model.onnx").info.names == ("cube",)
+
+
+def test_the_bundled_base_is_the_cube_detector_only_for_data_with_its_class():
+    cubes, general = load_base("bundled", ["mug", "rubix cube"]), load_base("bundled", ["mug"])
+    assert cubes.info.trained_on == Detector().info.trained_on and not general.info.trained_on
+    assert general.info.names == ("mug",) and general.as_it_was is None
 
 
 def test_ctrl_c_keeps_a_model_and_resume_carries_on_after_a_kill(sample):

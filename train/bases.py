@@ -10,11 +10,14 @@ from ultralytics.utils.downloads import GITHUB_ASSETS_NAMES, attempt_download_as
 
 from teachcam import Detector
 from teachcam.errors import UserError
-from teachcam.model_info import BUNDLED_MODEL
+from teachcam.model_info import BUNDLED_FOLDER, BUNDLED_MODEL
+from teachcam.render.scenes import CUBE_CLASS
 from train.checkpoint import info_of, load_checkpoint
 from train.learner import YoloLearner
 from train.network import build_nano, with_classes
 from train.pretrained import MOBILENET_V4, downloading
+
+GENERAL_BASE = BUNDLED_FOLDER / "imagenet.pt"
 
 
 def load_base(base: str, names: Sequence[str]) -> YoloLearner:
@@ -24,7 +27,7 @@ def load_base(base: str, names: Sequence[str]) -> YoloLearner:
         with downloading(MOBILENET_V4):
             model = build_nano(names)
         return YoloLearner(model, info_of(model), base)
-    path = _checkpoint_of(base)
+    path = _bundled_for(names) if base == "bundled" else _checkpoint_of(base)
     model, info = load_checkpoint(path)
     is_comparable = set(info.names) & set(names) and path.with_suffix(".onnx").is_file()
     model = with_classes(model, names)
@@ -32,8 +35,14 @@ def load_base(base: str, names: Sequence[str]) -> YoloLearner:
     return YoloLearner(model, replace(info_of(model), trained_on=info.trained_on, arch=info.arch), base, as_it_was)
 
 
+def _bundled_for(names: Sequence[str]) -> Path:
+    """The cube detector has traded its general features for cubes, so it is a worse start for anything else."""
+    has_cubes = CUBE_CLASS.casefold() in (name.casefold() for name in names)
+    return BUNDLED_MODEL.with_suffix(".pt") if has_cubes else GENERAL_BASE
+
+
 def _checkpoint_of(base: str) -> Path:
-    path = BUNDLED_MODEL if base == "bundled" else Path(base)
+    path = Path(base)
     if path.suffix.lower() == ".onnx":  # a run keeps its checkpoint beside its export
         path = path.with_suffix(".pt")
     if not path.is_file() and base in GITHUB_ASSETS_NAMES:

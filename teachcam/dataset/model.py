@@ -33,7 +33,7 @@ class Finding:
 
     def text(self, most: int = 12) -> str:
         shown = self.items if self.list_all else self.items[:most]
-        rest = [f"and {len(self.items) - len(shown)} more"] if len(shown) < len(self.items) else []
+        rest = [f"and {len(self.items) - len(shown)} more"] if 0 < len(shown) < len(self.items) else []
         head = f"{self.title} ({len(self.items)})" if self.items else self.title
         return "\n    ".join([f"{head}. {self.advice}".strip(), *shown, *rest])
 
