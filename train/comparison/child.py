@@ -1,5 +1,6 @@
 """Training one family in a process of its own, so that no crash or lack of memory can take the others with it."""
 
+import os
 import subprocess
 import threading
 from collections.abc import Sequence
@@ -29,6 +30,7 @@ def train_family(arch: str, finetune_arguments: Sequence[str | Path], run: Run, 
             stderr=subprocess.STDOUT,
             text=True,
             errors="replace",
+            env=os.environ | {"TQDM_DISABLE": "1"},  # progress bars would litter the log
         ) as child,
         log_path.open("x", encoding="utf-8", errors="backslashreplace") as log,
         Console() as console,

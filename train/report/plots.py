@@ -58,7 +58,7 @@ def precision_recall(evaluation: Evaluation) -> bytes:
 
 def accuracy_against_latency(models: Sequence[tuple[str, float, float, float]]) -> bytes:
     """Each model is its name, milliseconds, mAP50 and mAP50-95."""
-    with chart(out := io.BytesIO(), "ms a frame", "mAP50 (●) and mAP50-95 (○)", (7.5, 4)) as axes:
+    with chart(out := io.BytesIO(), "ms a frame", "mAP50 (filled) and mAP50-95 (hollow)", (7.5, 4)) as axes:
         axes.set(xscale="log", ylim=(-0.03, 1.03))
         axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
         axes.xaxis.set_major_formatter("{x:g}")
