@@ -11,6 +11,7 @@ from teachcam.arguments import model_path, positive
 from teachcam.dataset import Dataset, Sample
 from teachcam.errors import UserError, require_extra, run_command
 from teachcam.files import claim_free_path, require_unused
+from teachcam.model_info import BUNDLED_MODEL
 from teachcam.quitting import finishing_on_quit_signals
 from teachcam.runs import ARCHS, Run, RunOptions
 from train.class_match import match_classes
@@ -61,7 +62,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         notes.append("two-head is left out: it gives one box for a picture, and some of these pictures have several.")
     if "yolov3-tiny" in archs:
         notes.append("yolov3-tiny starts from scratch, and the other families from ImageNet.")
-    notes += [f"{path}: {finding.text()}" for path, match in matches.items() for finding in match.findings]
+    names = {path: "bundled" if path == BUNDLED_MODEL else str(path) for path in given}
+    notes += [f"{names[path]}: {finding.text()}" for path, match in matches.items() for finding in match.findings]
     results = Results(f"Detectors compared on {folder.name}", notes)
     out = arguments.out or claim_free_path(Path("runs", f"compare-{folder.name}"), folder=True)
     out.mkdir(parents=True, exist_ok=True)
@@ -69,8 +71,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     stop = threading.Event()
     with finishing_on_quit_signals(stop.set):
         for path, detector in given.items():
-            with results.adding(str(path), out):
-                results.rows.append(measure(str(path), path, detector, samples, matches[path].aliases))
+            with results.adding(names[path], out):
+                results.rows.append(measure(names[path], path, detector, samples, matches[path].aliases))
         for number, arch in enumerate(archs, 1):
             with results.adding(arch, out):
                 if stop.is_set():
