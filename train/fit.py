@@ -26,7 +26,8 @@ from teachcam.processes import usable_cores
 from train.checkpoint import info_of
 from train.job import Job, Logbook
 from train.metrics import LOWEST_SCORE
-from train.network import BACKBONE_LAYERS, fold, is_nano
+from train.network import BACKBONE_LAYERS, is_nano
+from train.shortcuts import fold, has_bfloat16, set_half_precision
 from train.torch_network import TorchNetwork
 from train.views import Labelled, Views
 
@@ -52,12 +53,14 @@ def fit(model: DetectionModel, views: Views, job: Job, recipe: Recipe) -> tuple[
     keep_freed_memory()
     job.folder.mkdir(parents=True, exist_ok=True)
     fold(model, BACKBONE_LAYERS)  # faster, and small batches cannot spoil the pretrained statistics
+    set_half_precision(model, job.device == "cpu" and has_bfloat16())
     with tempfile.TemporaryDirectory() as scratch:  # for the files that Ultralytics insists on
         trainer = _Trainer(model, views, job, recipe, scratch)
         trainer.train()
     best = trainer.ema.ema
     best.load_state_dict(trainer.log.best_weights)
     fold(best, 0)
+    set_half_precision(best, False)
     return best.cpu(), trainer.log.history
 
 
@@ -74,7 +77,7 @@ def _collate(views: list[Labelled]) -> dict[str, torch.Tensor]:
 
 
 class _Rounds:
-    """Stands in for a data loader. Views take a tenth of a step's time, so there are no workers."""
+    """Stands in for a data loader. Views take a small part of a step's time, so there are no workers."""
 
     num_workers = 0
 

@@ -125,22 +125,3 @@ def with_classes(base: DetectionModel, names: Sequence[str]) -> DetectionModel:
     base.names = dict(enumerate(names))
     base.yaml["nc"] = len(names)
     return base
-
-
-class FoldedConv(Conv):
-    """A Conv with fixed batch statistics, applied to the weights and not to the far larger activations."""
-
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        conv, norm = self.conv, self.bn
-        scale = norm.weight * torch.rsqrt(norm.running_var + norm.eps)
-        weight, bias = conv.weight * scale.view(-1, 1, 1, 1), norm.bias - norm.running_mean * scale
-        return self.act(nn.functional.conv2d(x, weight, bias, conv.stride, conv.padding, groups=conv.groups))
-
-
-def fold(model: DetectionModel, layers: int | None) -> None:
-    """Fix the batch statistics of the first `layers` (None for all, 0 for none) of our own network."""
-    if is_nano(model):
-        for index, layer in enumerate(model.model):
-            for module in layer.modules():
-                if isinstance(module, Conv):
-                    module.__class__ = FoldedConv if layers is None or index < layers else Conv
