@@ -92,7 +92,7 @@ class _Rounds:
         trainer = self._trainer
         end = time.monotonic() + trainer.log.round_seconds
         while time.monotonic() < end:
-            yield _collate(self.dataset.batch(trainer.recipe.batch, trainer.job.schedule.progress))
+            yield _collate(self.dataset.batch(trainer.recipe.batch, trainer.job.schedule))
 
 
 class _Trainer(DetectionTrainer):

@@ -14,12 +14,14 @@ import numpy as np
 from teachcam.boxes import Boxes, areas
 from teachcam.letterbox import INPUT_SIZE, PADDING_GREY, STRIDE
 from teachcam.pictures import read_picture
+from train.schedule import Schedule
 from train.webcam import degrade
 
 Labelled = tuple[np.ndarray, Boxes]
 
 SMALLEST_VIEW = 224
 FULL_SCALE_FROM = 0.7  # of the run. Before that, large objects are shown smaller, in cheaper views.
+MAX_SHRUNKEN_EPOCHS = 50  # with more, the network learns the wrong sizes and validates worse and worse
 CACHE_BYTES = 1_000_000_000
 MIN_VISIBLE = 0.3
 
@@ -28,8 +30,8 @@ class Views(Protocol):
     def __len__(self) -> int:
         """Views in an epoch."""
 
-    def batch(self, count: int, progress: float) -> list[Labelled]:
-        """Views of one size, for a run that is `progress` (0 to 1) of the way through."""
+    def batch(self, count: int, schedule: Schedule) -> list[Labelled]:
+        """Views of one size, for a run that has come as far as `schedule` says."""
 
 
 class LabelledFiles:
@@ -129,10 +131,12 @@ class DatasetViews:
     def __len__(self) -> int:
         return len(self.files)
 
-    def batch(self, count: int, progress: float) -> list[Labelled]:
-        side, zoom = (self._full_side, 1.0) if progress >= FULL_SCALE_FROM else (SMALLEST_VIEW, self._early_zoom)
+    def batch(self, count: int, schedule: Schedule) -> list[Labelled]:
+        is_overdue = self._early_zoom < 1 and schedule.views_done >= MAX_SHRUNKEN_EPOCHS * len(self)
+        is_full_scale = is_overdue or schedule.progress >= FULL_SCALE_FROM
+        side, zoom = (self._full_side, 1.0) if is_full_scale else (SMALLEST_VIEW, self._early_zoom)
         # Small views are all border. Some whole ones teach the network what the middle of a frame is like.
-        if side < INPUT_SIZE and self._rng.random() < (0.3 if progress >= FULL_SCALE_FROM else 0.06):
+        if side < INPUT_SIZE and self._rng.random() < (0.3 if is_full_scale else 0.06):
             count, side, zoom = count // 2, INPUT_SIZE, 1.0
         return [self._view(side, zoom) for _ in range(count)]
 

@@ -11,6 +11,7 @@ from torchvision.ops import MultiScaleRoIAlign
 from train.baselines.imagenet import normalised
 from train.baselines.mobilenet import BATCH, MobileNetDetector
 from train.baselines.network import as_columns
+from train.schedule import Schedule
 from train.views import DatasetViews, Labelled
 
 PYRAMID_BLOCKS = (12, 16)  # they end strides 16 and 32, and pooling adds 64
@@ -38,8 +39,8 @@ class FasterRcnn(MobileNetDetector):
             _skip_resize=True,  # the views are already at the letterbox's scale
         )
 
-    def _batch(self, views: DatasetViews, progress: float) -> list[Labelled]:
-        return views.batch(BATCH, progress)
+    def _batch(self, views: DatasetViews, schedule: Schedule) -> list[Labelled]:
+        return views.batch(BATCH, schedule)
 
     def forward(self, picture: torch.Tensor) -> torch.Tensor:
         """A column for each proposal, with its best class's box. Suppression is left to the Detector."""

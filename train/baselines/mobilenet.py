@@ -14,6 +14,7 @@ from train.baselines.imagenet import load_weights
 from train.baselines.network import Baseline, Step
 from train.job import Job
 from train.pretrained import MOBILENET_V3
+from train.schedule import Schedule
 from train.views import DatasetViews, Labelled
 
 BATCH = 8
@@ -35,7 +36,7 @@ class MobileNetDetector(Baseline):
     def _build(self, features: nn.Sequential, classes: int) -> nn.Module: ...
 
     @abstractmethod
-    def _batch(self, views: DatasetViews, progress: float) -> list[Labelled]: ...
+    def _batch(self, views: DatasetViews, schedule: Schedule) -> list[Labelled]: ...
 
     def load_imagenet(self) -> None:
         load_weights(self._backbone[0], MOBILENET_V3)
@@ -51,7 +52,7 @@ class MobileNetDetector(Baseline):
 
     def steps(self, views: DatasetViews, job: Job) -> Iterator[Step]:
         while True:
-            batch = self._batch(views, job.schedule.progress)
+            batch = self._batch(views, job.schedule)
             stacked = torch.from_numpy(np.stack([picture for picture, _ in batch])).to(job.device)
             targets = [
                 {

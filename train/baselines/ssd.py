@@ -11,6 +11,7 @@ from torchvision.models.detection.ssdlite import SSDLiteFeatureExtractorMobileNe
 from train.baselines.imagenet import DEVIATION, MEAN, normalised
 from train.baselines.mobilenet import BATCH, MobileNetDetector
 from train.baselines.network import as_columns
+from train.schedule import Schedule
 from train.views import DatasetViews, Labelled
 
 FIRST_MAP_BLOCK = 13  # its expansion, at stride 16, is the finest feature map
@@ -28,7 +29,7 @@ class Ssd(MobileNetDetector):
         head = SSDLiteHead(channels, anchors.num_anchors_per_location(), classes, nn.BatchNorm2d)
         return SSD(backbone, anchors, shape, classes, image_mean=MEAN, image_std=DEVIATION, head=head)
 
-    def _batch(self, views: DatasetViews, progress: float) -> list[Labelled]:
+    def _batch(self, views: DatasetViews, schedule: Schedule) -> list[Labelled]:
         return views.whole(BATCH)
 
     def forward(self, picture: torch.Tensor) -> torch.Tensor:
