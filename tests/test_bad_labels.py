@@ -96,3 +96,12 @@ def test_health_names_each_problem(tmp_path):
         assert expected in text
     put_labelled(tmp_path / "background.jpg", [])
     assert "negatives." not in findings(tmp_path).splitlines()[-1]
+
+
+def test_damaged_yaml_is_refused_with_its_line_and_cause(tmp_path):
+    put(tmp_path / "a.jpg", blotches(1))
+    put(tmp_path / "a.txt", "0 .5 .5 .1 .1")
+    put(tmp_path / "data.yaml", "nc: 1\nnames:\n\t0: mug\n")
+
+    with pytest.raises(UserError, match=r"data.yaml: line 3: the YAML is damaged \(found character '\\t'"):
+        read_dataset(tmp_path)

@@ -42,6 +42,9 @@ def read_class_list(path: Path) -> ClassList:
         return ClassList({index: class_name(line) for index, line in enumerate(text.splitlines()) if line.strip()})
     try:
         content = yaml.load(text, yaml.BaseLoader)  # every value stays text: a class may be called "no" or "007"
+    except yaml.MarkedYAMLError as error:
+        where = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise LabelError(f"{where}the YAML is damaged ({error.problem})") from None
     except (yaml.YAMLError, RecursionError):
         raise LabelError("the YAML is damaged") from None
     if not isinstance(content, dict) or not isinstance(content.get("names"), list | dict):
