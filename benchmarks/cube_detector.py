@@ -7,6 +7,7 @@ from pathlib import Path
 from app.live.sources.video import read_video
 from teachcam import Detector
 from teachcam.pictures import files_under, read_picture
+from train.cubes.data import FACES_TRAINED_ON, faces
 
 
 def main():
@@ -16,7 +17,8 @@ def main():
     arguments = parser.parse_args()
     detector, data = Detector(arguments.model), arguments.data
     sets = {path.name: (frame.picture for frame in read_video(path)) for path in sorted((data / "videos").iterdir())}
-    for folder in ("caltech3/images/face", "caltech3/images/motorcycle", "raccoon/images"):
+    sets["other people's faces"] = map(read_picture, faces(data)[FACES_TRAINED_ON:])
+    for folder in ("caltech3/images/motorcycle", "raccoon/images"):
         sets[folder] = map(read_picture, files_under(data / folder))
     for name, pictures in sets.items():
         counts = Counter(min(len(detector(picture)), 2) for picture in pictures)

@@ -12,6 +12,11 @@ def expose(picture: np.ndarray, gain: float | np.ndarray, gamma: float = 1.0, li
     return cv2.LUT(picture, levels.clip(0, 255).astype(np.uint8)[:, None])
 
 
+def overexpose(picture: np.ndarray, gain: float) -> np.ndarray:
+    """Light spills between a sensor's channels, so bright colours wash out and thin seams vanish."""
+    return cv2.transform(picture, gain * (0.88 * np.eye(3) + 0.06))
+
+
 def saturate(picture: np.ndarray, amount: float) -> np.ndarray:
     return cv2.transform(picture, np.eye(3) * amount + np.array([[0.114, 0.587, 0.299]]) * (1 - amount))
 

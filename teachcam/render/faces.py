@@ -48,7 +48,7 @@ def random_faces(rng: np.random.Generator, order: int = 3, kind: str | None = No
         radius = rng.uniform(0.04, 0.2)
         mask = _sticker_mask(order, rng.uniform(0.04, 0.12), radius, rng.choice([radius, 0.32]))
 
-    scrambled = rng.choice([0, 0.3, 1], p=[0.3, 0.15, 0.55])
+    scrambled = rng.choice([0, 0.3, 1], p=[0.5, 0.1, 0.4] if kind == "seamless" else [0.3, 0.15, 0.55])
     seam_brightness = rng.uniform(0.1, 0.6)
     faces = []
     for face in range(6):
@@ -56,7 +56,7 @@ def random_faces(rng: np.random.Generator, order: int = 3, kind: str | None = No
         tiles = palette[colours].repeat(TILE, axis=0).repeat(TILE, axis=1)
         picture = tiles * mask + (tiles * seam_brightness if is_bare else body) * (1 - mask)
         if kind == "seamless":  # the pieces meet so closely that only the holes between four of them are dark
-            holes = np.clip(3 * cv2.blur(1 - mask, (7, 7)) - 0.7, 0.15, 1)[..., None]
+            holes = np.clip(3 * cv2.blur(1 - mask, (7, 7)) - 0.7, seam_brightness / 3, 1)[..., None]
             picture = tiles + (picture - tiles) * holes
         if kind in ("white", "dotted"):
             picture[TILE::TILE] *= 0.55
@@ -64,5 +64,6 @@ def random_faces(rng: np.random.Generator, order: int = 3, kind: str | None = No
         faces.append(picture.clip(0, 255).astype(np.uint8))
     if order == 3 and rng.random() < 0.5:
         logo = "".join(rng.choice(list("GMQRXY"), 2))
-        cv2.putText(faces[0], logo, (TILE + 6, TILE + 21), 0, 0.45, rng.integers(0, 200, 3).tolist(), 1, cv2.LINE_AA)
+        ink, weight = rng.integers(0, 200, 3).tolist(), 4 if kind == "seamless" else 1
+        cv2.putText(faces[0], logo, (TILE + 6, TILE + 21), 0, 0.45, ink, weight, cv2.LINE_AA)
     return faces

@@ -7,7 +7,6 @@ cube that was not there. All but the last hold whole sources out, and are scored
 import argparse
 import json
 import sys
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,19 +16,20 @@ from teachcam import Detector
 from teachcam.errors import run_command
 from teachcam.files import write_atomically
 from teachcam.render.scenes import CUBE_CLASS
+from train.bases import GENERAL_BASE, load_base
 from train.checkpoint import info_of, load_checkpoint, save_checkpoint
 from train.console import Console
 from train.cubes.assess import assess
-from train.cubes.data import HELD_OUT, NEGATIVES, WEIGHTS, Photo, labelled, load_sources
+from train.cubes.data import HELD_OUT, NEGATIVES, WEIGHTS, Photo, labelled, load_objects, load_sources
+from train.cubes.mining import false_alarms
 from train.cubes.scenes import CubeViews, Source
 from train.export import export
 from train.fit import Recipe, fit
 from train.job import Job
 from train.network import build_nano
 from train.schedule import Schedule
-from train.views import Labelled
 
-THRESHOLD = 0.4
+THRESHOLD = 0.5
 
 
 @dataclass(frozen=True)
@@ -40,30 +40,25 @@ class Stage:
 
 
 _START = Recipe(batch=16, head_rate=2e-3, backbone_rate=3e-4, frozen_layers=1, fixed_statistics_from=2)
-_FURTHER = replace(_START, head_rate=7e-4, backbone_rate=2.5e-4, fixed_statistics_from=0)
-_LONG = replace(_FURTHER, head_rate=9e-4, backbone_rate=3.5e-4)
+_FURTHER = replace(_START, head_rate=8e-4, backbone_rate=3e-4, fixed_statistics_from=0)
 STAGES = (
-    Stage(45_000, _START, holds_out=True),
-    Stage(36_000, _FURTHER, holds_out=True),
-    Stage(70_000, _LONG, holds_out=True),
-    Stage(110_000, _LONG, holds_out=False),
+    Stage(50_000, _START, holds_out=True),
+    Stage(110_000, _FURTHER, holds_out=True),
+    Stage(130_000, _FURTHER, holds_out=True),
+    Stage(70_000, _FURTHER, holds_out=True),
+    Stage(140_000, _FURTHER, holds_out=False),
 )
 
 
-def false_alarms(detector: Detector, rooms: Sequence[Labelled]) -> Iterator[tuple[Labelled, np.ndarray]]:
-    for room in rooms:
-        for box in detector.timed(room[0], conf=0.05)[0].xyxy[:3]:
-            yield room, box
-
-
-def train_stage(number: int, sources: dict[str, list[Photo]], out: Path) -> None:
+def train_stage(number: int, sources: dict[str, list[Photo]], objects: list[np.ndarray], out: Path) -> None:
     stage, folder, earlier = STAGES[number - 1], out / f"stage-{number}", out / f"stage-{number - 1}"
     used = {name: photos for name, photos in sources.items() if not (stage.holds_out and name in HELD_OUT)}
-    rooms = labelled(photo for name in NEGATIVES for photo in used.get(name, []))
+    rooms = labelled(photo for name, times in NEGATIVES.items() for photo in times * used.get(name, []))
     cubes = [Source(labelled(used[name]), weight) for name, weight in WEIGHTS.items() if name in used]
-    views = CubeViews(cubes, rooms, seed=number)
+    views = CubeViews(cubes, rooms, objects, seed=number)
     if number > 1:
-        views.harden(list(false_alarms(Detector(earlier / "cubes.onnx"), rooms)))
+        cube_free = labelled(photo for name in NEGATIVES for photo in used.get(name, []))
+        views.harden(list(false_alarms(Detector(earlier / "cubes.onnx"), cube_free)))
     model = load_checkpoint(earlier / "cubes.pt")[0] if number > 1 else build_nano([CUBE_CLASS])
     with Console() as console:
         model, _ = fit(model, views, Job(None, Schedule(stage.views), folder, console), stage.recipe)
@@ -83,13 +78,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with the sets that weights/README.md lists")
     parser.add_argument("--out", type=Path, default=Path("runs/cubes"))
+    parser.add_argument("--objects", type=Path, default=Path("/usr/share/tuxpaint/stamps"), help="Tux Paint's stamps")
     parser.add_argument("--last-stage", type=int, choices=range(1, len(STAGES) + 1), default=len(STAGES))
     arguments = parser.parse_args()
-    sources = load_sources(arguments.data)
+    objects, sources = load_objects(arguments.objects), load_sources(arguments.data)
     for number in range(1, arguments.last_stage + 1):
         if not (arguments.out / f"stage-{number}" / "cubes.onnx").exists():
-            train_stage(number, sources, arguments.out)
-    print(f"To ship it, copy cubes.onnx and cubes.pt from {arguments.out / f'stage-{number}'} to weights/.")
+            train_stage(number, sources, objects, arguments.out)
+    last, general = arguments.out / f"stage-{number}", load_base("imagenet", ["object"])
+    general.save(general.info, last / GENERAL_BASE.name)
+    print(f"To ship it, copy cubes.onnx, cubes.pt and {GENERAL_BASE.name} from {last} to weights/.")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""How a cube detector does on the sources that the first stage holds out."""
+"""How a cube detector does on the sources that the recipe holds out."""
 
 from collections.abc import Iterator, Sequence
 
@@ -31,7 +31,7 @@ def far_and_dim(photos: Sequence[Labelled], rooms: Sequence[Labelled]) -> Iterat
 
 def assess(detector: Detector, sources: dict[str, list[Photo]]) -> dict[str, dict[float, float]]:
     """For each measure, its rate at each of THRESHOLDS."""
-    rooms = labelled(sources["rooms-held-out"])
+    rooms = labelled(sources["rooms-held-out"] + sources["everyday-held-out"])
     sets = {name: iter(labelled(sources[name])) for name in ("office", "home", "clips", "tutorial-opt")}
     sets["far and dim"] = far_and_dim(labelled(sources["office"] + sources["home"]), rooms)
     sets["rooms"] = iter(rooms)

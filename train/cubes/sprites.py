@@ -3,8 +3,11 @@
 A sprite is BGRA with premultiplied colours.
 """
 
+from pathlib import Path
+
 import cv2
 import numpy as np
+from PIL import Image
 
 from teachcam.pictures import shrink
 from teachcam.render.cube import random_pose, render_cube
@@ -44,6 +47,37 @@ def cut_out(picture: np.ndarray, box: np.ndarray) -> np.ndarray | None:
     return masked(crop, cv2.blur(mask, (3, 3)))
 
 
+def from_png(path: Path) -> np.ndarray:
+    with Image.open(path) as image:
+        picture = shrink(cv2.cvtColor(np.asarray(image.convert("RGBA")), cv2.COLOR_RGBA2BGRA), SPRITE_SIDE)
+    return _trimmed(masked(picture[..., :3].copy(), picture[..., 3].copy()))
+
+
+def recoloured(sprite: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    colours = saturate(sprite[..., rng.permutation(3)], rng.uniform(1, 2))
+    return np.dstack([np.minimum(colours, sprite[..., 3:]), sprite[..., 3]])
+
+
+def _trimmed(sprite: np.ndarray) -> np.ndarray:
+    left, top, width, height = cv2.boundingRect((sprite[..., 3] > 127).astype(np.uint8))
+    return sprite[top : top + height, left : left + width] if width else sprite
+
+
+def turned(sprite: np.ndarray, degrees: float) -> np.ndarray:
+    side = int(np.hypot(*sprite.shape[:2])) + 2
+    centre = np.array(sprite.shape[1::-1]) / 2
+    warp = cv2.getRotationMatrix2D(centre.tolist(), degrees, 1)
+    warp[:, 2] += side / 2 - centre
+    return _trimmed(cv2.warpAffine(sprite, warp, (side, side)))
+
+
+def partly_hidden(sprite: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """What shows from behind a straight edge, which is most often a table's."""
+    turns = rng.choice(4, p=[0.5, 0.2, 0.1, 0.2])
+    upright = np.rot90(sprite, turns)
+    return _trimmed(np.ascontiguousarray(np.rot90(upright[: int(len(upright) * rng.uniform(0.42, 0.8))], -turns)))
+
+
 def rendered_cube(rng: np.random.Generator, kind: str | None = None) -> np.ndarray:
     return render_cube(random_faces(rng, kind=kind), random_pose(rng), 88)
 
@@ -61,10 +95,10 @@ def _colours(rng: np.random.Generator, count: int) -> np.ndarray:
 
 
 def _pattern(rng: np.random.Generator) -> np.ndarray:
-    """Checks, plaid, stripes, keys or confetti: colourful and regular, but never three by three."""
+    """Checks, plaid, stripes, keys, panes or confetti: regular, but never three by three."""
     side = SPRITE_SIDE
     rows, columns = rng.integers(6, 13, 2)
-    kind = rng.integers(5)
+    kind = rng.integers(6)
     if kind == 0:
         cells = _colours(rng, 2)[np.indices((rows, columns)).sum(axis=0) % 2]
     elif kind == 1:
@@ -76,6 +110,10 @@ def _pattern(rng: np.random.Generator) -> np.ndarray:
         keys = rng.choice(_colours(rng, rng.choice([1, 6])), (rows, columns))
         cells = keys.repeat(8, axis=0).repeat(8, axis=1)
         cells[::8] = cells[:, ::8] = rng.choice([15, 225])
+    elif kind == 4:
+        panes = np.full((rng.integers(4, 7), rng.integers(4, 8), 3), rng.uniform(40, 230) + rng.normal(0, 12, 3))
+        cells = panes.clip(0, 255).astype(np.uint8).repeat(12, axis=0).repeat(12, axis=1)
+        cells[::12] = cells[:, ::12] = rng.choice([15, 50, 225])
     else:
         cells = np.full((side, side, 3), _colours(rng, 1)[0])
         for colour in _colours(rng, int(rng.integers(4, 30))):
@@ -100,17 +138,23 @@ def decoy(photo: np.ndarray, outline: np.ndarray, rng: np.random.Generator) -> n
     return render_cube(faces, random_pose(rng), 88)
 
 
-def fingers(rng: np.random.Generator) -> np.ndarray:
-    """Up to four fingers that reach in from one side of a square. What they hold fills its middle half."""
+def fingers(rng: np.random.Generator, are_turning: bool = False) -> np.ndarray:
+    """Fingers that reach in from one side of a square. What they hold fills its middle half.
+
+    Up to four hold a cube by its edge. One or two that are turning it lie across its face.
+    """
     side = 2 * SPRITE_SIDE
     skin = (_DARK_SKIN + (_LIGHT_SKIN - _DARK_SKIN) * rng.random()) * rng.normal(1, 0.04, 3)
     sprite = np.zeros((side, side, 4), np.uint8)
-    width, count = side * rng.uniform(0.08, 0.14), rng.integers(1, 5)
+    widths, counts, reaches = (
+        ((0.12, 0.2), (1, 3), (0.36, 0.6)) if are_turning else ((0.08, 0.14), (1, 5), (0.24, 0.42))
+    )
+    width, count = side * rng.uniform(*widths), rng.integers(*counts)
     first = side / 2 - width * (count - 1) / 2 + rng.normal(0, 0.07 * side)
     for finger in range(count):
         y = first + finger * width
         root = (int(width), int(y + (y - side / 2) * -0.2 + rng.normal(0, 6)))
-        tip = (int(side * rng.uniform(0.24, 0.42)), int(y + rng.normal(0, 5)))
+        tip = (int(side * rng.uniform(*reaches)), int(y + rng.normal(0, 5)))
         for across in np.linspace(1, 0.2, 6):  # narrower and lighter strokes make it round
             colour = (skin * (1.05 - 0.4 * across**3)).clip(0, 255)
             cv2.line(sprite, root, tip, [*colour.tolist(), 255], int(width * across), cv2.LINE_AA)
