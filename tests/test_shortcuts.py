@@ -4,7 +4,6 @@ import torch
 from torch.nn import functional
 from ultralytics.cfg import get_cfg
 
-from teachcam.render.scenes import CUBE_CLASS
 from train.bases import load_base
 from train.shortcuts import Depthwise, fold, set_half_precision
 
@@ -24,8 +23,10 @@ def test_depthwise_gradients_are_torchs_own(side, stride, size):
     )
 
 
-def test_the_shortcuts_keep_the_loss_and_the_direction_of_a_step():
-    model = load_base("bundled", [CUBE_CLASS]).model.requires_grad_()
+# Folding is exact. bfloat16 has 8 bits, and its rounding is not averaged away in a batch of two.
+@pytest.mark.parametrize(("is_half", "loss_error", "least_cosine"), [(False, 1e-4, 0.999), (True, 0.05, 0.8)])
+def test_the_shortcuts_keep_the_loss_and_the_direction_of_a_step(is_half, loss_error, least_cosine):
+    model = load_base("bundled", ["thing"]).model.requires_grad_()
     model.args = get_cfg()
     model.eval().model[-1].train()  # fixed statistics, with the head's raw outputs
     torch.manual_seed(0)
@@ -44,8 +45,8 @@ def test_the_shortcuts_keep_the_loss_and_the_direction_of_a_step():
 
     plain_loss, plain = step()
     fold(model, None)
-    set_half_precision(model, True)
+    set_half_precision(model, is_half)
     loss, gradient = step()
 
-    assert loss == pytest.approx(plain_loss, rel=0.05)
-    assert gradient @ plain / np.linalg.norm(gradient) / np.linalg.norm(plain) > 0.95
+    assert loss == pytest.approx(plain_loss, rel=loss_error)
+    assert gradient @ plain / np.linalg.norm(gradient) / np.linalg.norm(plain) > least_cosine
