@@ -90,8 +90,13 @@ def render_cube(faces: list[np.ndarray], pose: Pose, size: int) -> np.ndarray:
             layer = cv2.warpPerspective(texture, warp, (side, side))
             clear = cv2.merge([255 - layer[..., 3]] * 4)
             sprite = cv2.add(cv2.multiply(sprite, clear, scale=1 / 255), layer)
+    return trimmed(sprite)
+
+
+def trimmed(sprite: np.ndarray) -> np.ndarray:
+    """A copy of the sprite without its clear margins. One with nothing opaque in it is returned as it is."""
     left, top, width, height = cv2.boundingRect((sprite[..., 3] > 127).astype(np.uint8))
-    return sprite[top : top + height, left : left + width].copy()
+    return sprite[top : top + height, left : left + width].copy() if width else sprite
 
 
 def paste(picture: np.ndarray, sprite: np.ndarray, left: int, top: int) -> tuple[int, int, int, int]:

@@ -8,7 +8,7 @@ from teachcam import Detector
 from train.views import Labelled
 from train.webcam import saturate
 
-LOWEST_SCORE = 0.1
+ALARM_SCORE = 0.1
 
 
 def _variations(picture: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
@@ -25,5 +25,5 @@ def false_alarms(detector: Detector, rooms: Iterable[Labelled]) -> Iterator[tupl
     rng = np.random.default_rng(0)
     for room, nothing in rooms:
         for picture in _variations(room, rng):
-            for box in detector.timed(picture, LOWEST_SCORE)[0].xyxy[:2]:
+            for box in detector.timed(picture, ALARM_SCORE)[0].xyxy[:2]:
                 yield (picture, nothing), box

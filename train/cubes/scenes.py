@@ -206,9 +206,5 @@ class CubeViews:
         extent = (2 * spread * (box[2:] - box[:2])).astype(int)
         left, top = ((box[:2] + box[2:] - extent) / 2).astype(int).tolist()
         are_turning = (box[2:] - box[:2]).min() > CLOSE_UP and self._rng.random() < 0.5
-        paste(
-            picture,
-            cv2.resize(self._any(self._turning_fingers if are_turning else self._fingers), extent.tolist()),
-            left,
-            top,
-        )
+        fingers = self._any(self._turning_fingers if are_turning else self._fingers)
+        paste(picture, cv2.resize(fingers, extent.tolist()), left, top)

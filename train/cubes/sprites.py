@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from teachcam.pictures import shrink
-from teachcam.render.cube import random_pose, render_cube
+from teachcam.render.cube import random_pose, render_cube, trimmed
 from teachcam.render.faces import BRIGHT, CLASSIC, TILE, random_faces
 from train.webcam import saturate
 
@@ -50,7 +50,7 @@ def cut_out(picture: np.ndarray, box: np.ndarray) -> np.ndarray | None:
 def from_png(path: Path) -> np.ndarray:
     with Image.open(path) as image:
         picture = shrink(cv2.cvtColor(np.asarray(image.convert("RGBA")), cv2.COLOR_RGBA2BGRA), SPRITE_SIDE)
-    return _trimmed(masked(picture[..., :3].copy(), picture[..., 3].copy()))
+    return trimmed(masked(picture[..., :3].copy(), picture[..., 3].copy()))
 
 
 def recoloured(sprite: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -58,24 +58,19 @@ def recoloured(sprite: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.dstack([np.minimum(colours, sprite[..., 3:]), sprite[..., 3]])
 
 
-def _trimmed(sprite: np.ndarray) -> np.ndarray:
-    left, top, width, height = cv2.boundingRect((sprite[..., 3] > 127).astype(np.uint8))
-    return sprite[top : top + height, left : left + width] if width else sprite
-
-
 def turned(sprite: np.ndarray, degrees: float) -> np.ndarray:
     side = int(np.hypot(*sprite.shape[:2])) + 2
     centre = np.array(sprite.shape[1::-1]) / 2
     warp = cv2.getRotationMatrix2D(centre.tolist(), degrees, 1)
     warp[:, 2] += side / 2 - centre
-    return _trimmed(cv2.warpAffine(sprite, warp, (side, side)))
+    return trimmed(cv2.warpAffine(sprite, warp, (side, side)))
 
 
 def partly_hidden(sprite: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """What shows from behind a straight edge, which is most often a table's."""
     turns = rng.choice(4, p=[0.5, 0.2, 0.1, 0.2])
     upright = np.rot90(sprite, turns)
-    return _trimmed(np.ascontiguousarray(np.rot90(upright[: int(len(upright) * rng.uniform(0.42, 0.8))], -turns)))
+    return trimmed(np.ascontiguousarray(np.rot90(upright[: int(len(upright) * rng.uniform(0.42, 0.8))], -turns)))
 
 
 def rendered_cube(rng: np.random.Generator, kind: str | None = None) -> np.ndarray:
