@@ -10,19 +10,19 @@ from typing import TextIO
 
 from tqdm import tqdm
 
-from app.live.analyser import Analyser, Tuning
-from app.live.frames import Frame, Result
-from app.live.json_lines import LINE_MARK, frame_line
-from app.live.outputs import annotated_view
-from app.live.recorder import Recorder
-from app.live.sources.base import without_password
-from app.live.sources.video import VIDEO_SUFFIXES, VideoFile, read_video
 from teachcam import Detector
-from teachcam.arguments import add_detector_options
 from teachcam.errors import UserError, describe, run_command
-from teachcam.files import claim_free_path, prepare_output, read_text, write_new
+from teachcam.live.analyser import Analyser, Tuning
+from teachcam.live.frames import Frame, Result
+from teachcam.live.outputs.json_lines import LINE_MARK, frame_line
+from teachcam.live.outputs.recorder import Recorder
+from teachcam.live.outputs.snapshots import annotated_view
+from teachcam.live.sources.base import without_password
+from teachcam.live.sources.video import VIDEO_SUFFIXES, VideoFile, read_video
 from teachcam.pictures import PICTURE_SUFFIXES, encode_jpeg, files_under, read_picture
-from teachcam.quitting import on_quit_signals
+from teachcam.system.command_line import add_detector_options
+from teachcam.system.files import claim_free_path, prepare_output, read_text, write_new
+from teachcam.system.quit_signals import on_quit_signals
 
 FRAME_SECONDS = 1 / 30  # when pictures are tracked as the frames of a clip
 

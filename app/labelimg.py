@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from app.display import prepare_display
-from app.labelling.workspace import Entry, Workspace
+from app.shell.display import prepare_display
 from teachcam.errors import UserError, require_extra, run_command
-from teachcam.processes import module_command
+from teachcam.labelling.workspace import Entry, Workspace
+from teachcam.system.processes import module_command
 
 
 def labelimg_command(workspace: Workspace, pictures: Path | None = None) -> list[str]:

@@ -7,21 +7,21 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from app.arguments import parse_discreetly
-from app.display import prepare_display
-from app.live.analyser import Tuning
-from app.live.sources import make_source
-from app.live.sources.base import Source
-from app.live.sources.camera import Camera, Mode
-from app.live.sources.camera_list import list_cameras
-from app.live.sources.demo import Demo
-from app.settings import Settings
+from app.shell.arguments import parse_discreetly
+from app.shell.display import prepare_display
+from app.shell.settings import Settings
 from teachcam import Detector
-from teachcam.arguments import add_detector_options, positive
 from teachcam.cli import COMMANDS
 from teachcam.errors import UserError
-from teachcam.files import prepare_output, require_writable, write_atomically
-from teachcam.quitting import on_quit_signals
+from teachcam.live.analyser import Tuning
+from teachcam.live.sources import make_source
+from teachcam.live.sources.base import Source
+from teachcam.live.sources.camera import Camera, Mode
+from teachcam.live.sources.camera_list import list_cameras
+from teachcam.live.sources.demo import Demo
+from teachcam.system.command_line import add_detector_options, positive
+from teachcam.system.files import prepare_output, require_writable, write_atomically
+from teachcam.system.quit_signals import on_quit_signals
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -91,8 +91,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     # Qt is imported only now: after the check of its libraries, and after ONNX Runtime, as Windows needs.
     from PySide6.QtWidgets import QApplication
 
-    from app.ui.live import Live
-    from app.ui.window import Window
+    from app.shell.live import Live
+    from app.shell.window import Window
 
     application = QApplication.instance() or QApplication(["teachcam"])
     live = Live(settings, first_tuning(detector, arguments, settings), model)

@@ -6,15 +6,15 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from app.labelling.bulk import carry_through
-from app.labelling.document import Document
-from app.labelling.workspace import Entry, Workspace
-from app.live.json_lines import LINE_MARK, frame_line
 from teachcam.boxes import Boxes
 from teachcam.errors import UserError, run_command
-from teachcam.files import prepare_output, write_atomically
+from teachcam.labelling.bulk import carry_through
+from teachcam.labelling.document import Document
+from teachcam.labelling.workspace import Entry, Workspace
+from teachcam.live.outputs.json_lines import LINE_MARK, frame_line
 from teachcam.pictures import upright_size
-from teachcam.progress import progress_bar
+from teachcam.system.files import prepare_output, write_atomically
+from teachcam.system.progress import progress_bar
 
 
 def main(argv: Sequence[str] | None = None) -> None:

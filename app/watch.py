@@ -8,19 +8,19 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from app.arguments import parse_discreetly
-from app.live.analyser import Analyser, Tuning
-from app.live.clips import ClipRecorder, Trigger
-from app.live.outputs import clips_folder
-from app.live.pipeline import Pipeline
-from app.live.sources import make_source
-from app.live.sources.base import Recorded, Source
-from app.live.sources.video import Video, read_video
+from app.shell.arguments import parse_discreetly
 from teachcam import Detector
-from teachcam.arguments import add_detector_options, positive
 from teachcam.errors import UserError, run_command
-from teachcam.files import require_writable
-from teachcam.quitting import on_quit_signals
+from teachcam.live.analyser import Analyser, Tuning
+from teachcam.live.outputs.clips import ClipRecorder, Trigger
+from teachcam.live.outputs.snapshots import clips_folder
+from teachcam.live.pipeline import Pipeline
+from teachcam.live.sources import make_source
+from teachcam.live.sources.base import Recorded, Source
+from teachcam.live.sources.video import Video, read_video
+from teachcam.system.command_line import add_detector_options, positive
+from teachcam.system.files import require_writable
+from teachcam.system.quit_signals import on_quit_signals
 
 
 def _say(text: object) -> None:

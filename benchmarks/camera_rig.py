@@ -2,7 +2,7 @@
 
 import itertools
 
-from app.live.sources.video import read_video
+from teachcam.live.sources.video import read_video
 from tests import fakecam
 
 

@@ -4,10 +4,10 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
-from app.live.sources.video import read_video
 from teachcam import Detector
+from teachcam.live.sources.video import read_video
 from teachcam.pictures import files_under, read_picture
-from train.cubes.data import FACES_TRAINED_ON, faces
+from train.recipes.cubes.data import FACES_TRAINED_ON, faces
 
 
 def main():

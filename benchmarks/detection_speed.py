@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from teachcam import Detector
-from teachcam.render.scenes import DemoScene
+from teachcam.synthesis.cube.scenes import DemoScene
 
 ROUNDS, FRAMES = 5, 40
 # Ultralytics as it is installed, but for calling home. OpenVINO's telemetry is off where CI is set.

@@ -12,9 +12,9 @@ from onnxruntime import quantization
 
 from teachcam import Detector
 from teachcam.dataset import read_dataset
-from teachcam.letterbox import INPUT_SIZE, Letterbox
+from teachcam.inference.letterbox import INPUT_SIZE, Letterbox
 from teachcam.pictures import read_picture
-from train.scoring import score
+from train.evaluation.scoring import score
 
 FRAME = (1280, 720)
 HEAD = "model.11"  # left in floats, or its scores are flattened

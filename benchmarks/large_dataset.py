@@ -10,15 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
-from app.labelling.document import Document
-from app.labelling.workspace import Workspace
 from teachcam.dataset import read_dataset
 from teachcam.dataset.health import check_health
+from teachcam.dataset.split import split
+from teachcam.labelling.document import Document
+from teachcam.labelling.workspace import Workspace
 from teachcam.labels import voc
 from teachcam.pictures import encode_jpeg
-from teachcam.processes import module_command
-from teachcam.render.scenes import random_scene
-from train.split import split
+from teachcam.synthesis.cube.scenes import random_scene
+from teachcam.system.processes import module_command
 
 SCENES = 200
 

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 
 from teachcam.boxes import Box
-from teachcam.files import require_unused
 from teachcam.labels import voc
 from teachcam.pictures import encode_jpeg, files_under, read_picture
-from teachcam.render.cube import paste, random_pose, render_cube
-from teachcam.render.faces import random_faces
+from teachcam.synthesis.cube.faces import random_faces
+from teachcam.synthesis.cube.render import paste, random_pose, render_cube
+from teachcam.system.files import require_unused
 
 WIDTH, HEIGHT = 640, 480
 ORDERS = (2, 3, 4, 5)

@@ -10,7 +10,7 @@ import av
 import psutil
 
 from benchmarks.camera_rig import camera_playing
-from teachcam.model_info import BUNDLED_MODEL
+from teachcam.inference.model_info import BUNDLED_MODEL
 from tests.probe import Probe
 
 UNPLUGGED_SECONDS = 2

@@ -14,8 +14,8 @@ from pathlib import Path
 from benchmarks.held_out import is_held_out, write_copy
 from teachcam import Detector
 from teachcam.dataset import read_dataset
-from teachcam.processes import module_command
-from train.scoring import score
+from teachcam.system.processes import module_command
+from train.evaluation.scoring import score
 
 MINUTES = {"rubiks-emaraic": 10, "raccoon": 10, "bccd": 20, "look-alikes": 10}
 STOCK = """

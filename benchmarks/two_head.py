@@ -11,9 +11,9 @@ from pathlib import Path
 
 from benchmarks.held_out import is_held_out, write_copy
 from teachcam.dataset import read_dataset
-from teachcam.files import require_unused
-from teachcam.processes import module_command
-from teachcam.runs import Run
+from teachcam.runs.folder import Run
+from teachcam.system.files import require_unused
+from teachcam.system.processes import module_command
 
 
 def main():

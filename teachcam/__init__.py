@@ -17,11 +17,11 @@ os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
 
 if TYPE_CHECKING:
     from teachcam.boxes import Boxes
-    from teachcam.detector import Detector
     from teachcam.errors import UserError
+    from teachcam.inference.detector import Detector
 
 __all__ = ["Boxes", "Detector", "UserError"]
-_MODULES = {"Boxes": "boxes", "Detector": "detector", "UserError": "errors"}
+_MODULES = {"Boxes": "boxes", "Detector": "inference.detector", "UserError": "errors"}
 
 
 def __getattr__(name: str) -> Any:

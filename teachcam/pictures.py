@@ -14,7 +14,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from teachcam.errors import UserError
-from teachcam.runs import OPTIONS_FILE
+from teachcam.runs.folder import OPTIONS_FILE
 
 PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff"})
 MAX_PIXELS = 120_000_000

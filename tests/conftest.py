@@ -11,14 +11,14 @@ import pytest
 from hypothesis import settings
 
 import train  # noqa: F401 (switches Ultralytics' networking off before any test imports it)
-from app.display import forget_opencv_qt
-from app.live.analyser import Tuning
-from app.settings import Settings
-from app.ui.live import Live
-from app.ui.window import Window
+from app.shell.display import forget_opencv_qt
+from app.shell.live import Live
+from app.shell.settings import Settings
+from app.shell.window import Window
 from teachcam import Detector
-from teachcam.letterbox import Letterbox
-from teachcam.render.scenes import random_scene
+from teachcam.inference.letterbox import Letterbox
+from teachcam.live.analyser import Tuning
+from teachcam.synthesis.cube.scenes import random_scene
 from tests import fakecam
 from tests.support import SCENE_SIZES, cube_frames
 

@@ -45,7 +45,7 @@ class Probe:
 
 def _run():
     from app import launch
-    from app.ui.window import Window
+    from app.shell.window import Window
 
     models = queue.SimpleQueue()
     lines = open(0, "rb", buffering=0)  # noqa: SIM115 (unbuffered, so that the exit does not wait for its lock)

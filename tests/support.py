@@ -13,12 +13,12 @@ import cv2
 import numpy as np
 from PySide6.QtCore import QPointF, Qt
 
-from app.live.frames import Frame, Result
 from teachcam.boxes import Box, Boxes
-from teachcam.detector import Timing
+from teachcam.inference.detector import Timing
 from teachcam.labels import voc
+from teachcam.live.frames import Frame, Result
 from teachcam.pictures import encode_jpeg
-from teachcam.render.scenes import DemoScene
+from teachcam.synthesis.cube.scenes import DemoScene
 
 PATIENCE = 40  # seconds; only a broken program waits this long
 TEACHCAM = [str(Path(sys.executable).with_name("teachcam"))]

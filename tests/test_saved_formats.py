@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from app.labelling.workspace import Workspace
-from app.settings import Settings, settings_file
+from app.shell.settings import Settings, settings_file
 from teachcam.boxes import Box
-from teachcam.model_info import ModelInfo
-from teachcam.runs import Run, RunOptions, TwoHeadOptions
+from teachcam.inference.model_info import ModelInfo
+from teachcam.labelling.workspace import Workspace
+from teachcam.runs.folder import Run, RunOptions, TwoHeadOptions
 from tests.support import blotches, put
 
 

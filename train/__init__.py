@@ -4,7 +4,7 @@ import os
 
 import platformdirs
 
-from teachcam.processes import usable_cores
+from teachcam.system.processes import usable_cores
 
 # Ultralytics and its dependencies read these on import. By default they call home, install packages,
 # run whatever a checkpoint's pickle names, and use one core.

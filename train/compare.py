@@ -7,19 +7,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from teachcam import Detector
-from teachcam.arguments import model_path, positive
 from teachcam.dataset import Dataset, Sample
+from teachcam.dataset.class_match import match_classes
+from teachcam.dataset.split import split
 from teachcam.errors import UserError, require_extra, run_command
-from teachcam.files import claim_free_path, require_unused
-from teachcam.model_info import BUNDLED_MODEL
-from teachcam.quitting import finishing_on_quit_signals
-from teachcam.runs import ARCHS, Run, RunOptions
-from train.class_match import match_classes
-from train.comparison.child import train_family
-from train.comparison.measure import measure
-from train.console import Console
-from train.prepare import crowded_pictures, prepare
-from train.split import split
+from teachcam.inference.model_info import BUNDLED_MODEL
+from teachcam.runs.folder import ARCHS, Run, RunOptions
+from teachcam.system.command_line import model_path, positive
+from teachcam.system.files import claim_free_path, require_unused
+from teachcam.system.quit_signals import finishing_on_quit_signals
+from train.engine.console import Console
+from train.engine.prepare import crowded_pictures, prepare
+from train.evaluation.comparison.child import train_family
+from train.evaluation.comparison.measure import measure
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -43,7 +43,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 def main(argv: Sequence[str] | None = None) -> None:
     arguments = parse(argv)
     require_extra("train", "ultralytics", "Comparing")
-    from train.comparison.results import Results
+    from train.evaluation.comparison.results import Results
 
     if arguments.out:
         require_unused(arguments.out)

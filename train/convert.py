@@ -8,10 +8,10 @@ from pathlib import Path
 
 from teachcam.dataset import merge, read_dataset
 from teachcam.dataset.health import check_health, summary
+from teachcam.dataset.split import split
+from teachcam.dataset.yolo_layout import stage
 from teachcam.errors import UserError, run_command
-from teachcam.files import require_unused
-from train.split import split
-from train.stage import stage
+from teachcam.system.files import require_unused
 
 
 def main(argv: Sequence[str] | None = None) -> None:

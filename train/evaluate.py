@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from teachcam import Detector
-from teachcam.arguments import fraction, model_path
 from teachcam.dataset import read_dataset
+from teachcam.dataset.class_match import match_classes
 from teachcam.dataset.health import check_health, summary
 from teachcam.dataset.model import PARTS
 from teachcam.errors import UserError, require_extra, run_command
-from teachcam.files import claim_free_path, prepare_output, require_unused, write_atomically
-from train.class_match import match_classes
-from train.scoring import score
+from teachcam.system.command_line import fraction, model_path
+from teachcam.system.files import claim_free_path, prepare_output, require_unused, write_atomically
+from train.evaluation.scoring import score
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--skip-bad", action="store_true", help="leave out files that cannot be used")
     arguments = parser.parse_args(argv)
     require_extra("train", "matplotlib", "The report")
-    from train.report import write_report
+    from train.evaluation.report import write_report
 
     if arguments.out:
         require_unused(arguments.out)

@@ -10,16 +10,16 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from teachcam.arguments import count, positive
 from teachcam.errors import UserError, require_extra, run_command
-from teachcam.events import Message
-from teachcam.files import claim_free_path, require_unused
-from teachcam.quitting import finishing_on_quit_signals
-from teachcam.runs import ARCHS, DEFAULT_ARCH, Run, RunOptions, TwoHeadOptions, runs_in
-from train.console import Console
-from train.prepare import prepare
-from train.pretrained import fetch_weights
-from train.sample import write_sample
+from teachcam.runs.events import Message
+from teachcam.runs.folder import ARCHS, DEFAULT_ARCH, Run, RunOptions, TwoHeadOptions, runs_in
+from teachcam.synthesis.cube.sample import write_sample
+from teachcam.system.command_line import count, positive
+from teachcam.system.files import claim_free_path, require_unused
+from teachcam.system.quit_signals import finishing_on_quit_signals
+from train.engine.console import Console
+from train.engine.prepare import prepare
+from train.families.pretrained import fetch_weights
 
 RUNS_FOLDER = Path("runs")
 
@@ -76,7 +76,9 @@ def main(argv: Sequence[str] | None = None) -> None:
             dataset = prepare(options, console)
 
         started += fetch_weights(options, console)
-        from train.session import Session  # only now, so that bad labels are reported without waiting for torch
+        from train.engine.training_run import (
+            Session,  # only now, so that bad labels are reported without waiting for torch
+        )
 
         session = Session(options, dataset, console, arguments.device)
         if not arguments.resume:

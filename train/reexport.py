@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from teachcam.errors import UserError, run_command
-from train.checkpoint import read_checkpoint
-from train.export import export
+from train.engine.checkpoint import read_checkpoint
+from train.export.onnx_file import export
 
 
 def reexport(checkpoint: Path, onnx: Path) -> None:
@@ -14,8 +14,8 @@ def reexport(checkpoint: Path, onnx: Path) -> None:
     if not isinstance(model, dict):
         export(model, info, onnx)
         return
-    from train.baselines.choose import NETWORKS
-    from train.baselines.learner import export_baseline
+    from train.families.choose import NETWORKS
+    from train.families.classic_learner import export_baseline
 
     try:
         network = NETWORKS[str(info.arch)](len(info.names))

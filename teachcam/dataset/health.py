@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from teachcam.dataset.model import Dataset, Finding, Sample
-from teachcam.letterbox import INPUT_SIZE
+from teachcam.inference.letterbox import INPUT_SIZE
 
 SMALLEST_VISIBLE = 6  # pixels at the network's input
 FEW_BOXES = 30

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from teachcam.dataset.scan import Inventory
-from teachcam.files import read_text
 from teachcam.labels.yolo import ClassList
+from teachcam.system.files import read_text
 
 _PART_WORDS = {
     **dict.fromkeys(("train", "training"), "train"),

@@ -16,8 +16,8 @@ from teachcam.dataset.scan import Inventory, scan
 from teachcam.errors import UserError
 from teachcam.labels.record import LabelError, Record
 from teachcam.pictures import PictureFacts, inspect_picture
-from teachcam.processes import usable_cores
-from teachcam.progress import ShowProgress, progress_bar
+from teachcam.system.processes import usable_cores
+from teachcam.system.progress import ShowProgress, progress_bar
 
 MAX_CLASSES = 5_000
 

@@ -9,7 +9,6 @@ from xml.etree.ElementTree import Element, SubElement
 import defusedxml.ElementTree
 
 from teachcam.boxes import Box
-from teachcam.files import read_text
 from teachcam.labels.record import (
     LabelError,
     NotLabelsError,
@@ -19,6 +18,7 @@ from teachcam.labels.record import (
     number,
     stated_size,
 )
+from teachcam.system.files import read_text
 
 EDGES = ("xmin", "ymin", "xmax", "ymax")
 MAX_DEPTH = 50

@@ -1,0 +1,129 @@
+"""The Capture page: filming takes and importing pictures into a dataset."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtGui import QHideEvent
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from app.shell.live import Live
+from app.shell.project import Project
+from app.widgets.controls import Panel, action, button, label, row, set_quietly
+from app.widgets.live_view import LiveView
+from app.widgets.source_picker import SourcePicker
+from teachcam.errors import describe
+from teachcam.labelling.collect import Take, add_frame
+from teachcam.labelling.hints import count_states, hints
+from teachcam.labelling.importing import import_files
+from teachcam.labelling.workspace import State
+from teachcam.live.sources.base import Recorded
+
+TAKE_TEXT, BACKGROUND_TEXT = "Record a take (R)", "Record background, no object (B)"
+
+
+class CapturePage(QWidget):
+    def __init__(self, live: Live, project: Project) -> None:
+        super().__init__()
+        self._live, self._project = live, project
+        self._take: Take | None = None
+        self.take_button = button(TAKE_TEXT, lambda: self._toggle_take(background=False), "record")
+        self.background_button = button(BACKGROUND_TEXT, lambda: self._toggle_take(background=True), "record")
+        for control in (self.take_button, self.background_button):
+            control.setCheckable(True)
+        self.frame_button = button("One frame (C)", self._capture_frame)
+        self.import_button = button("Import…", self._ask_import, tip="A video or photos")
+        self.counts, self.hints = label(), label(role="muted")
+        self.next = button("Next: label", lambda: project.page_wanted.emit("label"), "primary")
+        panel = Panel().fill(
+            label("Source", "heading"),
+            SourcePicker(live),
+            label("Add pictures", "heading"),
+            self.take_button,
+            self.background_button,
+            row(self.frame_button, self.import_button),
+            self.counts,
+            label("Still lacking", "heading"),
+            self.hints,
+            None,
+            self.next,
+        )
+        self.setLayout(row(LiveView(live, with_boxes=False), panel, spacing=0))
+        for control, key in ((self.take_button, "R"), (self.background_button, "B"), (self.frame_button, "C")):
+            action(self, control.text(), key, control.click)
+        project.opened.connect(self._stop_take)
+        project.changed.connect(self._show_dataset)
+        live.ticked.connect(self._show_take)
+
+    def import_paths(self, paths: list[Path]) -> None:
+        if not (workspace := self._project.workspace):
+            return
+        before = len(workspace.entries)
+
+        def done(skipped: list[str]) -> None:
+            self._live.notice.emit(f"{len(workspace.entries) - before} pictures added.", None)
+            if skipped:
+                self._live.problem.emit("\n".join(skipped))
+            self._project.changed.emit()
+
+        self._live.tasks.start(partial(import_files, workspace, paths), done, self, self._project.changed.emit)
+
+    def showEvent(self, event: object) -> None:
+        if not isinstance(self._live.pipeline.source, Recorded):
+            self._live.pipeline.paused = False  # this page has no Play button
+        self._show_dataset()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if not event.spontaneous():
+            self._stop_take()
+
+    def _ask_import(self) -> None:
+        if paths := QFileDialog.getOpenFileNames(self, "Import a video or photos")[0]:
+            self.import_paths([Path(path) for path in paths])
+
+    def _capture_frame(self) -> None:
+        if self._project.workspace and self._live.result:
+            try:
+                add_frame(self._project.workspace, self._live.result.frame.picture, "photo")
+            except OSError as error:
+                self._live.problem.emit(describe(error))
+            self._project.changed.emit()
+
+    def _toggle_take(self, background: bool) -> None:
+        if self._take:
+            self._stop_take()
+        elif self._project.workspace:
+            self._take = take = Take(self._project.workspace, background=background)
+            self._live.sinks.start(take, lambda: self._take_finished(take))
+        self._show_take()
+
+    def _stop_take(self) -> None:
+        if self._take:
+            self._live.sinks.stop(self._take)
+            self._take = None
+
+    def _take_finished(self, take: Take) -> None:
+        if self._take is take:
+            self._take = None
+        if take.error:
+            self._live.problem.emit(f"The take stopped. {take.error}")
+        self._live.notice.emit(f"Kept {take.kept} sharp and varied frames.", None)
+        self._project.changed.emit()
+
+    def _show_take(self) -> None:
+        take = self._take
+        for control, text, background in (
+            (self.take_button, TAKE_TEXT, False),
+            (self.background_button, BACKGROUND_TEXT, True),
+        ):
+            is_running = take is not None and take.background == background
+            set_quietly(control, is_running)
+            control.setText(f"Stop  ({take.kept} frames kept)" if take and is_running else text)
+            control.setEnabled(take is None or is_running)
+        self.import_button.setEnabled(take is None)
+
+    def _show_dataset(self) -> None:
+        if (workspace := self._project.workspace) and self.isVisible():
+            empty = count_states(workspace)[State.EMPTY]
+            self.counts.setText(f"{len(workspace.entries)} pictures, {empty} of them background")
+            self.hints.setText("\n\n".join(hints(workspace)) or "Nothing. Go on to label them.")
+            self.next.setEnabled(bool(workspace.entries))

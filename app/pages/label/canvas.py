@@ -1,0 +1,197 @@
+"""The box editor's picture: drawing, moving, resizing, zooming and panning. It only reports what was done."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QTransform, QWheelEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from app.shell.theme import STAGE
+from app.widgets.controls import to_image
+from app.widgets.overlay import fitting, paint_box, rect_of
+from teachcam.boxes import Box
+from teachcam.drawing import class_colour
+
+GRIP = 7  # screen pixels
+MAX_ZOOM = 30
+ALL_EDGES = (True, True, True, True)
+Edges = tuple[bool, bool, bool, bool]  # which of left, top, right and bottom a drag moves
+
+
+@dataclass
+class _Drag:
+    index: int | None  # None while a new box is drawn
+    edges: Edges
+    start: QPointF
+    original: Box
+    current: Box
+
+
+class EditorCanvas(QWidget):
+    """Boxes are numbered with the labels first and the suggestions after them."""
+
+    drawn = Signal(object)
+    moved = Signal(int, object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.boxes: list[Box] = []
+        self.first_suggestion = 0
+        self.classes: list[str] = []
+        self.current_class = ""
+        self.selected: int | None = None
+        self.must_draw = False  # the next drag draws, even inside another box
+        self._image = QImage()
+        self._view = QTransform()  # zoom and pan, on top of fitting
+        self._drag: _Drag | None = None
+        self._pan_from: QPointF | None = None
+        self._pointer: QPointF | None = None
+        self.setMouseTracking(True)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.setMinimumSize(320, 180)
+
+    def set_picture(self, picture: np.ndarray | None) -> None:
+        image = QImage() if picture is None else to_image(picture)
+        if image.size() != self._image.size():
+            self.fit()
+        self._image, self.selected, self._drag = image, None, None
+
+    def set_boxes(self, labels: list[Box], suggestions: list[Box]) -> None:
+        self.boxes, self.first_suggestion, self._drag = labels + suggestions, len(labels), None
+        if self.selected is not None and self.selected >= len(self.boxes):
+            self.selected = None
+        self.update()
+
+    def to_screen(self) -> QTransform:
+        area = QRectF(self.rect()).adjusted(12, 12, -12, -12)
+        return fitting(max(1, self._image.width()), max(1, self._image.height()), area) * self._view
+
+    def fit(self) -> None:
+        self._view = QTransform()
+        self.update()
+
+    def zoom(self, factor: float, about: QPointF | None = None) -> None:
+        about = about or QRectF(self.rect()).center()
+        factor = min(factor, MAX_ZOOM / self._view.m11())
+        self._view *= QTransform(factor, 0, 0, factor, about.x() * (1 - factor), about.y() * (1 - factor))
+        if self._view.m11() <= 1:
+            self.fit()
+        self.update()
+
+    def start_drawing(self) -> None:
+        self.must_draw, self.selected = True, None
+        self.setCursor(Qt.CursorShape.CrossCursor)
+        self.update()
+
+    def cancel(self) -> None:
+        self.must_draw, self.selected, self._drag = False, None, None
+        self.update()
+
+    def _in_picture(self, point: QPointF) -> QPointF:
+        inside = self.to_screen().inverted()[0].map(point)
+        return QPointF(min(max(inside.x(), 0), self._image.width()), min(max(inside.y(), 0), self._image.height()))
+
+    def _grab_at(self, point: QPointF) -> tuple[int, Edges] | None:
+        """Edges come before insides, and small boxes before the large ones around them."""
+        grabs = []
+        for index, box in enumerate([] if self.must_draw else self.boxes):
+            rect = self.to_screen().mapRect(rect_of(box))
+            if rect.adjusted(-GRIP, -GRIP, GRIP, GRIP).contains(point):
+                across, down = min(GRIP, rect.width() / 4), min(GRIP, rect.height() / 4)
+                x, y = point.x(), point.y()
+                edges = (
+                    x < rect.left() + across,
+                    y < rect.top() + down,
+                    x > rect.right() - across,
+                    y > rect.bottom() - down,
+                )
+                rank = (not any(edges), any(edges) and index != self.selected, rect.width() * rect.height())
+                grabs.append((rank, index, edges if any(edges) else ALL_EDGES))
+        return min(grabs)[1:] if grabs else None
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() != Qt.MouseButton.LeftButton:
+            self._pan_from = event.position()
+        elif not self._image.isNull():
+            start = self._in_picture(event.position())
+            self.selected, edges = self._grab_at(event.position()) or (None, (False, False, True, True))
+            new = Box(self.current_class, (start.x(), start.y(), start.x(), start.y()))
+            box = new if self.selected is None else self.boxes[self.selected]
+            self._drag = _Drag(self.selected, edges, start, box, box)
+            self.update()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self._pointer = event.position()
+        if self._pan_from is not None:
+            shift, self._pan_from = event.position() - self._pan_from, event.position()
+            self._view *= QTransform.fromTranslate(shift.x(), shift.y())
+        elif self._drag:
+            self._drag.current = self._dragged(self._drag, self._in_picture(event.position()))
+        else:
+            grab = self._grab_at(event.position())
+            self.setCursor(_cursor_for(grab[1]) if grab else Qt.CursorShape.CrossCursor)
+        self.update()
+
+    def _dragged(self, drag: _Drag, to: QPointF) -> Box:
+        edges, limits = np.array(drag.original.xyxy, float), np.array([self._image.width(), self._image.height()])
+        shift = np.array([to.x() - drag.start.x(), to.y() - drag.start.y()])
+        if drag.edges == ALL_EDGES:
+            shift = shift.clip(np.minimum(-edges[:2], 0), np.maximum(limits - edges[2:], 0))
+        corners = (edges + np.tile(shift, 2) * drag.edges).reshape(2, 2).clip(0, limits)
+        return drag.original._replace(xyxy=tuple(np.sort(corners, axis=0).ravel().tolist()))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        drag, self._drag, self._pan_from = self._drag, None, None
+        if drag:
+            end = self._in_picture(event.position())
+            box, scale = self._dragged(drag, end), self.to_screen().m11()
+            shortest = min(rect_of(box).width(), rect_of(box).height())
+            # A click, or a slip of the hand, changes nothing.
+            if (end - drag.start).manhattanLength() * scale >= 3 and shortest >= max(1.5, 3 / scale):
+                self.must_draw = False
+                self.drawn.emit(box) if drag.index is None else self.moved.emit(drag.index, box)
+        self.update()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self.zoom(1.0015 ** event.angleDelta().y(), event.position())
+
+    def leaveEvent(self, event: object) -> None:
+        self._pointer = None
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        to_screen = self.to_screen()
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), STAGE)
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, to_screen.m11() < 4)
+            painter.setTransform(to_screen)
+            painter.drawImage(0, 0, self._image)
+            painter.resetTransform()
+            if self._pointer is not None and self.cursor().shape() == Qt.CursorShape.CrossCursor:
+                painter.setPen(QPen(QColor(255, 255, 255, 110), 1))
+                x, y = int(self._pointer.x()), int(self._pointer.y())
+                painter.drawLine(x, 0, x, self.height())
+                painter.drawLine(0, y, self.width(), y)
+            boxes: dict[int | None, Box] = dict(enumerate(self.boxes))
+            if self._drag:
+                boxes[self._drag.index] = self._drag.current
+            for index, box in boxes.items():
+                rect = to_screen.mapRect(rect_of(box))
+                colour = class_colour(self.classes.index(box.label) if box.label in self.classes else -1)
+                is_suggestion = index is not None and index >= self.first_suggestion
+                paint_box(painter, rect, colour, f"{box.label}?" if is_suggestion else box.label, is_suggestion)
+                if index is not None and index == self.selected:
+                    painter.fillRect(rect, QColor(*colour, 40))
+                    for corner in (rect.topLeft(), rect.topRight(), rect.bottomLeft(), rect.bottomRight()):
+                        painter.fillRect(QRectF(corner.x() - 4, corner.y() - 4, 8, 8), QColor("white"))
+
+
+def _cursor_for(edges: Edges) -> Qt.CursorShape:
+    left, top, right, bottom = edges
+    if edges == ALL_EDGES:
+        return Qt.CursorShape.SizeAllCursor
+    if (left or right) and (top or bottom):
+        return Qt.CursorShape.SizeFDiagCursor if left == top else Qt.CursorShape.SizeBDiagCursor
+    return Qt.CursorShape.SizeHorCursor if left or right else Qt.CursorShape.SizeVerCursor

@@ -1,0 +1,120 @@
+"""The Live page: the picture, its transport bar and its timing."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QApplication, QSizePolicy, QSlider, QWidget
+
+from app.pages.live.panel import LivePanel
+from app.shell.live import Live
+from app.shell.project import Project
+from app.shell.theme import icon
+from app.widgets.controls import action, button, clock, column, frame, label, row, set_quietly, to_image
+from app.widgets.live_view import LiveView
+from teachcam.live.frames import Result
+from teachcam.live.outputs.snapshots import annotated_view, save_labelled_snapshot, save_snapshot
+from teachcam.live.sources.base import Recorded
+from teachcam.live.sources.stills import Stills
+
+SEEK_STEPS = 1000  # a second
+
+
+class LivePage(QWidget):
+    def __init__(self, live: Live, project: Project) -> None:
+        super().__init__()
+        self._live = live
+        self.view, self.panel = LiveView(live), LivePanel(live, project)
+        self.pause = button("Pause", live.toggle_pause, tip="Space")
+        self.snapshot = button("Snapshot", lambda: self._save(save_snapshot), tip="S")
+        self.record = button("Record", self._toggle_recording, "record", tip="R")
+        self.record.setCheckable(True)
+        back, forward = (
+            button("", lambda: self._step(-1), tip="Back a frame (,)"),
+            button("", lambda: self._step(1), tip="On a frame (.)"),
+        )
+        icons = {self.pause: "pause", self.snapshot: "capture", self.record: "record", back: "back", forward: "forward"}
+        for control, name in icons.items():
+            control.setIcon(icon(name))
+        self.seek_bar = QSlider(Qt.Orientation.Horizontal)
+        self.seek_bar.setAccessibleName("Position")
+        self.seek_bar.valueChanged.connect(self._seek)
+        self._position = label(role="muted", wrap=False)
+        self.transport = frame("bar", row(back, forward, self.seek_bar, self._position))
+        self.timing = label(role="muted", wrap=False)
+        self.timing.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.timing.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        controls = row(self.pause, self.snapshot, self.record)
+        controls.addWidget(self.timing, 1)
+        bar = frame("bar", column(self.transport, controls, margin=10))
+        self.setLayout(row(column(self.view, bar, spacing=0), self.panel, spacing=0))
+
+        self.commands = [
+            action(self, "&Pause or play", "Space", live.toggle_pause),
+            action(self, "Back a frame", ",", lambda: self._step(-1)),
+            action(self, "On a frame", ".", lambda: self._step(1)),
+            action(self, "&Snapshot", "S", self.snapshot.click),
+            action(self, "Snapshot, clean with a &LabelImg XML", "Shift+S", lambda: self._save(save_labelled_snapshot)),
+            action(self, "&Copy the picture", "Ctrl+C", self._copy),
+            action(self, "&Record or stop", "R", self._toggle_recording),
+            action(self, "&Mirror", "M", self.panel.mirror.toggle),
+            action(self, "S&teady boxes", "T", self.panel.track.toggle),
+            action(self, "This was &wrong", "X", project.send_wrong_frame),
+        ]
+        self._was_paused = False
+        live.ticked.connect(self._tick)
+        live.source_changed.connect(self._tick)
+        self._tick()
+
+    def _toggle_recording(self) -> None:
+        self._live.recording.toggle()
+        self._tick()
+
+    def _save(self, save: Callable[[Result], Path]) -> None:
+        if result := self._live.result:
+            self._live.tasks.start(lambda _: save(result), lambda path: self._live.notice.emit(f"Saved {path}", path))
+
+    def _copy(self) -> None:
+        if result := self._live.result:
+            QApplication.clipboard().setImage(to_image(annotated_view(result)))
+            self._live.notice.emit("The picture is on the clipboard.", None)
+
+    def _step(self, frames: int) -> None:
+        if isinstance(source := self._live.pipeline.source, Recorded):
+            source.step(frames)
+
+    def _seek(self, value: int) -> None:
+        if isinstance(source := self._live.pipeline.source, Recorded):
+            source.seek(value / SEEK_STEPS)
+
+    def _tick(self) -> None:
+        live, recorder = self._live, self._live.recording.recorder
+        if self._was_paused != live.pipeline.paused:
+            self._was_paused = live.pipeline.paused
+            self.pause.setText("Play" if self._was_paused else "Pause")
+            self.pause.setIcon(icon("play" if self._was_paused else "pause"))
+        set_quietly(self.record, recorder is not None)
+        dropped = f", {recorder.dropped} dropped" if recorder and recorder.dropped else ""
+        self.record.setText(f"Stop  {clock(recorder.seconds)}{dropped}" if recorder else "Record")
+        self._show_position()
+        if live.result:
+            timing, stats = live.result.timing, live.stats
+            self.timing.setText(
+                f"preprocess {timing.preprocess:.1f} · inference {timing.inference:.1f} · NMS {timing.nms:.1f} ms\n"
+                f"capture to screen {stats.latency_ms:.0f} ms · {stats.fps:.1f} fps · "
+                f"{live.pipeline.frames_skipped} skipped"
+            )
+
+    def _show_position(self) -> None:
+        source = self._live.pipeline.source
+        self.transport.setVisible(isinstance(source, Recorded) and source.length > 0)
+        if isinstance(source, Recorded):
+            if not self.seek_bar.isSliderDown():
+                with QSignalBlocker(self.seek_bar):
+                    self.seek_bar.setRange(0, min(round(source.length * SEEK_STEPS), 2**31 - 1))
+                    self.seek_bar.setSingleStep(SEEK_STEPS)
+                    self.seek_bar.setPageStep(max(SEEK_STEPS, self.seek_bar.maximum() // 10))
+                    self.seek_bar.setValue(min(round(source.position * SEEK_STEPS), 2**31 - 1))
+            counted = f"{source.position + 1:.0f} / {source.length + 1:.0f}"
+            timed = f"{clock(source.position)} / {clock(source.length)}"
+            self._position.setText(counted if isinstance(source, Stills) else timed)

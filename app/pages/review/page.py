@@ -1,0 +1,80 @@
+"""The Review page: where a model went wrong on pictures that it did not train on."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QListWidget, QWidget
+
+from app.shell.live import Live
+from app.shell.project import Project
+from app.widgets.controls import Panel, button, label, row
+from app.widgets.picture_view import Mark, PictureView
+from teachcam.boxes import Box
+from teachcam.drawing import FOUND_COLOUR, TRUTH_COLOUR
+from teachcam.errors import UserError
+from teachcam.pictures import read_picture
+from teachcam.runs.folder import Run
+
+ADVICE = "If the label is wrong, fix it. If the model is, capture more pictures like this one. Then train again."
+
+
+class ReviewPage(QWidget):
+    def __init__(self, live: Live, project: Project, chosen_run: Callable[[], Run | None]) -> None:
+        super().__init__()
+        self._live, self._project, self._chosen_run = live, project, chosen_run
+        self._mistakes: list[dict[str, Any]] = []
+        self.view, self.summary, self.list = PictureView(), label(), QListWidget()
+        self.list.currentRowChanged.connect(self._show_mistake)
+        self.list.itemActivated.connect(self._fix)
+        self.fix = button("Fix the label in the editor", self._fix)
+        again = button("Train again", lambda: project.page_wanted.emit("train"), "primary")
+        panel = Panel().fill(
+            label("Mistakes", "heading"), self.summary, self.list, label(ADVICE, "muted"), self.fix, again
+        )
+        self.setLayout(row(self.view, panel, spacing=0))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        run, shown = self._chosen_run(), self.list.currentRow()
+        self._mistakes = []
+        self.list.clear()
+        self.view.placeholder = "Train a model first."
+        if run:
+            try:
+                self._read(run)
+            except (OSError, ValueError, KeyError, TypeError):
+                self.view.placeholder = f"{run.metrics_file} cannot be read."
+        self.view.show_picture(None)
+        self.list.setCurrentRow(shown if 0 <= shown < self.list.count() else 0)
+        self.fix.setEnabled(bool(self._mistakes))
+
+    def _read(self, run: Run) -> None:
+        metrics = run.metrics()
+        mistakes = sorted(metrics["mistakes"], key=lambda item: -len(item["missed"]) - len(item["false"]))
+        self.summary.setText(f"{run.folder.name} got {len(mistakes)} of {metrics['pictures']} held-out pictures wrong.")
+        self.view.placeholder = "It made no mistakes on the held-out pictures."
+        self._mistakes = mistakes
+        for item in mistakes:
+            kinds = ", ".join(f"{len(item[kind])} {kind}" for kind in ("missed", "false") if item[kind])
+            self.list.addItem(f"{Path(item['picture']).name}: {kinds}")
+
+    def _show_mistake(self, index: int) -> None:
+        if index < 0:
+            return
+        item = self._mistakes[index]
+        marks = [Mark(Box(box["label"], box["box"]), TRUTH_COLOUR, f"missed: {box['label']}") for box in item["missed"]]
+        marks += [
+            Mark(Box(box["label"], box["box"]), FOUND_COLOUR, f"false: {box['label']} {box['score']:.0%}")
+            for box in item["false"]
+        ]
+        try:
+            self.view.show_picture(read_picture(Path(item["picture"])), marks)
+        except UserError as error:
+            self.view.placeholder = str(error)
+            self.view.show_picture(None)
+
+    def _fix(self) -> None:
+        if self._mistakes:
+            self._project.page_wanted.emit("label")
+            self._project.picture_wanted.emit(Path(self._mistakes[self.list.currentRow()]["picture"]))

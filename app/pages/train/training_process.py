@@ -1,0 +1,74 @@
+"""The trainer as a child process, whose JSON lines become signals."""
+
+from collections import deque
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QProcess, Signal
+
+from teachcam.runs.events import Finished, from_line
+from teachcam.system.processes import module_command
+
+GRACE_MS = 60_000  # to export the best model, when the window closes
+
+
+class TrainingProcess(QObject):
+    """The trainer stops when its standard input closes, so it does not outlive even a window that was killed."""
+
+    reported = Signal(object)
+    ended = Signal(str)  # why it failed, or empty
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.process = QProcess(self)
+        self.process.readyReadStandardOutput.connect(self._read_events)
+        self.process.readyReadStandardError.connect(self._read_errors)
+        self.process.finished.connect(self._finish)
+        self.process.errorOccurred.connect(self._check_start)
+        self._errors: deque[bytes] = deque(maxlen=200)
+        self._has_finished = False
+
+    @property
+    def is_running(self) -> bool:
+        return self.process.state() != QProcess.ProcessState.NotRunning
+
+    def start(self, *arguments: str | Path) -> None:
+        self._errors.clear()
+        self._has_finished = False
+        program, *words = module_command("train.finetune", *arguments, "--events")
+        self.process.start(program, words)
+
+    def stop(self) -> None:
+        self.process.closeWriteChannel()
+
+    def close(self) -> None:
+        if self.is_running:
+            self.stop()
+            if not self.process.waitForFinished(GRACE_MS):
+                self.process.kill()
+                self.process.waitForFinished()
+
+    def _read_events(self) -> None:
+        while self.process.canReadLine():
+            event = from_line(bytes(self.process.readLine().data()).decode(errors="replace").rstrip())
+            self._has_finished |= isinstance(event, Finished)
+            self.reported.emit(event)
+
+    def _read_errors(self) -> None:
+        self._errors.append(bytes(self.process.readAllStandardError().data()))
+
+    def _check_start(self, error: QProcess.ProcessError) -> None:
+        if error == QProcess.ProcessError.FailedToStart:
+            self.ended.emit(f"The trainer could not start: {self.process.errorString()}")
+
+    def _finish(self, status: int, how: QProcess.ExitStatus) -> None:
+        self._read_events()
+        self._read_errors()
+        said = b"".join(self._errors).decode(errors="replace").strip()
+        if self._has_finished:
+            self.ended.emit("")
+        elif how == QProcess.ExitStatus.CrashExit:
+            self.ended.emit(f"The trainer was killed or crashed (signal {status}). It may have run out of memory.")
+        elif "teachcam: " in said:
+            self.ended.emit(said.rpartition("teachcam: ")[2])
+        else:
+            self.ended.emit("\n".join([f"The trainer failed with status {status}.", *said.splitlines()[-12:]]))

@@ -1,0 +1,139 @@
+"""The live pipeline as the pages see it: Qt signals, and the choice of source and model."""
+
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+
+from app.shell.recording import Recording, Sinks
+from app.shell.settings import Settings
+from app.shell.tasks import Tasks
+from teachcam import Detector
+from teachcam.errors import UserError, describe
+from teachcam.live.analyser import Tuning
+from teachcam.live.frames import Result
+from teachcam.live.pipeline import Pipeline
+from teachcam.live.sources import make_source
+from teachcam.live.sources.base import Recorded, Source
+from teachcam.live.sources.camera import Camera, Mode
+from teachcam.live.sources.camera_list import CameraId
+from teachcam.live.stats import Stats
+from teachcam.system.allocator import release_freed_memory
+
+TICK_MS = 100
+
+
+class Live(QObject):
+    result_changed = Signal()
+    source_changed = Signal()
+    model_changed = Signal()
+    tuning_changed = Signal()
+    first_painted = Signal()
+    ticked = Signal()  # for what the threads change: faults, counters and clocks
+    notice = Signal(str, object)  # with a path to offer, or None
+    problem = Signal(str)
+    _result_ready = Signal()
+
+    def __init__(self, settings: Settings, tuning: Tuning, model: Path | None = None) -> None:
+        super().__init__()
+        self.settings = settings
+        self.model = model  # None for the bundled one
+        self.result: Result | None = None
+        self.stats = Stats()
+        self.tasks = Tasks()
+        self.tasks.failed.connect(self.problem)
+        self.pipeline = Pipeline(tuning, self._result_ready.emit)
+        self.sinks = Sinks(self.pipeline)
+        self.recording = Recording(self.sinks, settings, self.notice.emit, self.problem.emit)
+        self._counted: Result | None = None
+        self._wanted_model = model
+        self._result_ready.connect(self._take_result, Qt.ConnectionType.QueuedConnection)
+        self._timer = QTimer(self, interval=TICK_MS)
+        self._timer.timeout.connect(self._tick)
+        self._timer.start()
+
+    @property
+    def mode(self) -> Mode:
+        return Mode(self.settings.width, self.settings.height, self.settings.fps)
+
+    def show_source(self, source: Source) -> None:
+        self.pipeline.switch_to(source)
+        self.result = None
+        self.result_changed.emit()
+        self.source_changed.emit()
+
+    def open(self, text: str) -> None:
+        """A file that cannot be played leaves the current source running."""
+        try:
+            source = make_source(text, self.mode)
+            if isinstance(source, Recorded):
+                source.open()
+        except (UserError, OSError) as error:
+            self.problem.emit(describe(error))
+        else:
+            self.show_source(source)
+
+    def open_camera(self, identity: CameraId) -> None:
+        self.settings.camera = identity.name
+        self.show_source(Camera(identity, self.mode))
+
+    def set_mode(self, mode: Mode) -> None:
+        self.settings.width, self.settings.height, self.settings.fps = mode
+        if isinstance(camera := self.pipeline.source, Camera):
+            self.open_camera(camera.identity)
+
+    def load_model(self, path: Path | None) -> None:
+        """The current model runs on until the new one has opened."""
+
+        def use(detector: Detector) -> None:
+            if path == self._wanted_model:
+                self.model = path
+                self.settings.model = str(path.absolute()) if path else ""
+                self.settings.conf, self.settings.hidden_classes = Settings.conf, []
+                self.pipeline.tune(detector=detector, conf=detector.conf, hidden=frozenset())
+                self.model_changed.emit()
+                QTimer.singleShot(500, release_freed_memory)  # once the pipeline has let go of the last one
+                self.notice.emit(f"Now looking for: {', '.join(detector.info.names[:8])}", None)
+
+        self._wanted_model = path
+        self.notice.emit("Opening the model…", None)
+        self.tasks.start(lambda _: Detector(path), use, otherwise=self.model_changed.emit)
+
+    def tune(self, **changes: Any) -> None:
+        """Only what the user changes here is remembered, and not what the command line set."""
+        self.pipeline.tune(**changes)
+        is_remembered_model = self.settings.model == (str(self.model.absolute()) if self.model else "")
+        for name, value in changes.items():
+            if name == "hidden" and is_remembered_model:
+                self.settings.hidden_classes = sorted(value)
+            elif name in ("iou", "mirror", "track") or (name == "conf" and is_remembered_model):
+                setattr(self.settings, name, value)
+        self.tuning_changed.emit()
+
+    def toggle_pause(self) -> None:
+        self.pipeline.paused = not self.pipeline.paused
+        self.ticked.emit()
+
+    def painted(self) -> None:
+        if self.result and self.result is not self._counted and not self.result.is_repeat:
+            self._counted = self.result
+            self.stats.painted(self.result)
+            if self.stats.frames_shown == 1:
+                self.first_painted.emit()
+
+    def close(self) -> None:
+        self._timer.stop()
+        self.sinks.close()
+        self.pipeline.close()
+        self.tasks.close()
+
+    def _take_result(self) -> None:
+        if result := self.pipeline.results.take():
+            self.result = result
+            self.result_changed.emit()
+
+    def _tick(self) -> None:
+        while self.pipeline.notices:
+            self.notice.emit(self.pipeline.notices.popleft(), None)
+        self.sinks.poll()
+        self.ticked.emit()

@@ -1,0 +1,130 @@
+"""The open dataset, shared by the pages."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import platformdirs
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QWidget
+
+from app.shell.live import Live
+from teachcam.errors import UserError, describe
+from teachcam.labelling.collect import DoubtCollector, add_frame
+from teachcam.labelling.workspace import Workspace
+from teachcam.labels.record import LabelError, class_name
+from teachcam.live.frames import Result
+from teachcam.system.files import claim_free_path
+
+
+def datasets_folder() -> Path:
+    return platformdirs.user_documents_path() / "teachcam"
+
+
+class Project(QObject):
+    opened = Signal()
+    changed = Signal()  # pictures, labels or classes, by anything but the editor's own edits
+    page_wanted = Signal(str)
+    picture_wanted = Signal(object)  # a Path to show in the editor
+
+    def __init__(self, live: Live, window: QWidget) -> None:
+        super().__init__(window)
+        self.workspace: Workspace | None = None
+        self.is_training = False
+        self.doubts: DoubtCollector | None = None
+        self._live, self._window = live, window
+        self._has_tried_last = False
+
+    def ask_new(self) -> None:
+        name, confirmed = QInputDialog.getText(self._window, "New dataset", "What is the object called?")
+        if confirmed:
+            self.create(name)
+
+    def create(self, name: str) -> None:
+        try:
+            name = class_name(name)
+            folder_name = "".join(letter if letter.isalnum() else "-" for letter in name[:60])
+            workspace = Workspace(claim_free_path(datasets_folder() / folder_name, folder=True))
+            workspace.classes.append(name)
+            workspace.save_notes()
+        except LabelError:
+            self._live.problem.emit("Give the object a short name, such as mug.")
+        except (UserError, OSError) as error:
+            self._live.problem.emit(describe(error))
+        else:
+            self._use(workspace)
+            self._live.notice.emit(f"The dataset is in {workspace.root}", workspace.root)
+            self.page_wanted.emit("capture")
+
+    def ask_open(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self._window, "Open a dataset", str(datasets_folder())):
+            self.open(Path(folder))
+
+    def open(self, folder: Path, then: Callable[[Workspace], None] = lambda _: None) -> None:
+        def done(workspace: Workspace) -> None:
+            self._use(workspace)
+            then(workspace)
+
+        self._live.tasks.start(partial(Workspace, folder), done, self._window)
+
+    def reload(self) -> None:
+        if self.workspace:
+            self.open(self.workspace.root)
+
+    def open_last(self) -> None:
+        """Not at launch, which it would slow, but when a page first needs it."""
+        last = self._live.settings.dataset
+        if not (self.workspace or self._has_tried_last) and last and Path(last).is_dir():
+            self.open(Path(last))
+        self._has_tried_last = True
+
+    def _use(self, workspace: Workspace) -> None:
+        self.collect_doubts(False)
+        self.workspace = workspace
+        self._live.settings.dataset = str(workspace.root)
+        if faults := workspace.unusable_labels:
+            self._live.problem.emit(f"Some labels cannot be used ({len(faults)}), and are not shown. {faults[0]}")
+        self.opened.emit()
+        self.changed.emit()
+
+    def _with_dataset(self, use: Callable[[Workspace], None]) -> None:
+        """The Live page's frames go to the open dataset, or else to the last one."""
+        last = Path(self._live.settings.dataset)
+        if self.workspace:
+            use(self.workspace)
+        elif last.name and last.is_dir():
+            self.open(last, use)
+        else:
+            self._live.problem.emit("Create or open a dataset on the Capture page first, for the frames to go to.")
+
+    def send_wrong_frame(self) -> None:
+        if self._live.result:
+            self._with_dataset(partial(self._add_wrong_frame, self._live.result))
+
+    def _add_wrong_frame(self, result: Result, workspace: Workspace) -> None:
+        try:
+            name = add_frame(workspace, result.frame.picture, "wrong", result.boxes).picture.name
+        except OSError as error:
+            self._live.problem.emit(describe(error))
+            return
+        self._live.notice.emit(f"Added {name} to {workspace.root.name}. Correct it on the Label page.", None)
+        self.changed.emit()
+
+    def collect_doubts(self, wanted: bool) -> None:
+        if self.doubts:
+            self._live.sinks.stop(self.doubts)
+            self.doubts = None
+        if wanted:
+            self._with_dataset(self._start_collecting)
+
+    def _start_collecting(self, workspace: Workspace) -> None:
+        self.doubts = collector = DoubtCollector(workspace, self._live.pipeline.tuning.conf)
+        self._live.sinks.start(collector, lambda: self._doubts_finished(collector))
+
+    def _doubts_finished(self, collector: DoubtCollector) -> None:
+        if self.doubts is collector:
+            self.doubts = None
+        if collector.error:
+            self._live.problem.emit(collector.error)
+        self._live.notice.emit(f"{collector.kept} uncertain frames were added. Check them on the Label page.", None)
+        self.changed.emit()

@@ -1,0 +1,61 @@
+"""What the window remembers. No stream's URL is among it: it may hold a password, and must not open unasked."""
+
+import json
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from teachcam.inference.detector import DEFAULT_IOU
+from teachcam.system.files import write_atomically
+
+FORMAT_VERSION = 1
+
+
+def settings_file() -> Path:
+    return platformdirs.user_config_path("teachcam", appauthor=False) / "settings.json"
+
+
+@dataclass
+class Settings:
+    camera: str = ""
+    width: int = 1280
+    height: int = 720
+    fps: int = 30
+    model: str = ""  # empty for the bundled one
+    conf: float = -1.0  # below 0 for the model's own
+    iou: float = DEFAULT_IOU
+    hidden_classes: list[str] = field(default_factory=list)
+    mirror: bool = False
+    track: bool = True
+    annotate: bool = True
+    log: bool = False
+    theme: str = "system"
+    geometry: str = ""
+    dataset: str = ""
+    minutes: int = 5
+
+    @classmethod
+    def load(cls) -> "Settings":
+        """A value that is missing or damaged gets its default."""
+        settings, saved = cls(), _saved()
+        for name in (item.name for item in fields(cls)):
+            value, default = saved.get(name), getattr(settings, name)
+            if type(value) is type(default) or (type(value) is int and type(default) is float):
+                setattr(settings, name, value)
+        settings.hidden_classes = [str(name) for name in settings.hidden_classes]
+        return settings
+
+    def save(self) -> None:
+        """Keys of a newer release are kept."""
+        settings_file().parent.mkdir(parents=True, exist_ok=True)
+        content = {"format_version": FORMAT_VERSION} | _saved() | asdict(self)
+        write_atomically(settings_file(), json.dumps(content, indent=2))
+
+
+def _saved() -> dict[str, Any]:
+    try:
+        return dict(json.loads(settings_file().read_bytes()))
+    except (OSError, ValueError, TypeError, RecursionError):
+        return {}

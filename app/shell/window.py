@@ -1,0 +1,185 @@
+"""The main window: a rail of pages, drag and drop, and closing down."""
+
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget, QToolButton, QWidget
+
+from app.labelimg import labelimg_command
+from app.pages.capture.page import CapturePage
+from app.pages.label.page import LabelPage
+from app.pages.live.page import LivePage
+from app.pages.review.page import ReviewPage
+from app.pages.train.page import TrainPage
+from app.shell.live import Live
+from app.shell.menus import Menus
+from app.shell.messages import NoticeBar, ProblemBar
+from app.shell.project import Project
+from app.shell.theme import ACCENT, apply_theme, icon
+from app.widgets.controls import button, column, frame, label, row
+from teachcam.errors import UserError, describe
+from teachcam.labelling.importing import holds_labels
+
+FIRST_FRAME_PATIENCE = 30  # seconds
+WELCOME = (
+    "Capture a few short takes of it, draw one box on each, and train for a few minutes.\n"
+    'Everything stays on this machine. Training needs the "train" extra: pip install ".[train]"'
+)
+
+
+class Window(QMainWindow):
+    def __init__(self, live: Live) -> None:
+        super().__init__()
+        self.live, self.project = live, Project(live, self)
+        self.page = "live"
+        self._is_shut_down = False
+        self.set_theme(live.settings.theme)
+        QApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
+        self.setWindowIcon(icon("cube", ACCENT))
+        self.setAcceptDrops(True)
+        self.resize(1280, 760)
+        self.restoreGeometry(QByteArray.fromBase64(live.settings.geometry.encode()))
+
+        self.live_page = LivePage(live, self.project)
+        self.capture_page = CapturePage(live, self.project)
+        self.label_page = LabelPage(live, self.project)
+        self.train_page = TrainPage(live, self.project)
+        self.review_page = ReviewPage(live, self.project, lambda: self.train_page.models.chosen)
+        self._pages: dict[str, QWidget] = {
+            "live": self.live_page,
+            "capture": self.capture_page,
+            "label": self.label_page,
+            "train": self.train_page,
+            "review": self.review_page,
+        }
+        self.new_dataset = button("New dataset…", self.project.ask_new, "primary")
+        choices = row(self.new_dataset, button("Open a dataset…", self.project.ask_open), None)
+        pitch = column(
+            None,
+            label("Teach it a new object", "title"),
+            label(WELCOME, "muted", wrap=False),
+            choices,
+            None,
+            spacing=14,
+        )
+        self._welcome = frame("welcome", row(None, pitch, None))
+        self._stack = QStackedWidget()
+        for page in (*self._pages.values(), self._welcome):
+            self._stack.addWidget(page)
+        self.tabs = {name: self._tab(name) for name in self._pages}
+        self.problems, self.notices = ProblemBar(), NoticeBar()
+        rail = frame("rail", column(*self.tabs.values(), None, margin=6, spacing=4))
+        self.setCentralWidget(frame("pages", row(rail, column(self.problems, self._stack, spacing=0), spacing=0)))
+        self.setStatusBar(self.notices)
+        self._menus = Menus(self)
+
+        # Not a QProcess, which would take LabelImg and its unsaved work down with this window.
+        self._labelimg: subprocess.Popen[bytes] | None = None
+        live.ticked.connect(self._check_labelimg)
+        live.problem.connect(self.problems.show_problem)
+        live.notice.connect(self.notices.show_notice)
+        self.project.page_wanted.connect(self.show_page)
+        self.project.opened.connect(lambda: self.show_page(self.page))
+        self.show_page("live")
+
+    def _tab(self, name: str) -> QToolButton:
+        tab = QToolButton(autoRaise=True)
+        tab.setText(name.title())
+        tab.setIcon(icon(name))
+        tab.setIconSize(QSize(24, 24))
+        tab.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+        tab.setCheckable(True)
+        tab.setAutoExclusive(True)
+        tab.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        tab.clicked.connect(partial(self.show_page, name))
+        return tab
+
+    def show_page(self, name: str) -> None:
+        self.page, workspace = name, self.project.workspace
+        page = self._pages[name] if workspace or name == "live" else self._welcome
+        self._stack.setCurrentWidget(page)
+        self.tabs[name].setChecked(True)
+        self._menus.offer(name, getattr(page, "commands", []))
+        self.live.pipeline.is_watched = page in (self.live_page, self.capture_page)
+        self.setWindowTitle(f"{workspace.root.name} – teachcam" if workspace else "teachcam")
+        if page is self.live_page:
+            self.live_page.view.canvas.setFocus()
+        elif page is self._welcome:
+            self.project.open_last()
+
+    def set_theme(self, name: str) -> None:
+        self.live.settings.theme = name
+        apply_theme(name)
+
+    def _follow_system_theme(self) -> None:
+        apply_theme(self.live.settings.theme)
+
+    def toggle_full_screen(self) -> None:
+        self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
+
+    def open_labelimg(self) -> None:
+        workspace, document = self.project.workspace, self.label_page.editor.document
+        try:
+            if workspace is None:
+                raise UserError("Open a dataset first.")
+            command = labelimg_command(workspace, document.entry.picture.parent if document else None)
+            self._labelimg = self._labelimg or subprocess.Popen(command)
+        except (UserError, OSError) as error:
+            self.live.problem.emit(describe(error))
+
+    def _check_labelimg(self) -> None:
+        if self._labelimg and (status := self._labelimg.poll()) is not None:
+            self._labelimg = None
+            if status:
+                self.live.problem.emit(f"LabelImg ended with status {status}.")
+            self.project.reload()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        if paths[0].suffix.lower() in (".onnx", ".pt"):
+            self.live.load_model(paths[0])
+        elif self.page != "live" and self.project.workspace and not holds_labels(paths[0]):
+            self.capture_page.import_paths(paths)
+        elif self.page != "live" and paths[0].is_dir():
+            self.project.open(paths[0])
+        else:
+            self.show_page("live")
+            self.live.open(str(paths[0]))
+
+    def close_after(self, seconds: float) -> None:
+        """Counted from the first frame shown. If none comes, it closes too, so that no script waits for ever."""
+        timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+        timer.timeout.connect(self.request_quit)
+        timer.start(1000 * FIRST_FRAME_PATIENCE)
+        self.live.first_painted.connect(lambda: timer.start(min(round(1000 * seconds), 2**31 - 1)))
+
+    def request_quit(self) -> None:
+        """Safe in a signal handler, and with a dialog open."""
+        QTimer.singleShot(0, QApplication.exit)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.shut_down()
+
+    def shut_down(self) -> None:
+        """Finish every file and join every thread."""
+        if self._is_shut_down:
+            return
+        self._is_shut_down = True
+        self.live.settings.geometry = bytes(self.saveGeometry().toBase64().data()).decode()
+        self.live.close()
+        if self.train_page.trainer.is_running:
+            self.notices.show_notice("Saving the model trained so far…", None)
+            self.notices.repaint()
+        self.train_page.trainer.close()
+        try:
+            self.live.settings.save()
+        except OSError as error:
+            print(f"teachcam: the settings were not saved. {describe(error)}", file=sys.stderr)

@@ -1,0 +1,59 @@
+"""The live picture, with a banner for what is wrong or is not real."""
+
+from PySide6.QtGui import QPaintEvent, QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from app.shell.live import Live
+from app.widgets.controls import column, label
+from app.widgets.picture_view import Mark, PictureView
+from teachcam.drawing import caption, class_colour
+from teachcam.live.sources.base import Recorded
+from teachcam.live.sources.demo import Demo
+
+
+class _Canvas(PictureView):
+    def __init__(self, live: Live, with_boxes: bool) -> None:
+        super().__init__("Waiting for the first picture…")
+        self._live, self._with_boxes = live, with_boxes
+        live.result_changed.connect(self._show_result)
+
+    def _show_result(self) -> None:
+        if not self.isVisible():
+            return
+        if self._live.result is None:
+            self.show_picture(None)
+            return
+        picture, boxes = self._live.result.as_shown()
+        marks = [Mark(box, class_colour(c), caption(box)) for box, c in zip(boxes, boxes.class_ids, strict=True)]
+        self.show_picture(picture, marks if self._with_boxes else ())
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._show_result()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        self._live.painted()
+
+
+class LiveView(QWidget):
+    def __init__(self, live: Live, with_boxes: bool = True) -> None:
+        super().__init__()
+        self._live = live
+        self.canvas = _Canvas(live, with_boxes)
+        self.demo_banner, self.fault_banner = label(role="info"), label(role="problem")
+        self.setLayout(column(self.demo_banner, self.fault_banner, self.canvas, spacing=0))
+        live.ticked.connect(self._refresh)
+        live.source_changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        source, fault = self._live.pipeline.source, self._live.pipeline.fault
+        if isinstance(source, Demo):
+            reason = "No camera was found, so this is a demo" if source.because_no_camera else "This is a demo"
+            self.demo_banner.setText(f"{reason}: a rendered cube, run through the real detector.")
+        self.demo_banner.setVisible(isinstance(source, Demo))
+        self.fault_banner.setText(fault if isinstance(source, Recorded) else f"{fault} Trying again…")
+        self.fault_banner.setVisible(bool(fault))
+        if self.canvas.dimmed != bool(fault):
+            self.canvas.dimmed = bool(fault)
+            self.canvas.update()

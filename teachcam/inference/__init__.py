@@ -1,0 +1,1 @@
+"""Running a model file: frame in, boxes out."""

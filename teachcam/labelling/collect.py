@@ -1,0 +1,163 @@
+"""Adding pictures to a dataset: single frames, photos, and the sharp and varied frames of a take."""
+
+import re
+import statistics
+from collections import deque
+from collections.abc import Iterable
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from teachcam.boxes import Box
+from teachcam.dataset.likeness import TAKE_PREFIX
+from teachcam.errors import UserError
+from teachcam.labelling.document import Document
+from teachcam.labelling.follow import WORKING_SIDE
+from teachcam.labelling.workspace import Entry, Workspace
+from teachcam.live.frames import Result
+from teachcam.live.outputs.worker import Worker
+from teachcam.pictures import encode_jpeg, inspect_picture, shrink
+from teachcam.system.files import write_new
+
+WINDOW_SECONDS = 0.3  # the sharpest frame of each such stretch is considered
+TRAIL_SECONDS = 0.06
+MIN_SHARPNESS = 0.5  # of the recent median
+MIN_CHANGE = 22  # grey levels, over the fiftieth of the picture that changed most
+MAX_COMPARED = 500
+
+
+class Variety:
+    """Tells a new view from a near-duplicate, even when only a small object has moved."""
+
+    def __init__(self) -> None:
+        self._seen: deque[np.ndarray] = deque(maxlen=MAX_COMPARED)
+
+    def admit(self, picture: np.ndarray) -> bool:
+        small = cv2.resize(picture, (48, 27), interpolation=cv2.INTER_AREA).reshape(-1, 3).astype(np.int16)
+        if self._seen:
+            changes = np.abs(np.array(self._seen) - small).max(axis=2)
+            if np.percentile(changes, 98, axis=1).min() < MIN_CHANGE:
+                return False
+        self._seen.append(small)
+        return True
+
+
+def _next_number(workspace: Workspace, prefix: str) -> int:
+    matches = (re.match(rf"{prefix}(\d+)", name) for name in workspace.used_names())
+    return 1 + max((int(match[1]) for match in matches if match), default=0)
+
+
+def _store(workspace: Workspace, name: str, content: bytes) -> Entry:
+    return workspace.add(write_new(workspace.root / "images" / name, content))
+
+
+def add_frame(workspace: Workspace, picture: np.ndarray, kind: str, suggestions: Iterable[Box] = ()) -> Entry:
+    entry = _store(workspace, f"{kind}-{_next_number(workspace, kind + '-'):04}.jpg", encode_jpeg(picture))
+    entry.suggest(workspace.of_its_classes(suggestions))
+    if entry.suggestions:
+        workspace.save_notes()
+    return entry
+
+
+def add_photos(workspace: Workspace, photos: Iterable[Path]) -> list[str]:
+    """Copies those that are new, as they are. Returns a line for each that could not be read."""
+    by_size: dict[int, list[Path]] = {}
+    for picture in filter(Path.exists, (entry.picture for entry in workspace.entries)):
+        by_size.setdefault(picture.stat().st_size, []).append(picture)
+    stems, skipped = workspace.used_names(), []
+    for photo in photos:
+        try:
+            inspect_picture(photo)
+        except UserError as error:
+            skipped.append(str(error))
+            continue
+        content = photo.read_bytes()
+        if all(twin.read_bytes() != content for twin in by_size.get(len(content), [])):
+            stem = photo.stem
+            while stem.casefold() in stems:  # LabelImg would give the two one XML
+                stem += "-2"
+            stems.add(stem.casefold())
+            by_size.setdefault(len(content), []).append(_store(workspace, stem + photo.suffix, content).picture)
+    return skipped
+
+
+class Take(Worker):
+    """Its pictures share a name, by which the split keeps them together.
+
+    Small copies of the frames in between go to the trail, so that a box can be followed from one to the next.
+    """
+
+    def __init__(self, workspace: Workspace, *, background: bool = False) -> None:
+        super().__init__("take")
+        self.kept = 0
+        self.background = background
+        self._workspace = workspace
+        self._name = f"{TAKE_PREFIX}{_next_number(workspace, TAKE_PREFIX):03}"
+        self._variety = Variety()
+        self._sharpness: deque[float] = deque(maxlen=30)
+        self._best: tuple[float, int, np.ndarray] | None = None
+        self._count = 0
+        self._last_taken = self._window_start = -np.inf
+
+    def handle(self, result: Result) -> None:
+        self.add(result.frame.picture, result.frame.captured)
+
+    def add(self, picture: np.ndarray, seconds: float) -> None:
+        if seconds - self._last_taken < TRAIL_SECONDS:
+            return
+        self._last_taken = seconds
+        self._count += 1
+        small = shrink(picture, WORKING_SIDE)
+        if not self.background:
+            self._workspace.trail_folder.mkdir(parents=True, exist_ok=True)
+            (self._workspace.trail_folder / self._file_name(self._count)).write_bytes(encode_jpeg(small, 85))
+        sharpness = (
+            float(cv2.meanStdDev(cv2.Laplacian(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), cv2.CV_16S))[1][0, 0]) ** 2
+        )
+        self._sharpness.append(sharpness)
+        if seconds - self._window_start >= WINDOW_SECONDS:
+            self.finish()
+            self._window_start = seconds
+        if self._best is None or sharpness > self._best[0]:
+            self._best = sharpness, self._count, picture
+
+    def finish(self) -> None:
+        """Keep the stretch's sharpest frame, if it is sharp enough and shows something new."""
+        if self._best:
+            (sharpness, number, picture), self._best = self._best, None
+            if sharpness >= MIN_SHARPNESS * statistics.median(self._sharpness) and self._variety.admit(picture):
+                entry = _store(self._workspace, self._file_name(number), encode_jpeg(picture))
+                if self.background:
+                    Document(entry).accept([])
+                self.kept += 1
+
+    def _file_name(self, number: int) -> str:
+        return f"{self._name}_{number:05}.jpg"
+
+
+class DoubtCollector(Worker):
+    """Keeps frames in which the model is unsure, with its guesses as suggestions."""
+
+    PAUSE_SECONDS = 1.5
+    MOST = 200
+    MARGIN = 0.1
+
+    def __init__(self, workspace: Workspace, conf: float) -> None:
+        super().__init__("doubts")
+        self.kept = 0
+        self._workspace, self._conf = workspace, conf
+        self._variety = Variety()
+        self._last_kept = -np.inf
+
+    def handle(self, result: Result) -> None:
+        frame, is_unsure = result.frame, (result.candidates.scores < self._conf + self.MARGIN).any()
+        if is_unsure and frame.captured - self._last_kept > self.PAUSE_SECONDS and self._variety.admit(frame.picture):
+            add_frame(self._workspace, frame.picture, "unsure", result.candidates)
+            self._last_kept = frame.captured
+            self.kept += 1
+            if self.kept >= self.MOST:
+                self.stop()
+
+    def finish(self) -> None:
+        """Each frame was saved as it came."""

@@ -1,0 +1,66 @@
+"""The capture thread: it reads without pause, and opens its source again after any fault."""
+
+import threading
+from collections.abc import Callable
+
+from teachcam.errors import UserError, describe
+from teachcam.live.frames import Frame
+from teachcam.live.sources.base import FrameError, LoginError, Source
+
+RETRY_SECONDS = 0.25
+LOGIN_RETRY_SECONDS = 300
+
+
+class Capture:
+    def __init__(
+        self,
+        source: Source,
+        deliver: Callable[[Frame], None],
+        notify: Callable[[str], None],
+        after: "Capture | None" = None,
+    ) -> None:
+        """Waits for the capture `after` to end first, as a camera can be open only once."""
+        self.source = source
+        self.fault = ""  # why no frames are coming
+        self._deliver, self._notify = deliver, notify
+        self._after = after
+        self._thread = threading.Thread(target=self._run, name="capture", daemon=True)
+        self._thread.start()
+
+    @property
+    def is_running(self) -> bool:
+        return self._thread.is_alive()
+
+    def stop(self) -> None:
+        self.source.stopping.set()
+
+    def join(self, timeout: float | None = None) -> None:
+        self._thread.join(timeout)
+
+    def _run(self) -> None:
+        if self._after:
+            self._after.join()
+            self._after = None
+        source, size = self.source, None
+        while not source.stopping.is_set():
+            try:
+                if not source.is_open:
+                    source.open()
+                frame = source.read()
+            except FrameError as error:
+                self.fault = str(error)
+                self._notify(self.fault)
+                continue
+            except Exception as error:  # whatever a driver raises, the view must say so and carry on
+                expected = isinstance(error, UserError | OSError)
+                self.fault = describe(error) if expected else f"{source.name} failed ({type(error).__name__})."
+                source.close()
+                source.stopping.wait(LOGIN_RETRY_SECONDS if isinstance(error, LoginError) else RETRY_SECONDS)
+                continue
+            if frame and not source.stopping.is_set():
+                self.fault = ""
+                if frame.position is None and size not in (None, frame.picture.shape):
+                    self._notify(f"{source.name} changed its resolution, and now gives {source.description}.")
+                size = frame.picture.shape
+                self._deliver(frame)
+        source.close()

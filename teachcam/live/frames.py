@@ -1,0 +1,60 @@
+"""What passes between the threads."""
+
+import threading
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import cv2
+import numpy as np
+
+from teachcam.boxes import Boxes
+from teachcam.inference.detector import Timing
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    picture: np.ndarray
+    captured: float  # time.monotonic()
+    position: float | None = None  # seconds into a video, or the number of a picture in a folder
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Boxes with the frame that they were found in. The model always sees the frame unmirrored."""
+
+    frame: Frame
+    boxes: Boxes
+    timing: Timing
+    candidates: Boxes  # this frame's own detections, before tracking and down to half the threshold
+    mirror: bool = False
+    is_repeat: bool = False  # the same frame again, under changed settings
+
+    def as_shown(self) -> tuple[np.ndarray, Boxes]:
+        picture = self.frame.picture
+        return (cv2.flip(picture, 1), self.boxes.mirrored(picture.shape[1])) if self.mirror else (picture, self.boxes)
+
+
+class Slot(Generic[T]):
+    """Holds only the newest item, so a slow reader skips and never lags."""
+
+    def __init__(self) -> None:
+        self._item: T | None = None
+        self._filled = threading.Condition()
+        self.skipped = 0
+
+    def put(self, item: T) -> bool:
+        """Returns whether the slot was empty, which is when its reader needs waking."""
+        with self._filled:
+            was_empty = self._item is None
+            self.skipped += not was_empty
+            self._item = item
+            self._filled.notify()
+        return was_empty
+
+    def take(self, timeout: float = 0) -> T | None:
+        with self._filled:
+            self._filled.wait_for(lambda: self._item is not None, timeout)
+            item, self._item = self._item, None
+        return item

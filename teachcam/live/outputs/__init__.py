@@ -1,0 +1,1 @@
+"""Where frames and results go, one file an output."""

@@ -1,0 +1,109 @@
+"""A clip for each time that a class appears, with the seconds before and after."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from teachcam.drawing import annotated
+from teachcam.live.frames import Result
+from teachcam.live.outputs.mp4 import Encoded, Encoder, Mp4File
+from teachcam.live.outputs.snapshots import new_file
+from teachcam.live.outputs.worker import Worker
+from teachcam.pictures import encode_jpeg, shrink
+from teachcam.system.files import write_new
+
+MAX_BUFFER_BYTES = 64_000_000
+THUMBNAIL_SIDE = 320
+
+
+@dataclass(frozen=True)
+class Trigger:
+    classes: frozenset[str] = frozenset()  # empty for any
+    before: float = 3.0
+    after: float = 3.0
+
+
+class ClipRecorder(Worker):
+    """It encodes all the time, so the seconds before an event take little memory and leave no backlog."""
+
+    def __init__(
+        self, folder: Path, trigger: Trigger, on_saved: Callable[[Path], None], *, annotate: bool = True
+    ) -> None:
+        super().__init__("clips")
+        self._folder, self._trigger, self._on_saved, self._annotate = folder, trigger, on_saved, annotate
+        self._encoder: Encoder | None = None
+        self._size: tuple[int, ...] = ()
+        self._recent: deque[list[Encoded]] = deque()  # each run starts with a key frame
+        self._recent_bytes = 0
+        self._clip: tuple[Path, Mp4File] | None = None
+        self._last_sighting = 0.0
+        self._last: Result | None = None
+
+    @property
+    def is_recording(self) -> bool:
+        return self._clip is not None
+
+    def handle(self, result: Result) -> None:
+        self._last = result
+        wanted = self._trigger.classes
+        is_sighted = any(not wanted or label in wanted for label in result.boxes.labels)
+        self._take(result, result.frame.captured, is_sighted)
+
+    def idle(self) -> None:
+        if self._clip and self._last:
+            self._take(self._last, time.monotonic(), is_sighted=False)
+
+    def finish(self) -> None:
+        try:
+            self._end_clip()
+        finally:
+            self._drop_encoder()
+
+    def _take(self, result: Result, now: float, is_sighted: bool) -> None:
+        if not self._clip and self._size != result.frame.picture.shape:
+            self._drop_encoder()
+        if self._encoder is None:
+            self._encoder, self._size = Encoder(result.frame.picture), result.frame.picture.shape
+        picture, boxes = self._encoder.fit(*result.as_shown())
+        encoded = self._encoder.encode(annotated(picture, boxes) if self._annotate else picture, now)
+        self._remember(encoded)
+        if is_sighted:
+            self._last_sighting = now
+        if self._clip:
+            self._clip[1].write(encoded)
+            if now - self._last_sighting > self._trigger.after:
+                self._end_clip()
+        elif is_sighted:
+            path = new_file(self._folder, "clip", ".mp4")
+            self._clip = path, Mp4File(path, self._encoder)
+            for earlier in (packet for run in self._recent for packet in run):
+                self._clip[1].write(earlier)
+            thumbnail = encode_jpeg(shrink(annotated(picture, boxes), THUMBNAIL_SIDE), 85)
+            write_new(path.with_suffix(".jpg"), thumbnail)
+
+    def _remember(self, encoded: Encoded) -> None:
+        if encoded.is_key:
+            self._recent.append([])
+        self._recent[-1].append(encoded)
+        self._recent_bytes += len(encoded.data)
+        oldest_needed = encoded.seconds - self._trigger.before
+        while len(self._recent) > 1 and (
+            self._recent[1][0].seconds <= oldest_needed
+            or self._recent[0][-1].seconds < oldest_needed  # from before a gap
+            or self._recent_bytes > MAX_BUFFER_BYTES
+        ):
+            self._recent_bytes -= sum(len(packet.data) for packet in self._recent.popleft())
+
+    def _end_clip(self) -> None:
+        if self._clip:
+            (path, file), self._clip = self._clip, None
+            file.close()
+            self._on_saved(path)
+
+    def _drop_encoder(self) -> None:
+        if self._encoder:
+            self._encoder.close()
+        self._encoder, self._recent_bytes = None, 0
+        self._recent.clear()

@@ -1,0 +1,59 @@
+"""Recording results to one MP4, timed by the capture clock."""
+
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from teachcam.drawing import annotated
+from teachcam.live.frames import Result
+from teachcam.live.outputs.json_lines import frame_line
+from teachcam.live.outputs.mp4 import Encoder, Mp4File
+from teachcam.live.outputs.worker import Worker
+from teachcam.system.files import claim_free_path
+
+
+class Recorder(Worker):
+    """With no `start`, `handle` and `finish` write on the caller's thread."""
+
+    def __init__(self, path: Path, *, annotate: bool = True, log: bool = False) -> None:
+        super().__init__("recorder")
+        self.path = path
+        self.frames = 0
+        self.seconds = 0.0
+        self._annotate = annotate
+        self._open_files = ExitStack()
+        self._last: Result | None = None
+        self.log_path = claim_free_path(path.with_suffix(".jsonl")) if log else None
+
+    def handle(self, result: Result) -> None:
+        if self._last is None:
+            self._open(result)
+        self._last = result
+        self._write(result, result.frame.captured)
+
+    def idle(self) -> None:
+        """Repeating the last picture keeps true time across a gap, and pushes what came before it to the disk."""
+        if self._last:
+            self._write(self._last, time.monotonic(), repeat=True)
+
+    def finish(self) -> None:
+        self._open_files.close()
+        if not self.frames:
+            for path in filter(None, (self.path, self.log_path)):
+                path.unlink(missing_ok=True)
+
+    def _open(self, first: Result) -> None:
+        self._encoder = Encoder(first.frame.picture)
+        self._open_files.callback(self._encoder.close)
+        self._file = Mp4File(self.path, self._encoder)
+        self._open_files.callback(self._file.close)
+        self._log = self.log_path and self._open_files.enter_context(self.log_path.open("w", 1, "utf-8"))
+
+    def _write(self, result: Result, moment: float, **marks: bool) -> None:
+        picture, boxes = self._encoder.fit(*result.as_shown())
+        self._file.write(self._encoder.encode(annotated(picture, boxes) if self._annotate else picture, moment))
+        self.seconds = self._file.seconds
+        if self._log:
+            size, ms, seconds = self._encoder.size, sum(result.timing), round(self.seconds, 4)
+            self._log.write(frame_line(self.path.name, self.frames, size, ms, boxes, time=seconds, **marks))
+        self.frames += 1

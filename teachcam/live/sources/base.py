@@ -1,0 +1,109 @@
+"""What all sources have in common."""
+
+import re
+import threading
+import time
+from abc import ABC, abstractmethod
+
+from teachcam.errors import UserError
+from teachcam.live.frames import Frame
+
+
+class SourceError(UserError):
+    """The source must be opened again."""
+
+
+class LoginError(SourceError):
+    """Many network cameras lock an account after a few of these in a row."""
+
+
+class FrameError(UserError):
+    """One frame is lost, and the next may be fine."""
+
+
+def without_password(text: str) -> str:
+    """Cameras take passwords before the host, in the query and in the path, so only the host is safe to show."""
+    if "://" not in text:
+        return re.sub(r"[^\s/\\:]+:[^\\]*@|(?<==).*", "", text)  # a URL typed with no scheme
+    scheme, _, rest = text.partition("://")
+    before, _, after = rest.rpartition("@")
+    host = re.match(r"(\[[\w:.]+\]|[\w.-]+)(:\d+(?=[/?#]|$))?", after)
+    is_certain = host and not re.search("[?=]", before)  # or the @ is itself inside a password in the query
+    return f"{scheme}://{host[0] if host and is_certain else '…'}"
+
+
+class Source(ABC):
+    """`open`, `read` and `close` are called by one thread at a time."""
+
+    name: str
+    description = ""  # what it really gives, once open
+
+    def __init__(self) -> None:
+        self.is_open = False
+        self.stopping = threading.Event()  # ends any wait inside `read`
+
+    def open(self) -> None:
+        self.is_open = True
+
+    @abstractmethod
+    def read(self) -> Frame | None:
+        """Wait for the next frame. None means that there is none just now."""
+
+    def close(self) -> None:
+        self.is_open = False
+
+
+class Recorded(Source):
+    """A source that can be paused, stepped and sought in."""
+
+    length = 0.0  # the last position
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.paused = False
+        self.ended = False
+        self.position = 0.0
+        self._lock = threading.Lock()
+        self._target: float | None = None
+        self._steps = 0
+
+    def seek(self, position: float) -> None:
+        with self._lock:
+            self._target, self._steps = min(max(position, 0), self.length), 0
+
+    def step(self, frames: int) -> None:
+        with self._lock:
+            self.paused = True
+            self._steps += frames
+
+    def read(self) -> Frame | None:
+        with self._lock:
+            target, self._target = self._target, None
+            step = 0 if target is not None else (self._steps > 0) - (self._steps < 0)
+            self._steps -= step
+        if target is not None or step < 0:
+            self.ended = False
+            frame = self._before(self.position) if target is None else self._at(target)
+        elif step or not (self.paused or self.ended):
+            frame = self._next(on_time=not step)
+        else:
+            frame = None
+        if frame is None:
+            self.stopping.wait(0.02)
+        elif frame.position is not None:
+            self.position = frame.position
+        return frame
+
+    def _is_due(self, moment: float) -> bool:
+        """Waits only briefly, so that a pause or a seek is never held up."""
+        self.stopping.wait(min(0.1, max(0.0, moment - time.monotonic())))
+        return time.monotonic() >= moment - 0.002
+
+    @abstractmethod
+    def _next(self, on_time: bool) -> Frame | None: ...
+
+    @abstractmethod
+    def _at(self, position: float) -> Frame | None: ...
+
+    @abstractmethod
+    def _before(self, position: float) -> Frame | None: ...

@@ -1,0 +1,25 @@
+"""A rendered cube, for when there is no camera."""
+
+import time
+
+from teachcam.live.frames import Frame
+from teachcam.live.sources.base import Source
+from teachcam.synthesis.cube.scenes import DemoScene
+
+FPS = 30
+
+
+class Demo(Source):
+    name = "Demo"
+    description = "1280×720, rendered"
+
+    def __init__(self, because_no_camera: bool = False) -> None:
+        super().__init__()
+        self.because_no_camera = because_no_camera
+        self._scene = DemoScene()
+        self._started = time.monotonic()
+
+    def read(self) -> Frame:
+        self.stopping.wait(-(time.monotonic() - self._started) % (1 / FPS))
+        picture, _ = self._scene.at(time.monotonic() - self._started)
+        return Frame(picture, time.monotonic())

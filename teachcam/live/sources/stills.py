@@ -1,0 +1,48 @@
+"""A picture, or a folder of them as a slide show."""
+
+import time
+from pathlib import Path
+
+from teachcam.errors import UserError
+from teachcam.live.frames import Frame
+from teachcam.live.sources.base import FrameError, Recorded, SourceError
+from teachcam.pictures import files_under, read_picture
+
+SECONDS_A_PICTURE = 1.0
+
+
+class Stills(Recorded):
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self.name = path.resolve().name
+        self._path = path
+        self._paths: list[Path] = []
+        self._index = -1
+        self._due = 0.0
+
+    def open(self) -> None:
+        self._paths = files_under(self._path) if self._path.is_dir() else [self._path]
+        if not self._paths:
+            raise SourceError(f"{self._path}: no pictures in this folder")
+        if len(self._paths) == 1:
+            read_picture(self._paths[0])
+        self.length = len(self._paths) - 1
+        super().open()
+
+    def _next(self, on_time: bool) -> Frame | None:
+        self.ended = self._index == self.length
+        return None if self.ended or (on_time and not self._is_due(self._due)) else self._at(self._index + 1)
+
+    def _before(self, position: float) -> Frame | None:
+        return self._at(max(0, self._index - 1))
+
+    def _at(self, position: float) -> Frame:
+        self._index = round(position)
+        path = self._paths[self._index]
+        try:
+            picture = read_picture(path)
+        except UserError as error:
+            raise FrameError(str(error)) from None
+        self.description = f"{path.name}, {picture.shape[1]}×{picture.shape[0]}"
+        self._due = time.monotonic() + SECONDS_A_PICTURE
+        return Frame(picture, time.monotonic(), self._index)

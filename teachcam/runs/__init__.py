@@ -1,0 +1,1 @@
+"""A training run as the trainer writes it and the app reads it."""

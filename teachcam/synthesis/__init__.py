@@ -1,0 +1,1 @@
+"""Making training pictures: views, camera faults, sprites and pasting."""

@@ -1,0 +1,1 @@
+"""Safe files, child processes, signals and command lines."""

@@ -1,0 +1,195 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+from PySide6.QtWidgets import QApplication
+
+from app import display
+from app.pages.live.clip_list import ClipList
+from app.shell.settings import Settings, settings_file
+from teachcam import UserError
+from teachcam.dataset import read_dataset
+from teachcam.inference.model_info import BUNDLED_MODEL
+from teachcam.live.outputs.snapshots import save_labelled_snapshot
+from teachcam.live.sources.video import read_video
+from teachcam.pictures import read_picture
+from tests.support import (
+    CUBE,
+    click,
+    cube_frames,
+    idle,
+    played,
+    put,
+    put_labelled,
+    result_at,
+    teachcam,
+    until,
+    write_video,
+)
+
+Key, Modifier = Qt.Key, Qt.KeyboardModifier
+
+
+def drop(window, path):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(path)])
+    window.dropEvent(
+        QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Modifier.NoModifier)
+    )
+
+
+@pytest.fixture
+def canvas(window, qtbot, tmp_path):
+    """The Live page's picture, showing one cube left of centre."""
+    drop(window, put(tmp_path / "cube.jpg", cube_frames(1)[0][:, 300:]))
+    until(qtbot, lambda: window.live_page.view.canvas.marks)
+    return window.live_page.view.canvas
+
+
+def test_the_box_is_painted_where_the_cube_is(canvas):
+    image, (x0, y0, _, y1) = canvas.grab().toImage(), canvas.marks[0].box.xyxy
+    scale = canvas.width() / canvas.picture.shape[1]
+    top = (canvas.height() - scale * canvas.picture.shape[0]) / 2
+    assert image.pixelColor(int(x0 * scale), int(top + scale * (y0 + y1) / 2)).getRgb()[:3] == canvas.marks[0].colour
+
+
+def test_slider_filter_and_mirror_act_on_a_still_picture(window, canvas, qtbot):
+    panel, box = window.live_page.panel, canvas.marks[0].box
+    qtbot.keyClick(canvas, Key.Key_M)
+    until(qtbot, lambda: canvas.marks[0].box.xyxy[2] == pytest.approx(980 - box.xyxy[0], abs=0.01))
+    cubes = panel.classes.topLevelItem(0)
+    until(qtbot, lambda: cubes.text(1) == "1" and "inference" in window.live_page.timing.text())
+    cubes.setCheckState(0, Qt.CheckState.Unchecked)
+    until(qtbot, lambda: not canvas.marks)
+    cubes.setCheckState(0, Qt.CheckState.Checked)
+    until(qtbot, lambda: canvas.marks)
+    qtbot.keyClick(panel.confidence.slider, Key.Key_End)
+    until(qtbot, lambda: not canvas.marks)
+    window.set_theme("dark")
+    window.close()
+    saved = Settings.load()
+    assert (saved.conf, saved.mirror, saved.theme) == (0.99, True, "dark")
+
+
+def test_snapshots(window, canvas, qtbot, home):
+    for _ in range(2):
+        click(qtbot, window.live_page.snapshot)
+    qtbot.keyClick(canvas, Key.Key_S, Modifier.ShiftModifier)
+    qtbot.keyClick(canvas, Key.Key_C, Modifier.ControlModifier)
+    idle(qtbot, window)
+    first, _ = (home / "pictures" / "teachcam").glob("snapshot-*.jpg")
+    (clean,) = read_dataset(first.with_name("labelled")).samples
+    differences = [np.abs(read_picture(path).astype(int) - canvas.picture).max() for path in (clean.path, first)]
+    assert differences[0] < 40 < differences[1]
+    np.testing.assert_allclose(clean.boxes.xyxy[0], canvas.marks[0].box.xyxy, atol=1)
+    assert QApplication.clipboard().image().size().toTuple() == (980, 720)
+    assert str(first.parent) in window.notices.text.text()
+
+
+def test_a_bad_model_or_file_gets_a_message_and_what_runs_keeps_running(window, qtbot, tmp_path):
+    window.live.open("demo")
+    for name in ("<b>bad.onnx", "bad.mp4", "bad.jpg"):
+        drop(window, put(tmp_path / name, "hello"))
+        until(qtbot, lambda name=name: name in window.problems.text.text())
+    found = window.live.stats.frames_with_detections
+    until(qtbot, lambda: window.live.stats.frames_with_detections > found + 2)
+    assert window.live.model is None and window.problems.text.textFormat() == Qt.TextFormat.PlainText
+
+    drop(window, good := put(tmp_path / "good.onnx", BUNDLED_MODEL.read_bytes()))
+    until(qtbot, lambda: window.live.model == good)
+
+
+def test_pause_holds_the_view_while_recording_and_clips_carry_on(window, qtbot, home):
+    live, page = window.live, window.live_page
+    live.open("demo")
+    until(qtbot, lambda: live.result)
+    click(qtbot, page.record)
+    page.panel.trigger.click()
+    qtbot.keyClick(page.view.canvas, Key.Key_Space)
+    until(qtbot, lambda: live.recording.recorder.frames > 3)
+    held = live.result.frame
+    until(qtbot, lambda: live.recording.recorder.frames > 10 and live.recording.clips.is_recording)
+    assert live.result.frame is held and page.pause.text() == "Play"
+    page.panel.trigger.click()
+    until(qtbot, lambda: live.recording.clips_saved)
+    click(qtbot, page.panel.clips_button)
+    assert not window.findChild(ClipList).clips.item(0).icon().pixmap(64).isNull()
+    window.close()
+    (recording,) = (home / "videos" / "teachcam").glob("*.mp4")
+    assert len(played(recording)) > 10
+
+
+def test_a_video_can_be_sought_and_stepped(window, qtbot, tmp_path):
+    def shows(index):
+        until(qtbot, lambda: live.result and live.result.frame.picture[0, :, 0].argmax() == index)
+
+    live, page = window.live, window.live_page
+    drop(
+        window,
+        write_video(
+            tmp_path / "a.mp4", [np.tile(255 * np.eye(64, dtype=np.uint8)[i, :, None], (64, 1, 3)) for i in range(45)]
+        ),
+    )
+    shows(44)
+    until(qtbot, lambda: page.pause.text() == "Play")
+    qtbot.keyClick(page.view.canvas, Key.Key_Comma)
+    shows(43)
+    page.seek_bar.setValue(700)
+    shows(21)
+    for key, index in ((Key.Key_Comma, 20), (Key.Key_Comma, 19), (Key.Key_Period, 20)):
+        qtbot.keyClick(page.view.canvas, key)
+        shows(index)
+    qtbot.keyClick(page.seek_bar, Key.Key_Home)
+    shows(0)
+
+
+def test_a_phones_rotation_flag_is_honoured(tmp_path):
+    stored = np.zeros((64, 128, 3), np.uint8)
+    stored[:, :32] = 255
+    (frame,) = read_video(write_video(tmp_path / "a.mp4", [stored], rotation=-90))  # a quarter turn clockwise
+    assert frame.picture.shape == (128, 64, 3) and frame.picture[:30].min() > 200
+
+
+@pytest.mark.parametrize("content", ["", "[1]", '{"conf": "high", "mirror": 3, "minutes": 9, "later": 1}'])
+def test_damaged_settings_fall_back_to_defaults(content):
+    put(settings_file(), content)
+    assert Settings.load() == Settings(minutes=9 if "minutes" in content else 5)
+
+
+@pytest.mark.skipif(not Path("/proc").exists(), reason="Linux only")
+def test_no_display_or_a_missing_library_says_what_to_do(monkeypatch):
+    bare = {name: value for name, value in os.environ.items() if "DISPLAY" not in name and name != "QT_QPA_PLATFORM"}
+    done = teachcam(env=bare)
+    assert done.returncode == 1 and "no display" in done.stderr and "teachcam detect" in done.stderr
+    put(Path("broken", "cv2.py"), "raise ImportError('libGL.so.1: cannot open shared object file')")
+    assert "libGL.so.1 is missing" in teachcam(env=bare | {"PYTHONPATH": "broken"}).stderr
+    monkeypatch.setitem(display._FOR_QT, "libnot-here.so.1", "libnot-here1")
+    with pytest.raises(UserError, match="apt install libnot-here1"):
+        display.prepare_display()
+
+
+def test_a_frame_with_no_box_is_not_saved_as_background():
+    assert not save_labelled_snapshot(result_at(0)).with_suffix(".xml").exists()
+
+
+def test_a_dropped_folder_with_labels_is_opened_and_keeps_its_pictures_during_training(window, qtbot, tmp_path):
+    picture = put_labelled(tmp_path / "set" / "a.jpg", [CUBE])
+    window.project.create("mug")
+    drop(window, picture.parent)
+    until(qtbot, lambda: window.project.workspace.root == picture.parent)
+    window.show_page("label")
+    idle(qtbot, window)
+    window.project.is_training = True
+    qtbot.keyClick(window.label_page.editor.canvas, Key.Key_Delete, Modifier.ShiftModifier)
+    assert picture.exists() and "during training" in window.problems.text.text()
+
+
+def test_duration_does_not_wait_for_ever(window, qtbot, monkeypatch):
+    monkeypatch.setattr("app.shell.window.FIRST_FRAME_PATIENCE", 0)
+    monkeypatch.setattr(window, "request_quit", lambda: asked.append(True))
+    asked = []
+    window.close_after(1000)
+    until(qtbot, lambda: asked)

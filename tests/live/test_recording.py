@@ -1,0 +1,153 @@
+import errno
+import io
+import os
+import signal
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from app import watch
+from teachcam.inference.model_info import BUNDLED_MODEL
+from teachcam.live import mp4
+from teachcam.live.outputs.clips import ClipRecorder, Trigger
+from teachcam.live.outputs.recorder import Recorder
+from teachcam.live.outputs.snapshots import list_clips
+from teachcam.live.outputs.worker import QUEUE_LENGTH
+from tests.probe import Probe
+from tests.support import (
+    CUBE,
+    MUG,
+    TEACHCAM,
+    cube_frames,
+    json_lines,
+    played,
+    put,
+    result_at,
+    teachcam,
+    until,
+    wait_for,
+    write_video,
+)
+
+
+def record(results, **options):
+    recorder = Recorder(Path("a.mp4"), **options)
+    for result in results:
+        recorder.handle(result)
+    recorder.finish()
+    return played("a.mp4")
+
+
+def test_it_is_timed_by_the_capture_clock_and_the_log_lines_up():
+    times = [0, 0.03, 0.5, 0.5, 2.25, 10]
+    frames = record([result_at(100 + seconds, [CUBE] * (seconds > 1), (321, 181)) for seconds in times], log=True)
+    lines = json_lines(Path("a.jsonl"))
+    assert [seconds for seconds, _ in frames] == pytest.approx(times, abs=0.002)
+    assert [(line["frame"], line["time"]) for line in lines] == [
+        (i, pytest.approx(t)) for i, (t, _) in enumerate(frames)
+    ]
+    assert [len(line["detections"]) for line in lines] == [int(picture.std() > 3) for _, picture in frames]
+
+
+def test_clean_video_keeps_its_colours_and_another_size_gets_bars():
+    orange = np.full((90, 90, 3), (20, 120, 230), np.uint8)
+    first, second = record([result_at(0, [CUBE]), result_at(1, [CUBE], picture=orange)], annotate=False, log=True)
+    assert first[1].std() < 2
+    np.testing.assert_allclose(second[1][90, [10, 160]], [(0, 0, 0), (20, 120, 230)], atol=6)
+    assert json_lines(Path("a.jsonl"))[1]["detections"][0]["box"] == [110, 20, 250, 120]
+
+
+@pytest.mark.parametrize("ending", ["SIGKILL", "SIGTERM", "SIGINT"])
+def test_however_it_ends_the_file_plays(ending, camera, tmp_path):
+    other = put(tmp_path / "other.onnx", BUNDLED_MODEL.read_bytes())
+    with Probe("--source", 0, "--record", "a.mp4", env=camera.env) as app:
+        app.wait_for_frames()
+        app.open_model(other)
+        app.wait(lambda state: state["model"] == str(other) and state["recorded"] > 2)
+        app.process.send_signal(getattr(signal, ending))
+        status = app.process.wait(60)
+    lost = app.states[-1]["recorded"] - played("a.mp4")[-1][0]
+    assert lost < 1 if ending == "SIGKILL" else (status, lost <= 0.001) == (0, True)
+
+
+def test_a_full_disk_stops_it_with_a_message_and_leaves_a_file_that_plays(window, qtbot, monkeypatch):
+    class SmallDisk(io.FileIO):
+        def write(self, data):
+            if self.tell() >= window.room:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            return super().write(data[: window.room - self.tell()])
+
+    window.room = 10**9
+    monkeypatch.setattr(mp4, "_Disk", type("Disk", (mp4._Disk, SmallDisk), {}))
+    window.live.open("demo")
+    window.live.recording.start(Path("a.mp4"))
+    until(qtbot, lambda: window.live.recording.recorder.seconds > 2)
+    window.room = Path("a.mp4").stat().st_size + 100
+    until(qtbot, window.problems.isVisible)
+    assert "a.mp4: No space left" in window.problems.text.text()
+    assert played("a.mp4")[-1][0] > 1 and not window.live_page.record.isChecked()
+
+
+def test_a_folder_that_cannot_be_written_gets_a_message(window, home):
+    put(home / "videos", "a file where the folder should be")
+    window.live_page.record.click()
+    assert "Cannot record" in window.problems.text.text() and not window.live_page.record.isChecked()
+
+
+def test_record_never_overwrites():
+    done = teachcam("--source", "demo", "--record", put(Path("a.mp4"), "precious"), "--duration", 1)
+    assert (done.returncode, Path("a.mp4").read_text()) == (1, "precious")
+
+
+def test_a_slow_disk_drops_counted_frames_and_never_blocks(monkeypatch):
+    disk_is_ready, write = threading.Event(), mp4._Disk.write
+    monkeypatch.setattr(mp4._Disk, "write", lambda disk, data: disk_is_ready.wait(60) and write(disk, data))
+    recorder = Recorder(Path("a.mp4"))
+    recorder.start()
+    for index in range(100):
+        recorder.offer(result_at(time.monotonic() + index / 30))
+    recorder.stop()
+    disk_is_ready.set()
+    recorder.join()
+    assert recorder.dropped >= 99 - QUEUE_LENGTH
+    assert len(played("a.mp4")) == 100 - recorder.dropped
+
+
+def test_each_event_gets_a_clip_with_the_seconds_around_it(tmp_path):
+    saved = []
+    clips = ClipRecorder(tmp_path, Trigger(frozenset({"cube"}), before=2, after=1), saved.append)
+    for tenth in range(400):
+        seen = [CUBE] if 100 <= tenth < 120 or 125 <= tenth < 130 or 300 <= tenth < 310 else [MUG] * (tenth == 200)
+        clips.handle(result_at(tenth / 10, seen))
+        assert sum(map(len, clips._recent)) <= 32
+    clips.finish()
+    assert len(saved) == 2 and list_clips(tmp_path) == saved[::-1]
+    for path, length in zip(saved, (3, 1), strict=True):
+        frames = played(path)
+        boxed = [seconds for seconds, picture in frames if picture.std() > 3]
+        assert 2 <= boxed[0] <= 3.1 and boxed[-1] - boxed[0] == pytest.approx(length - 0.1)
+        assert frames[-1][0] - boxed[-1] == pytest.approx(1, abs=0.15)
+        assert path.with_suffix(".jpg").stat().st_size
+
+
+def test_watch_finds_the_event_in_a_video(tmp_path):
+    blank = [np.full((360, 640, 3), 90, np.uint8)] * 20
+    video = write_video(tmp_path / "a.mp4", blank + cube_frames(6, 640, 360) + blank, fps=10)
+    watch.main(["--source", str(video), "--class", "Rubix Cube", "--out", "clips", "--before", "0.5", "--after", "0.5"])
+    (clip,) = list_clips(Path("clips"))
+    assert 1.5 <= played(clip)[-1][0] <= 3
+
+
+def test_watch_runs_with_no_display_and_finishes_its_clip(camera):
+    env = {name: value for name, value in camera.env.items() if name not in ("DISPLAY", "QT_QPA_PLATFORM")}
+    with subprocess.Popen([*TEACHCAM, "watch", "--out", "clips"], env=env, stdout=subprocess.PIPE, text=True) as child:
+        wait_for(lambda: list(Path("clips").glob("*.jpg")))
+        camera.set("plugged", False)
+        next(line for line in child.stdout if "unplugged" in line)
+        child.terminate()
+        assert "Saved" in child.stdout.read() and child.wait() == 0
+    assert played(list_clips(Path("clips"))[0])

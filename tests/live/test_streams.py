@@ -1,0 +1,116 @@
+"""Network cameras, against a loopback MJPEG server."""
+
+import base64
+import http.server
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from PySide6.QtWidgets import QComboBox, QLabel
+
+from teachcam.live.capture import Capture
+from teachcam.live.sources.base import without_password
+from teachcam.live.sources.stream import Stream
+from teachcam.pictures import encode_jpeg
+from tests.support import contents, cube_frames, teachcam, until
+
+PASSWORD = "s3cr3t"
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        server = self.server
+        while server.mode == "silent":
+            time.sleep(0.02)
+        if self.headers["Authorization"] != "Basic " + base64.b64encode(f"me:{PASSWORD}".encode()).decode():
+            self.send_response(401)
+            self.send_header("WWW-Authenticate", 'Basic realm="camera"')
+            self.end_headers()
+            return
+        self.send_response(200)
+        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+        self.end_headers()
+        while server.mode != "drop":
+            if server.mode != "silent":
+                head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(server.jpeg)}\r\n\r\n"
+                self.wfile.write(head.encode() + server.jpeg + b"\r\n")
+            time.sleep(0.05)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server():
+    result = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    result.handle_error = lambda *_: None  # a client that hangs up
+    result.mode, result.jpeg = "play", encode_jpeg(cube_frames(1, 640, 360)[0])
+    result.url = f"http://me:{PASSWORD}@127.0.0.1:{result.server_port}/video?key={PASSWORD}"
+    threading.Thread(target=result.serve_forever, args=(0.01,)).start()
+    yield result
+    result.mode = "drop"
+    result.shutdown()
+    result.server_close()
+
+
+def test_each_fault_is_named_and_no_password_gets_out(server, window, qtbot, home, capfd):
+    live, banner, seen = window.live, window.live_page.view.fault_banner, set()
+
+    def shows(text):
+        seen.update(label.text() + label.toolTip() for label in window.findChildren(QLabel))
+        seen.update(box.currentText() for box in window.findChildren(QComboBox))
+        return banner.isVisible() and text in banner.text()
+
+    def recovers():
+        server.mode, before = "play", live.stats.frames_with_detections
+        until(qtbot, lambda: not shows("") and live.stats.frames_with_detections > before + 2)
+
+    live.settings.log = True
+    live.recording.start()
+    live.open(server.url)
+    recovers()
+    server.mode = "silent"
+    until(qtbot, lambda: shows("stalled"))
+    until(qtbot, lambda: shows("does not answer"))
+    recovers()
+    server.mode = "drop"
+    until(qtbot, lambda: shows("dropped"))
+    recovers()
+    server.jpeg = b"\xff\xd8 junk \xff\xd9"
+    until(qtbot, lambda: shows("damaged frame"))
+    server.jpeg = encode_jpeg(cube_frames(1, 480, 360)[0])
+    until(qtbot, lambda: "now gives 480×360" in window.notices.text.text())
+    window.close()
+
+    assert {path.suffix for path in contents(home)} == {".mp4", ".jsonl", ".json"}
+    assert not any(PASSWORD.encode() in str(path).encode() + content for path, content in contents(home).items())
+    assert PASSWORD not in "".join([*seen, *capfd.readouterr()])
+
+
+def test_a_refused_password_is_not_tried_again_at_once(server, monkeypatch):
+    source, waits = Stream(server.url.replace(PASSWORD, "mistyped")), []
+    monkeypatch.setattr(source.stopping, "wait", lambda seconds: (waits.append(seconds), source.stopping.set()))
+    Capture(source, print, print).join()
+    assert waits[0] >= 60
+
+
+def test_a_wrong_password_is_named_and_not_repeated(server):
+    done = teachcam("watch", "--source", server.url.replace(PASSWORD, "mistyped"), "--out", Path("clips"))
+    assert done.returncode == 1 and "refused the user name or password" in done.stderr
+    assert "mistyped" not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("rtsp://me:SECRET@camera.example:554/1", "rtsp://camera.example:554"),
+        ("rtsp://me:S@EC/RE#T@camera.example/1", "rtsp://camera.example"),
+        ("rtsp://[::1]/user=me_password=SECRET_channel=1", "rtsp://[::1]"),
+        ("http://camera.example/video?pwd=SEC@RET", "http://…"),
+        ("me:SECRET@camera.example/1", "camera.example/1"),
+        ("camera.example/1?user=me&pwd=SECRET", "camera.example/1?user="),
+    ],
+)
+def test_only_the_host_is_shown(url, shown):
+    assert without_password(url) == shown

@@ -1,0 +1,57 @@
+import numpy as np
+
+from teachcam.boxes import Box, Boxes
+from teachcam.live.tracker import Tracker
+
+
+def at(x, score=0.9, label="cube", y=100):
+    return Box(label, (x, y, x + 60, y + 60), score)
+
+
+def track(frames):
+    tracker = Tracker()
+    return [
+        tracker.update(Boxes.of(boxes, ["cube", "mug"]), i / 30, 0.5, (2000, 720)) for i, boxes in enumerate(frames)
+    ]
+
+
+def ids(shown):
+    return [[box.track_id for box in boxes] for boxes in shown]
+
+
+def test_a_fast_object_is_not_trailed_and_missed_frames_are_bridged():
+    shown = track([[] if 10 <= index < 13 else [at(50 * index)] for index in range(30)])
+    assert ids(shown) == [[1]] * 30
+    np.testing.assert_allclose([boxes.xyxy[0, 0] for boxes in shown], 50 * np.arange(30), atol=2)
+
+
+def test_jitter_is_smoothed():
+    noisy = 300 + np.random.default_rng(0).normal(0, 0.8, 100)
+    steady = [boxes.xyxy[0, 0] for boxes in track([[at(x)] for x in noisy])]
+    assert np.diff(steady).std() < 0.7 * np.diff(noisy).std()
+
+
+def test_one_frame_blips_and_weak_boxes_start_nothing():
+    assert ids(track([[], [at(0)], [], [at(500, 0.3)], [at(500, 0.3)], [at(500, 0.3)]])) == [[]] * 6
+
+
+def test_a_dip_in_score_does_not_flicker_but_a_lasting_one_hides_the_box():
+    shown = ids(track([[at(0)]] * 3 + [[at(0, 0.3)]] * 10 + [[at(0)]] + [[at(0, 0.3)]] * 40))
+    assert shown[:14] == [[1]] * 14 and shown[-1] == []
+
+
+def test_an_object_that_leaves_is_dropped_and_a_later_one_gets_a_new_id():
+    shown = ids(track([[at(0)]] * 3 + [[]] * 40 + [[at(0)]] * 2))
+    assert (shown[9], shown[-1]) == ([], [2])
+
+
+def test_crossing_objects_keep_their_ids():
+    shown = track([[at(20 * index, 0.9), at(600 - 20 * index, 0.8, y=110)] for index in range(30)])
+    assert [(box.track_id, round(box.xyxy[0])) for box in shown[-1]] == [(1, 580), (2, 20)]
+
+
+def test_a_track_never_changes_class():
+    assert {(box.label, box.track_id) for box in track([[at(0)], [at(0, label="mug")], [at(0, label="mug")]])[-1]} == {
+        ("cube", 1),
+        ("mug", 2),
+    }

@@ -1,0 +1,22 @@
+import numpy as np
+import pytest
+
+from teachcam.boxes import Box, Boxes
+from teachcam.pictures import encode_jpeg
+from teachcam.synthesis.views import DatasetViews, LabelledFiles
+from train.engine.schedule import Schedule
+
+
+@pytest.mark.parametrize(
+    ("object_side", "epochs_done", "epochs", "usual_side"),
+    [(380, 10, 1000, 224), (380, 60, 1000, 416), (380, 8, 10, 416), (60, 60, 1000, 224), (60, 8, 10, 256)],
+)
+def test_views_grow_late_in_a_run_or_once_large_objects_have_been_shrunken_for_long(
+    tmp_path, object_side, epochs_done, epochs, usual_side
+):
+    (path := tmp_path / "a.jpg").write_bytes(encode_jpeg(np.zeros((416, 416, 3), np.uint8)))
+    boxes = Boxes.of([Box("thing", (0, 0, object_side, object_side))], ["thing"])
+    views = DatasetViews(LabelledFiles([path], [boxes]), np.array([object_side]))
+    schedule = Schedule(views=epochs, views_done=epochs_done)
+
+    assert np.median([len(views.batch(2, schedule)[0][0]) for _ in range(31)]) == usual_side

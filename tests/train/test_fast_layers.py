@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional
+from ultralytics.cfg import get_cfg
+
+from train.engine.bases import load_base
+from train.families.nano.fast_layers import Depthwise, fold, set_half_precision
+
+
+@pytest.mark.parametrize("size", [(6, 6), (7, 10), (12, 5), (1, 2)])
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize("side", [3, 5])
+def test_depthwise_gradients_are_torchs_own(side, stride, size):
+    torch.manual_seed(0)
+    inputs = [torch.randn(shape, requires_grad=True) for shape in ((3, 8, *size), (8, 1, side, side), (8,))]
+    ours, theirs = Depthwise.apply(*inputs, stride), functional.conv2d(*inputs, stride, side // 2, groups=8)
+    outer = torch.randn_like(theirs)
+
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(
+        torch.autograd.grad(ours, inputs, outer), torch.autograd.grad(theirs, inputs, outer), atol=1e-4, rtol=1e-4
+    )
+
+
+# Folding is exact. bfloat16 has 8 bits, and its rounding is not averaged away in a batch of two.
+@pytest.mark.parametrize(("is_half", "loss_error", "least_cosine"), [(False, 1e-4, 0.999), (True, 0.05, 0.8)])
+def test_the_shortcuts_keep_the_loss_and_the_direction_of_a_step(is_half, loss_error, least_cosine):
+    model = load_base("bundled", ["thing"]).model.requires_grad_()
+    model.args = get_cfg()
+    model.eval().model[-1].train()  # fixed statistics, with the head's raw outputs
+    torch.manual_seed(0)
+    batch = {
+        "img": functional.interpolate(torch.rand(2, 3, 8, 8), size=96),
+        "bboxes": torch.tensor([[0.5, 0.5, 0.4, 0.4], [0.3, 0.6, 0.5, 0.3]]),
+        "cls": torch.zeros(2, 1),
+        "batch_idx": torch.tensor([0.0, 1.0]),
+    }
+
+    def step():
+        model.zero_grad()
+        loss = model(batch)[0].sum()
+        loss.backward()
+        return loss.item(), torch.cat([p.grad.flatten() for p in model.parameters() if p.grad is not None]).numpy()
+
+    plain_loss, plain = step()
+    fold(model, None)
+    set_half_precision(model, is_half)
+    loss, gradient = step()
+
+    assert loss == pytest.approx(plain_loss, rel=loss_error)
+    assert gradient @ plain / np.linalg.norm(gradient) / np.linalg.norm(plain) > least_cosine

@@ -1,0 +1,135 @@
+import json
+import signal
+import subprocess
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+from app import detect
+from teachcam import Detector, UserError
+from teachcam.dataset import read_dataset
+from teachcam.runs.events import Finished, Progress, from_line
+from teachcam.runs.folder import Run
+from teachcam.synthesis.cube.sample import write_sample
+from tests.support import CUBE, TEACHCAM, contents, json_lines, put, put_labelled, wait_for
+from train import evaluate, finetune
+from train.engine.bases import load_base
+from train.engine.schedule import Schedule
+from train.export.onnx_file import check_agreement
+from train.families.nano.network import build_nano
+
+
+@pytest.fixture(scope="module")
+def sample(tmp_path_factory):
+    """Rendered cubes under a name that the bundled model does not know, so it has to learn."""
+    folder = tmp_path_factory.mktemp("sample")
+    write_sample(folder, pictures=30, seed=1)
+    for xml in folder.rglob("*.xml"):
+        xml.write_text(xml.read_text().replace("Rubix Cube", "Würfel"), encoding="utf-8")
+    return folder
+
+
+def test_a_run_learns_and_leaves_all_that_it_promises(sample, capsys):
+    before, run = contents(sample), Run(Path("it's mine"))
+    finetune.main([str(sample), "--epochs", "25", "--out", str(run.folder)])
+    printed, metrics, model = capsys.readouterr().out, run.metrics(), Detector(run.model)
+    assert metrics["map50"] > 0.7
+    assert all(word in printed for word in ("mAP50-95", "precision", "recall", "mean IoU", "teachcam --model"))
+    assert (model.info.names, model.conf) == (("Würfel",), metrics["threshold"])
+    assert "Training loss" in run.report.read_text(encoding="utf-8")
+    assert contents(sample) == before and not run.is_unfinished
+
+    digests = {str(item.path): item.facts.digest for item in read_dataset(sample).samples}
+    for part in ("train", "val"):
+        assert detect.main([str(run.folder / "split" / f"{part}.txt"), "--jsonl", "out.jsonl"]) == 0
+        seen = {digests[line["source"]] in model.info.trained_on for line in json_lines(Path("out.jsonl"))}
+        assert seen == {part == "train"}
+    evaluate.main([str(run.model), str(sample)])
+    assert "so the score is optimistic" in capsys.readouterr().out
+
+    finetune.main([str(sample), "--epochs", "1", "--base", str(run.checkpoint), "--out", "again"])
+    again = Run(Path("again")).metrics()
+    assert (again["base"]["map50"], again["pictures_trained_on"]) == (pytest.approx(metrics["map50"]), 0)
+    with pytest.raises(UserError, match="never overwritten"):
+        finetune.main([str(sample), "--out", str(run.folder)])
+
+
+@pytest.mark.parametrize("name", ["yolo11n", "yolo26n"])
+def test_a_stock_checkpoint_as_base(name, stock_checkpoint, tmp_path):
+    for index in range(4):
+        put_labelled(tmp_path / "set" / f"{index}.jpg", [CUBE])
+    finetune.main([str(tmp_path / "set"), "--epochs", "2", "--base", str(stock_checkpoint(name))])
+    assert Detector("runs/set/model.onnx").info.names == ("cube",)
+
+
+def test_the_bundled_base_is_the_cube_detector_only_for_data_with_its_class():
+    cubes, general = load_base("bundled", ["mug", "rubix cube"]), load_base("bundled", ["mug"])
+    assert cubes.info.trained_on == Detector().info.trained_on and not general.info.trained_on
+    assert general.info.names == ("mug",) and general.as_it_was is None
+
+
+def test_ctrl_c_keeps_a_model_and_resume_carries_on_after_a_kill(sample):
+    def train_until(condition, then, *arguments):
+        command = [*TEACHCAM, "finetune", *map(str, arguments), "--events"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
+            events = map(from_line, child.stdout)
+            progress = next(event for event in events if isinstance(event, Progress) and condition(event))
+            then(child)
+            return progress, list(events)[-1:], child.wait()
+
+    def check_monitor_and_interrupt(child):
+        wait_for(
+            lambda: b"train/loss" in urllib.request.urlopen("http://127.0.0.1:9000/data/plugin/scalars/tags").read()
+        )
+        child.send_signal(signal.SIGINT)
+
+    run, options = Run(Path("runs", sample.name)), (sample, "--epochs", 5000, "--monitor")
+    first, last, status = train_until(lambda event: event.epoch > 1, check_monitor_and_interrupt, *options)
+    assert (last, status) == ([Finished(str(run.folder))], 0)
+    assert Detector(run.model).info.names == ("Würfel",) and run.is_unfinished
+
+    second, _, status = train_until(bool, subprocess.Popen.kill, "--resume")
+    assert second.epoch > first.epoch and status != 0
+    third, last, status = train_until(bool, lambda child: child.stdin.close(), "--resume")
+    assert (third.epoch, last, status) == (second.epoch, [Finished(str(run.folder))], 0)
+    assert len(json.loads(run.metrics_file.read_text())["history"]) > 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--base", "nothing.pt"], "no such checkpoint"),
+        (["--base", "text.pt"], "not a PyTorch checkpoint"),
+        (["--device", "cuda:99"], "not on this machine"),
+        (["--resume"], "no unfinished run"),
+        (["--val", "nowhere"], "no such folder"),
+    ],
+)
+def test_refusals_leave_no_run_behind(arguments, cause, sample):
+    put(Path("text.pt"), "hello")
+    with pytest.raises(UserError, match=cause):
+        finetune.main([str(sample), *arguments])
+    assert not Path("runs").exists()
+
+
+def test_an_export_that_differs_from_its_checkpoint_is_refused():
+    from teachcam.inference.model_info import BUNDLED_MODEL
+    from tests.support import cube_frames
+
+    with pytest.raises(UserError, match="other results"):
+        check_agreement(build_nano(["other"], pretrained=False), BUNDLED_MODEL, cube_frames(1)[0])
+
+
+def test_the_schedule_ends_at_either_limit_and_shortens_only_when_open():
+    bounded = Schedule.for_dataset(100, epochs=10, seconds=60)
+    bounded.views_done, bounded.seconds_done = 100, 30
+    bounded.shorten_if_converged([0.8] * 9)
+    assert (bounded.progress, bounded.seconds_left, bounded.views) == (0.5, 30, 1000)
+
+    open_ended = Schedule.for_dataset(1000, None, None)
+    open_ended.views_done = 5000
+    open_ended.shorten_if_converged([0.3, 0.4, 0.5, 0.6, 0.7, 0.8])
+    assert open_ended.progress == 0.05
+    open_ended.shorten_if_converged([0.3, 0.8, 0.8, 0.79, 0.8, 0.8])
+    assert open_ended.progress == 0.5

@@ -1,0 +1,1 @@
+"""A training run from top to bottom, and its one loop."""

@@ -1,0 +1,66 @@
+"""Reading and writing `.pt` files: Ultralytics' checkpoint format, with our metadata under one more key."""
+
+import copy
+import shutil
+import tempfile
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from ultralytics.nn.tasks import DetectionModel, torch_safe_load
+
+from teachcam.errors import UserError
+from teachcam.inference.letterbox import INPUT_SIZE, STRIDE
+from teachcam.inference.model_info import METADATA_KEY, ModelInfo
+from teachcam.system.files import replacing
+
+WEIGHTS_KEY = "baseline_weights"
+Weights = dict[str, torch.Tensor]
+
+
+def info_of(model: DetectionModel) -> ModelInfo:
+    stride = max(STRIDE, int(model.stride.max()))
+    names = tuple(str(model.names[index]) for index in range(len(model.names)))
+    return ModelInfo(names, INPUT_SIZE + -INPUT_SIZE % stride, stride, output_as_rows=bool(model.end2end))
+
+
+def read_checkpoint(path: Path) -> tuple[DetectionModel | Weights, ModelInfo]:
+    if not zipfile.is_zipfile(path):
+        raise UserError(f"{path}: not a PyTorch checkpoint")
+    try:
+        with tempfile.TemporaryDirectory() as folder:  # Ultralytics strips apostrophes from paths
+            content = torch_safe_load(shutil.copy(path, Path(folder, "checkpoint.pt")), safe_only=True)[0]
+        if WEIGHTS_KEY in content:
+            return dict(content[WEIGHTS_KEY]), ModelInfo.from_metadata(content[METADATA_KEY])
+        model = content.get("ema") or content["model"]
+        if type(model) is not DetectionModel:
+            raise ValueError(f"it holds a {type(model).__name__}")
+        info = info_of(model)
+        if METADATA_KEY in content:
+            info = replace(ModelInfo.from_metadata(content[METADATA_KEY]), output_as_rows=info.output_as_rows)
+    except Exception as error:  # unpickling can raise anything
+        reason = str(error).splitlines()[0].removeprefix("ERROR ❌️ ").partition(". Use an official")[0]
+        raise UserError(f"{path}: not an Ultralytics detection checkpoint that is safe to open ({reason})") from None
+    return model.float().eval(), info
+
+
+def load_checkpoint(path: Path) -> tuple[DetectionModel, ModelInfo]:
+    model, info = read_checkpoint(path)
+    if isinstance(model, dict):
+        raise UserError(f"{path}: only a YOLO can be a base, and this is a model of --arch {info.arch}")
+    return model, info
+
+
+def save_checkpoint(model: DetectionModel, info: ModelInfo, path: Path) -> None:
+    model = copy.deepcopy(model).to(memory_format=torch.contiguous_format)
+    model.criterion = None
+    model.args = {"task": "detect", "imgsz": info.size}
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        torch.save({"model": model, "train_args": model.args, "epoch": -1, METADATA_KEY: info.to_metadata()}, file)
+
+
+def save_baseline_checkpoint(weights: Weights, info: ModelInfo, path: Path) -> None:
+    """Bare weights, since restricted unpickling would refuse torchvision's classes."""
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        torch.save({WEIGHTS_KEY: weights, METADATA_KEY: info.to_metadata()}, file)

@@ -1,0 +1,1 @@
+"""The families of detector, one room each. `teachcam.runs.families` lists them."""

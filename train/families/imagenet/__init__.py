@@ -1,0 +1,1 @@
+"""The ImageNet backbones that the classic families share."""

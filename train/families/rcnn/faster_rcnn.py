@@ -1,0 +1,55 @@
+"""torchvision's Faster R-CNN with a feature pyramid, sized for a CPU."""
+
+import torch
+from torch import nn
+from torchvision.models.detection import FasterRCNN
+from torchvision.models.detection.anchor_utils import AnchorGenerator
+from torchvision.models.detection.backbone_utils import BackboneWithFPN
+from torchvision.models.detection.image_list import ImageList
+from torchvision.ops import MultiScaleRoIAlign
+
+from teachcam.synthesis.views import DatasetViews, Labelled
+from train.engine.schedule import Schedule
+from train.families.family import as_columns
+from train.families.imagenet.backbones import normalised
+from train.families.imagenet.mobilenet import BATCH, MobileNetDetector
+
+PYRAMID_BLOCKS = (12, 16)  # they end strides 16 and 32, and pooling adds 64
+PYRAMID_CHANNELS = 128
+ANCHOR_SIDES = ((20, 40, 64), (96, 128, 176), (240, 320, 416))
+PROPOSALS, TRAINING_REGIONS = 100, 32  # for each picture. The stock 1,000 and 512 would cost more than all the rest.
+
+
+class FasterRcnn(MobileNetDetector):
+    has_fixed_order = False
+
+    def _build(self, features: nn.Sequential, classes: int) -> nn.Module:
+        levels = {str(block): str(level) for level, block in enumerate(PYRAMID_BLOCKS)}
+        channels = [features[block].out_channels for block in PYRAMID_BLOCKS]
+        return FasterRCNN(
+            BackboneWithFPN(features, levels, channels, PYRAMID_CHANNELS),
+            classes,
+            rpn_anchor_generator=AnchorGenerator(ANCHOR_SIDES, ((0.5, 1.0, 2.0),) * len(ANCHOR_SIDES)),
+            rpn_pre_nms_top_n_train=3 * PROPOSALS,
+            rpn_post_nms_top_n_train=2 * PROPOSALS,
+            rpn_pre_nms_top_n_test=3 * PROPOSALS,
+            rpn_post_nms_top_n_test=PROPOSALS,
+            box_roi_pool=MultiScaleRoIAlign(list(levels.values()), output_size=7, sampling_ratio=2),
+            box_batch_size_per_image=TRAINING_REGIONS,
+            _skip_resize=True,  # the views are already at the letterbox's scale
+        )
+
+    def _batch(self, views: DatasetViews, schedule: Schedule) -> list[Labelled]:
+        return views.batch(BATCH, schedule)
+
+    def forward(self, picture: torch.Tensor) -> torch.Tensor:
+        """A column for each proposal, with its best class's box. Suppression is left to the Detector."""
+        rcnn, heads = self.detector, self.detector.roi_heads
+        sizes = [(picture.shape[2], picture.shape[3])]
+        maps = rcnn.backbone(normalised(picture))
+        proposals = rcnn.rpn(ImageList(picture, sizes), maps)[0]
+        logits, offsets = heads.box_predictor(heads.box_head(heads.box_roi_pool(maps, proposals, sizes)))
+        scores = logits.softmax(dim=1)[:, 1:]
+        first_of_best = 4 * (scores.argmax(dim=1, keepdim=True) + 1)
+        chosen = offsets.gather(1, first_of_best + torch.arange(4, device=offsets.device))
+        return as_columns(heads.box_coder.decode_single(chosen, proposals[0]), scores)

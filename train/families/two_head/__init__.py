@@ -1,0 +1,1 @@
+"""One box and one class for a picture."""
