@@ -21,8 +21,9 @@ from teachcam.live.sources.base import without_password
 from teachcam.live.sources.video import VIDEO_SUFFIXES, VideoFile, read_video
 from teachcam.pictures import PICTURE_SUFFIXES, encode_jpeg, files_under, read_picture
 from teachcam.system.command_line import add_detector_options
-from teachcam.system.files import claim_free_path, prepare_output, read_text, write_new
+from teachcam.system.files import claim_free_path, prepare_output, write_new
 from teachcam.system.quit_signals import on_quit_signals
+from teachcam.system.text import read_text
 
 FRAME_SECONDS = 1 / 30  # when pictures are tracked as the frames of a clip
 

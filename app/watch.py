@@ -45,9 +45,9 @@ def watch_live(source: Source, tuning: Tuning, clips: ClipRecorder, seconds: flo
     pipeline.add_sink(clips.offer)
     clips.start()
     pipeline.switch_to(source)
-    end, fault = time.monotonic() + seconds, ""
+    end, fault = time.perf_counter() + seconds, ""
     try:
-        while time.monotonic() < end and not stop.is_set() and not clips.is_finished:
+        while time.perf_counter() < end and not stop.is_set() and not clips.is_finished:
             time.sleep(0.1)
             if isinstance(source, Recorded) and source.ended:
                 break

@@ -25,7 +25,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         _, env = camera_playing(arguments.video, scratch)
-        launched = time.monotonic()
+        launched = time.perf_counter()
         with probe.Probe("--source", 0, env=env, python=arguments.python) as app:
             first_box = app.wait(lambda state: state["with_boxes"])["time"] - launched
 

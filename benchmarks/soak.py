@@ -32,11 +32,11 @@ def main():
                 camera.set("plugged", False)
                 time.sleep(UNPLUGGED_SECONDS)
                 camera.set("plugged", True)
-                replugged = time.monotonic()
+                replugged = time.perf_counter()
                 first = app.wait_for_frames(1)
                 time.sleep(20)
                 app.open_model(models[minute % 2])
-                time.sleep(started + 60 * minute - time.monotonic())
+                time.sleep(started + 60 * minute - time.perf_counter())
                 last = app.wait(lambda state, minute=minute: state["model"] == str(models[minute % 2]))
                 fps = (last["shown"] - first["shown"]) / (last["time"] - first["time"])
                 memory = process.memory_info().rss / 1e6

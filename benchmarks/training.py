@@ -69,9 +69,9 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         held = write_without_held_out(arguments.dataset, scratch / "data")
-        started = time.monotonic()
+        started = time.perf_counter()
         train(arguments.base, minutes, scratch)
-        taken, detector = (time.monotonic() - started) / 60, Detector(scratch / "run" / "model.onnx")
+        taken, detector = (time.perf_counter() - started) / 60, Detector(scratch / "run" / "model.onnx")
         if arguments.keep:
             shutil.copytree(scratch / "run", arguments.keep)
         # `raccoon` has copies of some training pictures in its test list.

@@ -24,10 +24,10 @@ def main():
     require_unused(out := arguments.out)
     for sample in read_dataset(arguments.caltech3).samples:
         write_copy(sample, out / ("held" if is_held_out("caltech3", sample) else "rest") / sample.path.parent.name)
-    started = time.monotonic()
+    started = time.perf_counter()
     options = "--val", out / "held", "--arch", "two-head", "--out", out / "run"
     subprocess.run(module_command("train.finetune", out / "rest", *options), check=True)
-    minutes, memory = (time.monotonic() - started) / 60, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
+    minutes, memory = (time.perf_counter() - started) / 60, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
     metrics = Run(out / "run").metrics()
     print(
         f"{minutes:.1f} minutes, {memory:.1f} GB, class accuracy {metrics['class_accuracy']:.2%}, "

@@ -19,9 +19,9 @@ class Probe:
 
     def wait(self, condition, seconds=60):
         """The first state from now on that meets the condition."""
-        start, deadline = len(self.states), time.monotonic() + seconds
+        start, deadline = len(self.states), time.perf_counter() + seconds
         while not (state := next(filter(condition, self.states[start:]), None)):
-            assert self.process.poll() is None and time.monotonic() < deadline, self.states[-1:]
+            assert self.process.poll() is None and time.perf_counter() < deadline, self.states[-1:]
             time.sleep(0.02)
         return state
 
@@ -56,7 +56,7 @@ def _run():
         if not models.empty():
             live.load_model(Path(models.get()))
         state = {
-            "time": time.monotonic(),
+            "time": time.perf_counter(),
             "fault": view.fault_banner.text() if view.fault_banner.isVisible() else "",
             "demo": view.demo_banner.text() if view.demo_banner.isVisible() else "",
             "notice": window.notices.text.text(),

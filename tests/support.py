@@ -39,9 +39,9 @@ def teachcam(*arguments, **options):
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.perf_counter() + PATIENCE
     while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
+        assert time.perf_counter() < deadline, "waited in vain"
         time.sleep(0.02)
     return value
 

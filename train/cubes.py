@@ -14,6 +14,7 @@ import numpy as np
 
 from teachcam import Detector
 from teachcam.errors import run_command
+from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.cube.scenes import CUBE_CLASS
 from teachcam.system.files import write_atomically
 from train.engine.bases import GENERAL_BASE, load_base
@@ -21,7 +22,6 @@ from train.engine.checkpoint import info_of, load_checkpoint, save_checkpoint
 from train.engine.console import Console
 from train.engine.fit import Recipe, fit
 from train.engine.logbook import Job
-from train.engine.schedule import Schedule
 from train.export.onnx_file import export
 from train.families.nano.network import build_nano
 from train.recipes.cubes.assess import assess

@@ -12,7 +12,7 @@ from teachcam.dataset.scan import Inventory
 from teachcam.errors import UserError
 from teachcam.labels import coco, createml, table, voc, yolo
 from teachcam.labels.record import LabelError, NotLabelsError, Record
-from teachcam.system.files import read_text
+from teachcam.system.text import read_text
 
 # Where a picture is labelled in several, the first is used.
 FORMATS = VOC, JSON, YOLO, CSV = "Pascal VOC", "JSON", "YOLO", "CSV"

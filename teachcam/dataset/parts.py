@@ -7,7 +7,7 @@ from pathlib import Path
 
 from teachcam.dataset.scan import Inventory
 from teachcam.labels.yolo import ClassList
-from teachcam.system.files import read_text
+from teachcam.system.text import read_text
 
 _PART_WORDS = {
     **dict.fromkeys(("train", "training"), "train"),

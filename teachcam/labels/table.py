@@ -11,7 +11,7 @@ from teachcam.boxes import Box
 from teachcam.labels.record import LabelError, NotLabelsError, Record, class_name, from_centre, number, stated_size
 from teachcam.labels.table_columns import HEADERLESS, Columns, find_columns
 from teachcam.pictures import PICTURE_SUFFIXES
-from teachcam.system.files import read_text
+from teachcam.system.text import read_text
 
 MAX_ROWS_ABOVE_HEADER = 50
 _MAYBE_THOUSANDS = re.compile(r"[1-9]([.,])\d{3}")

@@ -18,7 +18,7 @@ from teachcam.labels.record import (
     number,
     stated_size,
 )
-from teachcam.system.files import read_text
+from teachcam.system.text import read_text
 
 EDGES = ("xmin", "ymin", "xmax", "ymax")
 MAX_DEPTH = 50

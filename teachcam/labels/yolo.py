@@ -16,7 +16,7 @@ from teachcam.labels.record import (
     from_centre,
     number,
 )
-from teachcam.system.files import read_text
+from teachcam.system.text import read_text
 
 YAML_SUFFIXES = (".yaml", ".yml")
 _MAX_FRACTION = 1.5  # beyond this a value is in pixels, and not a box somewhat past the edge

@@ -16,7 +16,7 @@ T = TypeVar("T")
 @dataclass(frozen=True, eq=False)
 class Frame:
     picture: np.ndarray
-    captured: float  # time.monotonic()
+    captured: float  # time.perf_counter()
     position: float | None = None  # seconds into a video, or the number of a picture in a folder
 
 

@@ -16,7 +16,7 @@ class Stats:
         self._recent: deque[float] = deque(maxlen=30)
 
     def painted(self, result: Result) -> None:
-        now = time.monotonic()
+        now = time.perf_counter()
         self.frames_shown += 1
         self.frames_with_detections += len(result.boxes) > 0
         self.latency_ms = 1000 * (now - result.frame.captured)
@@ -26,7 +26,7 @@ class Stats:
 
     @property
     def fps(self) -> float:
-        recent = [moment for moment in self._recent if time.monotonic() - moment < 2.5]
+        recent = [moment for moment in self._recent if time.perf_counter() - moment < 2.5]
         return (len(recent) - 1) / max(recent[-1] - recent[0], 1e-3) if len(recent) > 1 else 0.0
 
     def to_json(self, frames_captured: int) -> dict[str, Any]:

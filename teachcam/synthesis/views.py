@@ -14,8 +14,8 @@ import numpy as np
 from teachcam.boxes import Boxes, areas
 from teachcam.inference.letterbox import INPUT_SIZE, PADDING_GREY, STRIDE
 from teachcam.pictures import read_picture
+from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.camera_faults import degrade
-from train.engine.schedule import Schedule
 
 Labelled = tuple[np.ndarray, Boxes]
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from app.ui import filmstrip
 from PySide6.QtCore import Qt
 
+from app.pages.label import filmstrip
 from teachcam.labelling.workspace import State, Workspace
 from tests.support import CUBE, MUG, blotches, click, drag, idle, put, put_labelled
 

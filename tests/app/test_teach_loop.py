@@ -39,7 +39,7 @@ class Room(Source):
         )
         for ring in range(4 * self._with_object):
             cv2.circle(picture, centre, radius * (4 - ring) // 4, (240, 240, 240) if ring % 2 else DARTBOARD, -1)
-        return Frame(picture, time.monotonic())
+        return Frame(picture, time.perf_counter())
 
 
 def true_box(picture):

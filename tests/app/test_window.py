@@ -7,8 +7,8 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QApplication
 
-from app import display
 from app.pages.live.clip_list import ClipList
+from app.shell import display
 from app.shell.settings import Settings, settings_file
 from teachcam import UserError
 from teachcam.dataset import read_dataset

@@ -12,7 +12,7 @@ import pytest
 
 from app import watch
 from teachcam.inference.model_info import BUNDLED_MODEL
-from teachcam.live import mp4
+from teachcam.live.outputs import mp4
 from teachcam.live.outputs.clips import ClipRecorder, Trigger
 from teachcam.live.outputs.recorder import Recorder
 from teachcam.live.outputs.snapshots import list_clips
@@ -109,7 +109,7 @@ def test_a_slow_disk_drops_counted_frames_and_never_blocks(monkeypatch):
     recorder = Recorder(Path("a.mp4"))
     recorder.start()
     for index in range(100):
-        recorder.offer(result_at(time.monotonic() + index / 30))
+        recorder.offer(result_at(time.perf_counter() + index / 30))
     recorder.stop()
     disk_is_ready.set()
     recorder.join()

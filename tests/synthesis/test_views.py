@@ -3,8 +3,8 @@ import pytest
 
 from teachcam.boxes import Box, Boxes
 from teachcam.pictures import encode_jpeg
+from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.views import DatasetViews, LabelledFiles
-from train.engine.schedule import Schedule
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ import pytest
 import timm
 import torch
 from torchvision.models import vgg
-from train.baselines import imagenet, two_head
 
 from teachcam import Detector, UserError
 from teachcam.boxes import Box, Boxes, pairwise_iou
@@ -19,7 +18,9 @@ from train.engine.checkpoint import read_checkpoint
 from train.engine.logbook import Logbook
 from train.evaluation.metrics import single_box_scores
 from train.families.choose import NETWORKS
+from train.families.imagenet import backbones as imagenet
 from train.families.pretrained import MOBILENET_V3, VGG16
+from train.families.two_head import network as two_head
 from train.families.two_head.features import FeatureStore
 from train.reexport import reexport
 

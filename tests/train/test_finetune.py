@@ -11,11 +11,11 @@ from teachcam import Detector, UserError
 from teachcam.dataset import read_dataset
 from teachcam.runs.events import Finished, Progress, from_line
 from teachcam.runs.folder import Run
+from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.cube.sample import write_sample
 from tests.support import CUBE, TEACHCAM, contents, json_lines, put, put_labelled, wait_for
 from train import evaluate, finetune
 from train.engine.bases import load_base
-from train.engine.schedule import Schedule
 from train.export.onnx_file import check_agreement
 from train.families.nano.network import build_nano
 

@@ -12,9 +12,9 @@ import torch
 
 from teachcam.runs.events import Event, Progress, Validated
 from teachcam.runs.folder import STATE_FILE
+from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.views import LabelledFiles
 from teachcam.system.files import replacing
-from train.engine.schedule import Schedule
 from train.evaluation.metrics import Evaluation, Pair
 
 MIN_ROUND_SECONDS = 15

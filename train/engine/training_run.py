@@ -19,13 +19,13 @@ from teachcam.errors import UserError
 from teachcam.pictures import read_picture
 from teachcam.runs.events import Event, Finished, Message, Validated
 from teachcam.runs.folder import DEFAULT_ARCH, Run, RunOptions
+from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.views import DatasetViews, LabelledFiles
 from teachcam.system.command_line import shell_line
 from teachcam.system.files import write_atomically
 from train.engine.bases import choose_device, load_base
 from train.engine.learner import Learner
 from train.engine.logbook import Job
-from train.engine.schedule import Schedule
 from train.evaluation.report import write_report
 from train.evaluation.scoring import score
 from train.evaluation.torch_network import TorchNetwork

@@ -53,7 +53,7 @@ class ClipRecorder(Worker):
 
     def idle(self) -> None:
         if self._clip and self._last:
-            self._take(self._last, time.monotonic(), is_sighted=False)
+            self._take(self._last, time.perf_counter(), is_sighted=False)
 
     def finish(self) -> None:
         try:

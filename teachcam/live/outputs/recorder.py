@@ -34,7 +34,7 @@ class Recorder(Worker):
     def idle(self) -> None:
         """Repeating the last picture keeps true time across a gap, and pushes what came before it to the disk."""
         if self._last:
-            self._write(self._last, time.monotonic(), repeat=True)
+            self._write(self._last, time.perf_counter(), repeat=True)
 
     def finish(self) -> None:
         self._open_files.close()

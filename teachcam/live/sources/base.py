@@ -96,8 +96,8 @@ class Recorded(Source):
 
     def _is_due(self, moment: float) -> bool:
         """Waits only briefly, so that a pause or a seek is never held up."""
-        self.stopping.wait(min(0.1, max(0.0, moment - time.monotonic())))
-        return time.monotonic() >= moment - 0.002
+        self.stopping.wait(min(0.1, max(0.0, moment - time.perf_counter())))
+        return time.perf_counter() >= moment - 0.002
 
     @abstractmethod
     def _next(self, on_time: bool) -> Frame | None: ...

@@ -56,13 +56,13 @@ class Camera(Source):
         self._size: tuple[int, ...] = ()
 
     def read(self) -> Frame:
-        started = time.monotonic()
+        started = time.perf_counter()
         if not self._capture.grab():
             self._check_device()
-            if time.monotonic() - started < STALL_SECONDS:
+            if time.perf_counter() - started < STALL_SECONDS:
                 raise self._unplugged() if self._size else self._unavailable()
             raise self._lost_frame(f"{self.name} has stalled: it sends no pictures.")
-        captured = time.monotonic()
+        captured = time.perf_counter()
         # V4L2 stamps frames on the same clock, which also counts their wait in the driver's queue.
         stamped = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
         if sys.platform == "linux" and 0 <= captured - stamped < MAX_FRAME_AGE:

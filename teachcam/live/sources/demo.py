@@ -17,9 +17,9 @@ class Demo(Source):
         super().__init__()
         self.because_no_camera = because_no_camera
         self._scene = DemoScene()
-        self._started = time.monotonic()
+        self._started = time.perf_counter()
 
     def read(self) -> Frame:
-        self.stopping.wait(-(time.monotonic() - self._started) % (1 / FPS))
-        picture, _ = self._scene.at(time.monotonic() - self._started)
-        return Frame(picture, time.monotonic())
+        self.stopping.wait(-(time.perf_counter() - self._started) % (1 / FPS))
+        picture, _ = self._scene.at(time.perf_counter() - self._started)
+        return Frame(picture, time.perf_counter())

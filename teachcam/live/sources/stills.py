@@ -44,5 +44,5 @@ class Stills(Recorded):
         except UserError as error:
             raise FrameError(str(error)) from None
         self.description = f"{path.name}, {picture.shape[1]}×{picture.shape[0]}"
-        self._due = time.monotonic() + SECONDS_A_PICTURE
-        return Frame(picture, time.monotonic(), self._index)
+        self._due = time.perf_counter() + SECONDS_A_PICTURE
+        return Frame(picture, time.perf_counter(), self._index)

@@ -51,13 +51,13 @@ class Stream(Source):
         if frame.time is not None and (self._container.duration or self._container.format.name == "hls"):
             self._wait_for(frame.time)
         self.description = f"{frame.width}×{frame.height}"
-        return Frame(upright(frame), time.monotonic())
+        return Frame(upright(frame), time.perf_counter())
 
     def _wait_for(self, seconds: float) -> None:
         """A file behind a URL arrives faster than it plays."""
-        if self._clock_offset is None or abs(self._clock_offset + seconds - time.monotonic()) > 1:
-            self._clock_offset = time.monotonic() - seconds
-        self.stopping.wait(self._clock_offset + seconds - time.monotonic())
+        if self._clock_offset is None or abs(self._clock_offset + seconds - time.perf_counter()) > 1:
+            self._clock_offset = time.perf_counter() - seconds
+        self.stopping.wait(self._clock_offset + seconds - time.perf_counter())
 
     def close(self) -> None:
         if self.is_open:

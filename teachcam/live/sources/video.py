@@ -104,8 +104,8 @@ class Video(Recorded):
             self.ended = True
             return None
         seconds, frame = self._waiting
-        if not on_time or self._clock_offset is None or time.monotonic() - self._clock_offset - seconds > MAX_LAG:
-            self._clock_offset = time.monotonic() - seconds
+        if not on_time or self._clock_offset is None or time.perf_counter() - self._clock_offset - seconds > MAX_LAG:
+            self._clock_offset = time.perf_counter() - seconds
         if not self._is_due(self._clock_offset + seconds):
             return None
         self._waiting = None
@@ -134,4 +134,4 @@ class Video(Recorded):
     def _emit(self, seconds: float, frame: av.VideoFrame) -> Frame:
         picture = upright(frame)
         self.description = f"{picture.shape[1]}×{picture.shape[0]}, {self._file.fps:.4g} fps"
-        return Frame(picture, time.monotonic(), seconds)
+        return Frame(picture, time.perf_counter(), seconds)

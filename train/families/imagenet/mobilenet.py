@@ -10,9 +10,9 @@ from torch import nn
 from torchvision.models import mobilenet_v3_large
 from torchvision.ops import FrozenBatchNorm2d
 
+from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.views import DatasetViews, Labelled
 from train.engine.logbook import Job
-from train.engine.schedule import Schedule
 from train.families.family import Baseline, Step
 from train.families.imagenet.backbones import load_weights
 from train.families.pretrained import MOBILENET_V3

@@ -8,8 +8,8 @@ from torchvision.models.detection.backbone_utils import BackboneWithFPN
 from torchvision.models.detection.image_list import ImageList
 from torchvision.ops import MultiScaleRoIAlign
 
+from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.views import DatasetViews, Labelled
-from train.engine.schedule import Schedule
 from train.families.family import as_columns
 from train.families.imagenet.backbones import normalised
 from train.families.imagenet.mobilenet import BATCH, MobileNetDetector

@@ -8,8 +8,8 @@ from torchvision.models.detection.image_list import ImageList
 from torchvision.models.detection.ssd import SSD
 from torchvision.models.detection.ssdlite import SSDLiteFeatureExtractorMobileNet, SSDLiteHead
 
+from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.views import DatasetViews, Labelled
-from train.engine.schedule import Schedule
 from train.families.family import as_columns
 from train.families.imagenet.backbones import DEVIATION, MEAN, normalised
 from train.families.imagenet.mobilenet import BATCH, MobileNetDetector

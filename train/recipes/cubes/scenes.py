@@ -9,11 +9,11 @@ import numpy as np
 
 from teachcam.boxes import Box, Boxes, intersections
 from teachcam.inference.letterbox import INPUT_SIZE, PADDING_GREY
+from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.camera_faults import degrade, expose, motion_blur, overexpose, saturate
 from teachcam.synthesis.cube.render import paste
 from teachcam.synthesis.cube.scenes import CUBE_CLASS
 from teachcam.synthesis.views import Labelled, mirror, random_focus, random_stretch, visible, window
-from train.engine.schedule import Schedule
 from train.recipes.cubes import sprites
 
 T = TypeVar("T")

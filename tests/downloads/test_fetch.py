@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from teachcam import UserError, fetch
+from teachcam import UserError
 from teachcam.dataset import read_dataset
+from teachcam.downloads import command as fetch
 from tests.support import CUBE, contents, put_labelled
 
 
