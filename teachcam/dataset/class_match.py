@@ -1,10 +1,12 @@
 """Which of a model's classes are which of a dataset's."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from teachcam.dataset import Finding
+from teachcam.dataset.model import Finding
 from teachcam.errors import UserError
 
 
@@ -13,13 +15,19 @@ class ClassMatch(NamedTuple):
     findings: list[Finding]
 
 
+def class_key(name: str) -> str:
+    """The same for spellings of one name that differ in case, accents' encoding, spaces, hyphens or underscores."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[\s_-]", "", folded) or folded
+
+
 def match_classes(model: Path, known: Sequence[str], dataset: Path, labelled: Sequence[str]) -> ClassMatch:
     if len(known) == len(labelled) == 1:
         aliases = {} if known[0] == labelled[0] else {known[0]: labelled[0]}
     else:
-        unmatched = {name.casefold(): name for name in labelled if name not in known}
+        unmatched = {class_key(name): name for name in labelled if name not in known}
         missing = [name for name in known if name not in labelled]
-        aliases = {name: unmatched[name.casefold()] for name in missing if name.casefold() in unmatched}
+        aliases = {name: unmatched[class_key(name)] for name in missing if class_key(name) in unmatched}
     unknown = tuple(name for name in labelled if name not in (*known, *aliases.values()))
     if unknown and len(unknown) == len(labelled):
         raise UserError(

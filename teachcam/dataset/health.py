@@ -1,11 +1,11 @@
 """What may make a dataset train badly, each with what to do."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
+from teachcam.dataset.class_match import class_key
 from teachcam.dataset.model import Dataset, Finding, Sample
 from teachcam.inference.letterbox import INPUT_SIZE
 
@@ -69,5 +69,5 @@ def _duplicates(samples: Sequence[Sample]) -> tuple[str, ...]:
 def _similar_names(names: Sequence[str]) -> tuple[str, ...]:
     by_letters = defaultdict(list)
     for name in names:
-        by_letters[re.sub(r"[\s_-]", "", name.casefold())].append(f'"{name}"')
+        by_letters[class_key(name)].append(f'"{name}"')
     return tuple(" and ".join(spellings) for spellings in by_letters.values() if len(spellings) > 1)
