@@ -5,15 +5,20 @@ import io
 import sys
 from collections.abc import Callable
 
+from teachcam.system.extras import install_advice
+
 
 class UserError(Exception):
     """A failure whose message names the file and the cause. It is shown with no traceback."""
 
 
-def describe(error: Exception) -> str:
+def describe(error: BaseException) -> str:
+    """Never empty, also for an exception that was raised with no message."""
+    if isinstance(error, MemoryError):
+        return "out of memory"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error)
+    return str(error).strip() or f"{type(error).__name__}, with no further detail"
 
 
 def run_command(command: Callable[[], int | None]) -> int:
@@ -38,4 +43,4 @@ def run_command(command: Callable[[], int | None]) -> int:
 
 def require_extra(extra: str, module: str, purpose: str) -> None:
     if importlib.util.find_spec(module) is None:
-        raise UserError(f'{purpose} needs the "{extra}" extra. In the teachcam folder, run: pip install ".[{extra}]"')
+        raise UserError(f'{purpose} needs the "{extra}" extra. {install_advice(extra)}')

@@ -2,12 +2,10 @@
 
 import argparse
 import math
-import os
-import shlex
-import subprocess
 from pathlib import Path
 
 from teachcam.inference.model_info import BUNDLED_MODEL
+from teachcam.system.quoting import shell_line as shell_line
 
 
 def fraction(text: str) -> float:
@@ -37,9 +35,3 @@ def add_detector_options(parser: argparse.ArgumentParser, remembers: bool = Fals
     parser.add_argument("--model", metavar="M", type=model_path, help=models)
     parser.add_argument("--conf", metavar="C", type=fraction, help=f"confidence threshold ({default} the model's own)")
     parser.add_argument("--iou", metavar="I", type=fraction, help="overlap above which a weaker box is dropped")
-
-
-def shell_line(*words: str | Path) -> str:
-    """A command that can be pasted into this system's shell."""
-    texts = [str(word) for word in words]
-    return subprocess.list2cmdline(texts) if os.name == "nt" else shlex.join(texts)
