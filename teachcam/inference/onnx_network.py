@@ -27,13 +27,13 @@ def choose_providers(available: list[str]) -> list[str]:
 
 
 class OnnxNetwork:
-    def __init__(self, path: Path, threads: int | None = None) -> None:
+    def __init__(self, path: Path, threads: int | None = None, *, cpu_only: bool = False) -> None:
         cv2.setNumThreads(1)  # after each resize, OpenCV's idle workers would spin on the cores that inference needs
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
         options.intra_op_num_threads = threads or min(usable_cores(), MAX_THREADS)
         options.add_session_config_entry("session.force_spinning_stop", "1")  # workers sleep between frames
-        providers = choose_providers(onnxruntime.get_available_providers())
+        providers = choose_providers([] if cpu_only else onnxruntime.get_available_providers())
         try:
             self._session = onnxruntime.InferenceSession(str(path), options, providers=providers)
         except Exception as error:  # ONNX Runtime's errors share no narrower base

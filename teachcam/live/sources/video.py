@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -16,6 +17,8 @@ VIDEO_SUFFIXES = frozenset(
 )
 MAX_LAG = 0.25  # seconds behind, beyond which playing carries on from where it is
 _EPSILON = 1e-4
+# For `av.open`. Before PyAV 19 a title that is not UTF-8 raises; from 19 on, the argument does.
+ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def upright(frame: av.VideoFrame) -> np.ndarray:
@@ -28,7 +31,7 @@ class VideoFile:
         self._path = path
         try:
             # A playlist must not make FFmpeg fetch anything.
-            self._container = av.open(str(path.absolute()), options={"protocol_whitelist": "file"})
+            self._container = av.open(str(path.absolute()), options={"protocol_whitelist": "file"}, **ANY_METADATA)
         except av.FFmpegError as error:
             raise SourceError(f"{path}: not a readable video ({error.strerror})") from None
         streams = self._container.streams.video
