@@ -9,7 +9,7 @@ from pathlib import Path
 
 from app.shell.arguments import parse_discreetly
 from app.shell.display import prepare_display
-from app.shell.settings import Settings
+from app.state.settings import Settings
 from teachcam import Detector
 from teachcam.cli import COMMANDS
 from teachcam.errors import UserError
@@ -91,16 +91,16 @@ def main(argv: Sequence[str] | None = None) -> None:
     # Qt is imported only now: after the check of its libraries, and after ONNX Runtime, as Windows needs.
     from PySide6.QtWidgets import QApplication
 
-    from app.shell.live import Live
     from app.shell.window import Window
+    from app.state.app_state import AppState
 
     application = QApplication.instance() or QApplication(["teachcam"])
-    live = Live(settings, first_tuning(detector, arguments, settings), model)
-    window = Window(live)
+    state = AppState(settings, first_tuning(detector, arguments, settings), model)
+    window, live = Window(state), state.live
     with on_quit_signals(window.request_quit):
         try:
             if notice:
-                live.problem.emit(notice)
+                state.messages.problem(notice)
             if arguments.duration:
                 window.close_after(arguments.duration)
             window.show()
@@ -109,7 +109,7 @@ def main(argv: Sequence[str] | None = None) -> None:
                 live.recording.start(arguments.record)
             live.show_source(source)
             if isinstance(source, Camera) and not arguments.source and settings.camera not in ("", source.name):
-                live.problem.emit(f"{settings.camera} is not plugged in, so this is {source.name}.")
+                state.messages.problem(f"{settings.camera} is not plugged in, so this is {source.name}.")
             application.exec()
             fault = live.pipeline.fault
         finally:

@@ -42,10 +42,9 @@ def watch_file(path: Path, tuning: Tuning, clips: ClipRecorder, seconds: float, 
 def watch_live(source: Source, tuning: Tuning, clips: ClipRecorder, seconds: float, stop: threading.Event) -> None:
     source.open()
     pipeline = Pipeline(tuning)
-    pipeline.add_sink(clips.offer)
-    clips.start()
+    pipeline.start_output(clips)
     pipeline.switch_to(source)
-    end, fault = time.perf_counter() + seconds, ""
+    end, fault, was_stalled = time.perf_counter() + seconds, "", False
     try:
         while time.perf_counter() < end and not stop.is_set() and not clips.is_finished:
             time.sleep(0.1)
@@ -54,14 +53,17 @@ def watch_live(source: Source, tuning: Tuning, clips: ClipRecorder, seconds: flo
             if pipeline.fault != fault:
                 fault = pipeline.fault
                 _say(fault or f"{source.name} is back.")
+            if clips.is_stalled != was_stalled:
+                was_stalled = not was_stalled
+                _say(clips.stall_message if was_stalled else "Clips are being saved again.")
     finally:
-        clips.stop()
+        pipeline.stop_output(clips)
         pipeline.close()
         clips.join()
     if clips.dropped:
         _say(f"{clips.dropped} frames were dropped, as the disk or the encoder was too slow.")
     if clips.error:
-        raise UserError(clips.error)
+        raise UserError(clips.failure_message)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

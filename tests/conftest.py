@@ -12,9 +12,9 @@ from hypothesis import settings
 
 import train  # noqa: F401 (switches Ultralytics' networking off before any test imports it)
 from app.shell.display import forget_opencv_qt
-from app.shell.live import Live
-from app.shell.settings import Settings
 from app.shell.window import Window
+from app.state.app_state import AppState
+from app.state.settings import Settings
 from teachcam import Detector
 from teachcam.inference.letterbox import Letterbox
 from teachcam.live.analyser import Tuning
@@ -40,7 +40,9 @@ def home(tmp_path_factory, monkeypatch):
         monkeypatch.setattr(f"platformdirs.user_{kind}_path", lambda *_, kind=kind, **__: folder / kind / "teachcam")
     monkeypatch.chdir(folder)
     yield folder
-    assert not {thread.name for thread in threading.enumerate()} & {"capture", "inference", "recorder", "clips", "take"}
+    assert not [
+        thread for thread in threading.enumerate() if thread.name.startswith(("capture", "inference", "output"))
+    ]
 
 
 @pytest.fixture(scope="session")
@@ -100,7 +102,7 @@ def stock_checkpoint(tmp_path_factory):
 
 @pytest.fixture
 def window(qtbot):
-    result = Window(Live(Settings.load(), Tuning.of(Detector(), track=True)))
+    result = Window(AppState(Settings.load(), Tuning.of(Detector(), track=True)))
     qtbot.addWidget(result)
     result.show()
     result.activateWindow()

@@ -103,7 +103,7 @@ def until(qtbot, condition, seconds=PATIENCE):
 
 
 def idle(qtbot, window):
-    until(qtbot, lambda: not window.live.tasks.is_busy)
+    until(qtbot, lambda: not window.state.tasks.is_busy)
     window.activateWindow()
     until(qtbot, window.isActiveWindow)
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from app.shell.settings import Settings, settings_file
+from app.state.settings import Settings, settings_file
 from teachcam.boxes import Box
 from teachcam.inference.model_info import ModelInfo
 from teachcam.labelling.workspace import Workspace

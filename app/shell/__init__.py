@@ -1,1 +1,1 @@
-"""The window around the pages, and what the pages share."""
+"""The main window around the pages: its menus and message bars, and what it takes to start it."""

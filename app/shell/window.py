@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -9,18 +10,17 @@ from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget, QToolButton, QWidget
 
-from app.labelimg import labelimg_command
 from app.pages.capture.page import CapturePage
 from app.pages.label.page import LabelPage
 from app.pages.live.page import LivePage
 from app.pages.review.page import ReviewPage
 from app.pages.train.page import TrainPage
-from app.shell.live import Live
-from app.shell.menus import Menus
-from app.shell.messages import NoticeBar, ProblemBar
-from app.shell.project import Project
-from app.shell.theme import ACCENT, apply_theme, icon
+from app.shell.labelimg_command import labelimg_command
+from app.shell.menus import Menus, WindowCommands
+from app.shell.message_bars import NoticeBar, ProblemBar
+from app.state.app_state import AppState
 from app.widgets.controls import button, column, frame, label, row
+from app.widgets.theme import ACCENT, apply_theme, icon
 from teachcam.errors import UserError, describe
 from teachcam.labelling.importing import holds_labels
 
@@ -32,23 +32,24 @@ WELCOME = (
 
 
 class Window(QMainWindow):
-    def __init__(self, live: Live) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__()
-        self.live, self.project = live, Project(live, self)
+        self.state, self.live, self.dataset, self._messages = state, state.live, state.dataset, state.messages
+        state.tasks.window = state.dataset.window = self
         self.page = "live"
         self._is_shut_down = False
-        self.set_theme(live.settings.theme)
+        self.set_theme(state.settings.theme)
         QApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
         self.setWindowIcon(icon("cube", ACCENT))
         self.setAcceptDrops(True)
         self.resize(1280, 760)
-        self.restoreGeometry(QByteArray.fromBase64(live.settings.geometry.encode()))
+        self.restoreGeometry(QByteArray.fromBase64(state.settings.geometry.encode()))
 
-        self.live_page = LivePage(live, self.project)
-        self.capture_page = CapturePage(live, self.project)
-        self.label_page = LabelPage(live, self.project)
-        self.train_page = TrainPage(live, self.project)
-        self.review_page = ReviewPage(live, self.project, lambda: self.train_page.models.chosen)
+        self.live_page = LivePage(state)
+        self.capture_page = CapturePage(state)
+        self.label_page = LabelPage(state)
+        self.train_page = TrainPage(state)
+        self.review_page = ReviewPage(state, lambda: self.train_page.models.chosen)
         self._pages: dict[str, QWidget] = {
             "live": self.live_page,
             "capture": self.capture_page,
@@ -56,8 +57,8 @@ class Window(QMainWindow):
             "train": self.train_page,
             "review": self.review_page,
         }
-        self.new_dataset = button("New dataset…", self.project.ask_new, "primary")
-        choices = row(self.new_dataset, button("Open a dataset…", self.project.ask_open), None)
+        self.new_dataset = button("New dataset…", self.dataset.ask_new, "primary")
+        choices = row(self.new_dataset, button("Open a dataset…", self.dataset.ask_open), None)
         pitch = column(
             None,
             label("Teach it a new object", "title"),
@@ -75,15 +76,17 @@ class Window(QMainWindow):
         rail = frame("rail", column(*self.tabs.values(), None, margin=6, spacing=4))
         self.setCentralWidget(frame("pages", row(rail, column(self.problems, self._stack, spacing=0), spacing=0)))
         self.setStatusBar(self.notices)
-        self._menus = Menus(self)
+        show_page: dict[str, Callable[[], None]] = {name: partial(self.show_page, name) for name in self._pages}
+        commands = WindowCommands(show_page, self.set_theme, self.toggle_full_screen, self.open_labelimg)
+        self._menus = Menus(self, state, self.live_page.panel, commands)
 
         # Not a QProcess, which would take LabelImg and its unsaved work down with this window.
         self._labelimg: subprocess.Popen[bytes] | None = None
-        live.ticked.connect(self._check_labelimg)
-        live.problem.connect(self.problems.show_problem)
-        live.notice.connect(self.notices.show_notice)
-        self.project.page_wanted.connect(self.show_page)
-        self.project.opened.connect(lambda: self.show_page(self.page))
+        state.live.ticked.connect(self._check_labelimg)
+        state.messages.went_wrong.connect(self.problems.show_problem)
+        state.messages.noticed.connect(self.notices.show_notice)
+        self.dataset.page_wanted.connect(self.show_page)
+        self.dataset.opened.connect(lambda: self.show_page(self.page))
         self.show_page("live")
 
     def _tab(self, name: str) -> QToolButton:
@@ -99,44 +102,44 @@ class Window(QMainWindow):
         return tab
 
     def show_page(self, name: str) -> None:
-        self.page, workspace = name, self.project.workspace
+        self.page, workspace = name, self.dataset.workspace
         page = self._pages[name] if workspace or name == "live" else self._welcome
         self._stack.setCurrentWidget(page)
         self.tabs[name].setChecked(True)
         self._menus.offer(name, getattr(page, "commands", []))
-        self.live.pipeline.is_watched = page in (self.live_page, self.capture_page)
+        self.live.pipeline.shows_boxes = page is self.live_page
         self.setWindowTitle(f"{workspace.root.name} – teachcam" if workspace else "teachcam")
         if page is self.live_page:
             self.live_page.view.canvas.setFocus()
         elif page is self._welcome:
-            self.project.open_last()
+            self.dataset.open_last()
 
     def set_theme(self, name: str) -> None:
-        self.live.settings.theme = name
+        self.state.settings.theme = name
         apply_theme(name)
 
     def _follow_system_theme(self) -> None:
-        apply_theme(self.live.settings.theme)
+        apply_theme(self.state.settings.theme)
 
     def toggle_full_screen(self) -> None:
         self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
 
     def open_labelimg(self) -> None:
-        workspace, document = self.project.workspace, self.label_page.editor.document
+        workspace, document = self.dataset.workspace, self.label_page.editor.document
         try:
             if workspace is None:
                 raise UserError("Open a dataset first.")
             command = labelimg_command(workspace, document.entry.picture.parent if document else None)
             self._labelimg = self._labelimg or subprocess.Popen(command)
         except (UserError, OSError) as error:
-            self.live.problem.emit(describe(error))
+            self._messages.problem(error)
 
     def _check_labelimg(self) -> None:
         if self._labelimg and (status := self._labelimg.poll()) is not None:
             self._labelimg = None
             if status:
-                self.live.problem.emit(f"LabelImg ended with status {status}.")
-            self.project.reload()
+                self._messages.problem(f"LabelImg ended with status {status}.")
+            self.dataset.reload()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -146,10 +149,10 @@ class Window(QMainWindow):
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         if paths[0].suffix.lower() in (".onnx", ".pt"):
             self.live.load_model(paths[0])
-        elif self.page != "live" and self.project.workspace and not holds_labels(paths[0]):
+        elif self.page != "live" and self.dataset.workspace and not holds_labels(paths[0]):
             self.capture_page.import_paths(paths)
         elif self.page != "live" and paths[0].is_dir():
-            self.project.open(paths[0])
+            self.dataset.open(paths[0])
         else:
             self.show_page("live")
             self.live.open(str(paths[0]))
@@ -173,13 +176,13 @@ class Window(QMainWindow):
         if self._is_shut_down:
             return
         self._is_shut_down = True
-        self.live.settings.geometry = bytes(self.saveGeometry().toBase64().data()).decode()
-        self.live.close()
+        self.state.settings.geometry = bytes(self.saveGeometry().toBase64().data()).decode()
+        self.state.close()
         if self.train_page.trainer.is_running:
             self.notices.show_notice("Saving the model trained so far…", None)
             self.notices.repaint()
         self.train_page.trainer.close()
         try:
-            self.live.settings.save()
+            self.state.settings.save()
         except OSError as error:
             print(f"teachcam: the settings were not saved. {describe(error)}", file=sys.stderr)

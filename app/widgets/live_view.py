@@ -3,7 +3,7 @@
 from PySide6.QtGui import QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from app.shell.live import Live
+from app.state.live_feed import LiveFeed
 from app.widgets.controls import column, label
 from app.widgets.picture_view import Mark, PictureView
 from teachcam.drawing import caption, class_colour
@@ -12,7 +12,7 @@ from teachcam.live.sources.demo import Demo
 
 
 class _Canvas(PictureView):
-    def __init__(self, live: Live, with_boxes: bool) -> None:
+    def __init__(self, live: LiveFeed, with_boxes: bool) -> None:
         super().__init__("Waiting for the first picture…")
         self._live, self._with_boxes = live, with_boxes
         live.result_changed.connect(self._show_result)
@@ -36,7 +36,7 @@ class _Canvas(PictureView):
 
 
 class LiveView(QWidget):
-    def __init__(self, live: Live, with_boxes: bool = True) -> None:
+    def __init__(self, live: LiveFeed, with_boxes: bool = True) -> None:
         super().__init__()
         self._live = live
         self.canvas = _Canvas(live, with_boxes)

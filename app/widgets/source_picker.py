@@ -2,7 +2,8 @@
 
 from PySide6.QtWidgets import QComboBox, QFileDialog, QInputDialog, QLineEdit, QWidget
 
-from app.shell.live import Live
+from app.state.live_feed import LiveFeed
+from app.state.messages import Messages
 from app.widgets.controls import column, label, row
 from teachcam.live.sources.camera import Camera, Mode
 from teachcam.live.sources.camera_list import list_cameras
@@ -46,9 +47,9 @@ class _SourceBox(QComboBox):
 
 
 class SourcePicker(QWidget):
-    def __init__(self, live: Live) -> None:
+    def __init__(self, live: LiveFeed, messages: Messages) -> None:
         super().__init__()
-        self.live = live
+        self.live, self._messages = live, messages
         self.sources, self.resolutions, self.frame_rates = _SourceBox(self), QComboBox(), QComboBox()
         self.description = label(role="muted")
         for box, name in ((self.sources, "Source"), (self.resolutions, "Resolution"), (self.frame_rates, "Frame rate")):
@@ -76,7 +77,7 @@ class SourcePicker(QWidget):
         if confirmed and "://" in url:
             self.live.open(url.strip())
         elif confirmed:
-            self.live.problem.emit("A stream's URL starts with rtsp://, http:// or the like.")
+            self._messages.problem("A stream's URL starts with rtsp://, http:// or the like.")
 
     def _refresh(self) -> None:
         self.sources.refill()

@@ -36,7 +36,9 @@ def suggest_with(detector: Detector, workspace: Workspace, progress: ShowProgres
     return skipped
 
 
-def settle(workspace: Workspace, accepted: Mapping[Entry, Sequence[Box]], progress: ShowProgress) -> list[str]:
+def accept_suggestions(
+    workspace: Workspace, accepted: Mapping[Entry, Sequence[Box]], progress: ShowProgress
+) -> list[str]:
     """Accept these boxes, and drop their pictures' other suggestions. A picture with none stays unlabelled."""
 
     def accept(entry: Entry) -> None:

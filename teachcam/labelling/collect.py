@@ -16,7 +16,7 @@ from teachcam.labelling.document import Document
 from teachcam.labelling.follow import WORKING_SIDE
 from teachcam.labelling.workspace import Entry, Workspace
 from teachcam.live.frames import Result
-from teachcam.live.outputs.worker import Worker
+from teachcam.live.outputs.base import Output, Tap
 from teachcam.pictures import encode_jpeg, inspect_picture, shrink
 from teachcam.system.files import write_new
 
@@ -27,7 +27,7 @@ MIN_CHANGE = 22  # grey levels, over the fiftieth of the picture that changed mo
 MAX_COMPARED = 500
 
 
-class Variety:
+class DuplicateFilter:
     """Tells a new view from a near-duplicate, even when only a small object has moved."""
 
     def __init__(self) -> None:
@@ -82,19 +82,19 @@ def add_photos(workspace: Workspace, photos: Iterable[Path]) -> list[str]:
     return skipped
 
 
-class Take(Worker):
+class Take(Output):
     """Its pictures share a name, by which the split keeps them together.
 
     Small copies of the frames in between go to the trail, so that a box can be followed from one to the next.
     """
 
     def __init__(self, workspace: Workspace, *, background: bool = False) -> None:
-        super().__init__("take")
+        super().__init__("take", Tap.FRAMES)
         self.kept = 0
         self.background = background
         self._workspace = workspace
         self._name = f"{TAKE_PREFIX}{_next_number(workspace, TAKE_PREFIX):03}"
-        self._variety = Variety()
+        self._duplicates = DuplicateFilter()
         self._sharpness: deque[float] = deque(maxlen=30)
         self._best: tuple[float, int, np.ndarray] | None = None
         self._count = 0
@@ -126,7 +126,7 @@ class Take(Worker):
         """Keep the stretch's sharpest frame, if it is sharp enough and shows something new."""
         if self._best:
             (sharpness, number, picture), self._best = self._best, None
-            if sharpness >= MIN_SHARPNESS * statistics.median(self._sharpness) and self._variety.admit(picture):
+            if sharpness >= MIN_SHARPNESS * statistics.median(self._sharpness) and self._duplicates.admit(picture):
                 entry = _store(self._workspace, self._file_name(number), encode_jpeg(picture))
                 if self.background:
                     Document(entry).accept([])
@@ -136,7 +136,7 @@ class Take(Worker):
         return f"{self._name}_{number:05}.jpg"
 
 
-class DoubtCollector(Worker):
+class UnsureFrames(Output):
     """Keeps frames in which the model is unsure, with its guesses as suggestions."""
 
     PAUSE_SECONDS = 1.5
@@ -144,20 +144,21 @@ class DoubtCollector(Worker):
     MARGIN = 0.1
 
     def __init__(self, workspace: Workspace, conf: float) -> None:
-        super().__init__("doubts")
+        super().__init__("collection of uncertain frames", Tap.RESULTS)
         self.kept = 0
         self._workspace, self._conf = workspace, conf
-        self._variety = Variety()
+        self._duplicates = DuplicateFilter()
         self._last_kept = -np.inf
 
     def handle(self, result: Result) -> None:
         frame, is_unsure = result.frame, (result.candidates.scores < self._conf + self.MARGIN).any()
-        if is_unsure and frame.captured - self._last_kept > self.PAUSE_SECONDS and self._variety.admit(frame.picture):
+        if (
+            is_unsure
+            and frame.captured - self._last_kept > self.PAUSE_SECONDS
+            and self._duplicates.admit(frame.picture)
+        ):
             add_frame(self._workspace, frame.picture, "unsure", result.candidates)
             self._last_kept = frame.captured
             self.kept += 1
             if self.kept >= self.MOST:
                 self.stop()
-
-    def finish(self) -> None:
-        """Each frame was saved as it came."""

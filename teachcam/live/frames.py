@@ -11,6 +11,8 @@ from teachcam.boxes import Boxes
 from teachcam.inference.detector import Timing
 
 T = TypeVar("T")
+_NO_BOXES = Boxes.of([])
+_NO_TIME = Timing(0, 0, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +24,7 @@ class Frame:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """Boxes with the frame that they were found in. The model always sees the frame unmirrored."""
+    """A frame with its boxes. The model always sees the frame unmirrored."""
 
     frame: Frame
     boxes: Boxes
@@ -30,6 +32,15 @@ class Result:
     candidates: Boxes  # this frame's own detections, before tracking and down to half the threshold
     mirror: bool = False
     is_repeat: bool = False  # the same frame again, under changed settings
+
+    @classmethod
+    def unboxed(cls, frame: Frame, mirror: bool) -> "Result":
+        """A frame that the model has not seen."""
+        return cls(frame, _NO_BOXES, _NO_TIME, _NO_BOXES, mirror)
+
+    @property
+    def is_unboxed(self) -> bool:
+        return self.timing is _NO_TIME
 
     def as_shown(self) -> tuple[np.ndarray, Boxes]:
         picture = self.frame.picture

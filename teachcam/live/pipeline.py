@@ -1,4 +1,4 @@
-"""Capture thread → one-frame slot → inference thread → one-result slot."""
+"""Capture thread → one-frame slot → inference thread → one-result slot. Each thread also feeds the outputs."""
 
 import threading
 from collections import deque
@@ -6,16 +6,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from teachcam.errors import describe
 from teachcam.live.analyser import Analyser, Tuning
 from teachcam.live.capture import Capture
 from teachcam.live.frames import Frame, Result, Slot
+from teachcam.live.outputs.base import Output
 from teachcam.live.sources.base import Recorded, Source
 from teachcam.live.sources.camera import Camera
 from teachcam.live.sources.stills import Stills
+from teachcam.live.taps import Taps
 
 JOIN_SECONDS = 6  # longer than any source's time-out
-
-Sink = Callable[[Result], None]  # called on the inference thread, so it must not block
 
 
 class Pipeline:
@@ -24,12 +25,14 @@ class Pipeline:
         self.tuning = tuning
         self.results: Slot[Result] = Slot()
         self.notices: deque[str] = deque(maxlen=10)
-        self.sinks: tuple[Sink, ...] = ()
         self.frames_captured = 0
-        self.is_watched = True  # with no one watching and no sink, the cores are left to training
+        self.shows_boxes = True  # if not, `results` gets plain frames, and the model runs only for an output
         self._on_result = on_result
         self._frames: Slot[Frame] = Slot()
         self._captures: list[Capture] = []  # the last is the current one
+        self._taps = Taps()
+        self._shown: Frame | None = None
+        self._shown_with: Tuning | None = None  # None if it has no boxes
         self._frozen = False
         self._model_fault = ""
         self._closing = threading.Event()
@@ -70,7 +73,8 @@ class Pipeline:
             capture.stop()
         ending = [capture for capture in self._captures if capture.is_running]
         cameras = [c for c in ending if isinstance(c.source, Camera) and isinstance(source, Camera)]
-        self._frozen = False
+        self._frozen, self._shown = False, None
+        self._taps.forget_boxes()
         self._captures = [
             *ending,
             Capture(source, self._deliver, self.notices.append, cameras[-1] if cameras else None),
@@ -79,11 +83,14 @@ class Pipeline:
     def tune(self, **changes: Any) -> None:
         self.tuning = replace(self.tuning, **changes)
 
-    def add_sink(self, sink: Sink) -> None:
-        self.sinks = (*self.sinks, sink)
+    def start_output(self, output: Output) -> None:
+        output.start()
+        self._taps.add(output)
 
-    def remove_sink(self, sink: Sink) -> None:
-        self.sinks = tuple(other for other in self.sinks if other != sink)
+    def stop_output(self, output: Output) -> None:
+        """Returns at once, and the output finishes on its own thread."""
+        self._taps.remove(output)
+        output.stop()
 
     def close(self) -> None:
         self._closing.set()
@@ -95,26 +102,44 @@ class Pipeline:
 
     def _deliver(self, frame: Frame) -> None:
         self.frames_captured += 1
-        self._frames.put(frame)
+        unboxed = Result.unboxed(frame, self.tuning.mirror)
+        self._taps.put_frame(unboxed)
+        if not (self.shows_boxes or self._frozen):
+            self._show(unboxed, None)
+        if self._taps.need_model or (self.shows_boxes and not self._frozen):
+            self._frames.put(frame)
+        else:
+            self._model_fault = ""
+            self._taps.forget_boxes()
+
+    def _show(self, result: Result, found_with: Tuning | None) -> None:
+        self._shown, self._shown_with = result.frame, found_with
+        if self.results.put(result):
+            self._on_result()
 
     def _infer(self) -> None:
-        analyse = Analyser()
-        shown: Frame | None = None
-        shown_with = self.tuning
+        analyser = Analyser()
         while not self._closing.is_set():
-            frame, tuning, result = self._frames.take(timeout=0.05), self.tuning, None
-            try:
-                if frame and (self.sinks or (self.is_watched and not self._frozen) or isinstance(self.source, Stills)):
-                    result = analyse(frame, tuning, alone=isinstance(self.source, Stills))
-                    for sink in self.sinks:
-                        sink(result)
-                if self._frozen or result is None:  # a picture that stands still must answer the sliders too
-                    is_stale = tuning is not shown_with and (self.paused or isinstance(self.source, Stills))
-                    result = analyse(shown, tuning, alone=True, is_repeat=True) if shown and is_stale else None
-            except Exception as error:  # a model can fail on a size that it was not tried on
-                self._model_fault = f"The model failed on this picture: {str(error).splitlines()[0][:200]}"
-                continue
-            if result:
-                shown, shown_with, self._model_fault = result.frame, tuning, ""
-                if self.results.put(result):
-                    self._on_result()
+            frame, tuning, is_still = self._frames.take(timeout=0.05), self.tuning, isinstance(self.source, Stills)
+            if frame and (result := self._analyse(analyser, frame, tuning, alone=is_still)):
+                self._taps.put_result(result)
+                is_overtaken = not self.shows_boxes and self._shown and self._shown.captured >= frame.captured
+                if not (self._frozen or is_overtaken):
+                    self._show(result, tuning)
+            # A picture that stands still must answer the sliders too.
+            stands_still = self._frozen or (frame is None and (self.paused or is_still))
+            if stands_still and self.shows_boxes and tuning is not self._shown_with and (shown := self._shown):
+                self._shown_with = tuning
+                if result := self._analyse(analyser, shown, tuning, alone=True, is_repeat=True):
+                    self._show(result, tuning)
+
+    def _analyse(self, analyser: Analyser, frame: Frame, tuning: Tuning, **how: bool) -> Result | None:
+        try:
+            result = analyser(frame, tuning, **how)
+        except Exception as error:  # a model can fail on a size that it was not tried on
+            cause = describe(error).strip().partition("\n")[0] or type(error).__name__
+            self._model_fault = f"The model failed on this picture: {cause[:200]}"
+            self._taps.forget_boxes()
+            return None
+        self._model_fault = ""
+        return result

@@ -20,7 +20,8 @@ class Stats:
         self.frames_shown += 1
         self.frames_with_detections += len(result.boxes) > 0
         self.latency_ms = 1000 * (now - result.frame.captured)
-        self._tenths_of_ms["detect_ms"][round(10 * sum(result.timing))] += 1
+        if not result.is_unboxed:
+            self._tenths_of_ms["detect_ms"][round(10 * sum(result.timing))] += 1
         self._tenths_of_ms["latency_ms"][round(10 * self.latency_ms)] += 1
         self._recent.append(now)
 

@@ -12,7 +12,7 @@ Key, Modifier = Qt.Key, Qt.KeyboardModifier
 
 
 def open_editor(window, qtbot, folder):
-    window.project.open(folder)
+    window.dataset.open(folder)
     idle(qtbot, window)
     click(qtbot, window.tabs["label"])
     return window.label_page.editor.canvas

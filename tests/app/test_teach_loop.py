@@ -60,7 +60,7 @@ def test_capture_label_train_review_and_correct(window, qtbot):
     QTimer.singleShot(100, type_name)
     click(qtbot, window.new_dataset)
     idle(qtbot, window)
-    workspace = window.project.workspace
+    workspace = window.dataset.workspace
     for seed, control, frames in [
         *((seed, capture.take_button, 9) for seed in range(3)),
         (0, capture.background_button, 3),
@@ -138,7 +138,7 @@ def test_the_window_survives_the_trainers_failure_and_leaves_no_orphan(window, q
     train = window.train_page
     put_labelled(tmp_path / "0.jpg", [CUBE], blotches(0))
     (tmp_path / "0.xml").write_text("<annotation><obj")
-    window.project.open(tmp_path)
+    window.dataset.open(tmp_path)
     idle(qtbot, window)
     click(qtbot, window.tabs["train"])
     click(qtbot, train.start)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from app.pages.live.clip_list import ClipList
 from app.shell import display
-from app.shell.settings import Settings, settings_file
+from app.state.settings import Settings, settings_file
 from teachcam import UserError
 from teachcam.dataset import read_dataset
 from teachcam.inference.model_info import BUNDLED_MODEL
@@ -177,12 +177,12 @@ def test_a_frame_with_no_box_is_not_saved_as_background():
 
 def test_a_dropped_folder_with_labels_is_opened_and_keeps_its_pictures_during_training(window, qtbot, tmp_path):
     picture = put_labelled(tmp_path / "set" / "a.jpg", [CUBE])
-    window.project.create("mug")
+    window.dataset.create("mug")
     drop(window, picture.parent)
-    until(qtbot, lambda: window.project.workspace.root == picture.parent)
+    until(qtbot, lambda: window.dataset.workspace.root == picture.parent)
     window.show_page("label")
     idle(qtbot, window)
-    window.project.is_training = True
+    window.dataset.is_training = True
     qtbot.keyClick(window.label_page.editor.canvas, Key.Key_Delete, Modifier.ShiftModifier)
     assert picture.exists() and "during training" in window.problems.text.text()
 

@@ -11,12 +11,12 @@ import pytest
 from libs.pascal_voc_io import PascalVocReader, PascalVocWriter
 
 from app import propagate
-from app.labelimg import labelimg_command
+from app.shell.labelimg_command import labelimg_command
 from teachcam import UserError
 from teachcam.boxes import Box, pairwise_iou
 from teachcam.dataset import read_dataset
 from teachcam.labelling import bulk
-from teachcam.labelling.collect import DoubtCollector, Take, add_frame, add_photos
+from teachcam.labelling.collect import Take, UnsureFrames, add_frame, add_photos
 from teachcam.labelling.document import Document
 from teachcam.labelling.hints import hints, suggestion_notes
 from teachcam.labelling.importing import import_files
@@ -155,7 +155,7 @@ def test_importing_photos_skips_copies_and_overwrites_nothing(tmp_path):
 
 def test_only_uncertain_frames_are_collected(tmp_path):
     workspace = Workspace(tmp_path)
-    collector = DoubtCollector(workspace, conf=0.5)
+    collector = UnsureFrames(workspace, conf=0.5)
     for index, score in enumerate((0.95, 0.45, 0.9)):
         collector.handle(result_at(10 * index, [CUBE._replace(score=score)], picture=blotches(index)))
     assert [entry.suggestions[0].score for entry in Workspace(tmp_path).entries] == [pytest.approx(0.45)]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from app.shell.settings import Settings
+from app.state.settings import Settings
 from teachcam.live.sources import camera_list
 from teachcam.live.sources.camera_list import CameraId, current_index
 from tests.fakecam import FakeCamera

@@ -13,10 +13,10 @@ import pytest
 from app import watch
 from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.live.outputs import mp4
+from teachcam.live.outputs.base import QUEUE_LENGTH
 from teachcam.live.outputs.clips import ClipRecorder, Trigger
 from teachcam.live.outputs.recorder import Recorder
 from teachcam.live.outputs.snapshots import list_clips
-from teachcam.live.outputs.worker import QUEUE_LENGTH
 from tests.probe import Probe
 from tests.support import (
     CUBE,

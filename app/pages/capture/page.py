@@ -6,12 +6,10 @@ from pathlib import Path
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from app.shell.live import Live
-from app.shell.project import Project
+from app.state.app_state import AppState
 from app.widgets.controls import Panel, action, button, label, row, set_quietly
 from app.widgets.live_view import LiveView
 from app.widgets.source_picker import SourcePicker
-from teachcam.errors import describe
 from teachcam.labelling.collect import Take, add_frame
 from teachcam.labelling.hints import count_states, hints
 from teachcam.labelling.importing import import_files
@@ -22,9 +20,11 @@ TAKE_TEXT, BACKGROUND_TEXT = "Record a take (R)", "Record background, no object 
 
 
 class CapturePage(QWidget):
-    def __init__(self, live: Live, project: Project) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__()
-        self._live, self._project = live, project
+        live, dataset = state.live, state.dataset
+        self._live, self._dataset = state.live, state.dataset
+        self._messages, self._tasks = state.messages, state.tasks
         self._take: Take | None = None
         self.take_button = button(TAKE_TEXT, lambda: self._toggle_take(background=False), "record")
         self.background_button = button(BACKGROUND_TEXT, lambda: self._toggle_take(background=True), "record")
@@ -33,10 +33,10 @@ class CapturePage(QWidget):
         self.frame_button = button("One frame (C)", self._capture_frame)
         self.import_button = button("Import…", self._ask_import, tip="A video or photos")
         self.counts, self.hints = label(), label(role="muted")
-        self.next = button("Next: label", lambda: project.page_wanted.emit("label"), "primary")
+        self.next = button("Next: label", lambda: dataset.page_wanted.emit("label"), "primary")
         panel = Panel().fill(
             label("Source", "heading"),
-            SourcePicker(live),
+            SourcePicker(live, state.messages),
             label("Add pictures", "heading"),
             self.take_button,
             self.background_button,
@@ -50,22 +50,24 @@ class CapturePage(QWidget):
         self.setLayout(row(LiveView(live, with_boxes=False), panel, spacing=0))
         for control, key in ((self.take_button, "R"), (self.background_button, "B"), (self.frame_button, "C")):
             action(self, control.text(), key, control.click)
-        project.opened.connect(self._stop_take)
-        project.changed.connect(self._show_dataset)
+        dataset.opened.connect(self._stop_take)
+        dataset.changed.connect(self._show_dataset)
         live.ticked.connect(self._show_take)
 
     def import_paths(self, paths: list[Path]) -> None:
-        if not (workspace := self._project.workspace):
+        if not (workspace := self._dataset.workspace):
             return
         before = len(workspace.entries)
 
         def done(skipped: list[str]) -> None:
-            self._live.notice.emit(f"{len(workspace.entries) - before} pictures added.", None)
+            self._messages.notice(f"{len(workspace.entries) - before} pictures added.")
             if skipped:
-                self._live.problem.emit("\n".join(skipped))
-            self._project.changed.emit()
+                self._messages.problem("\n".join(skipped))
+            self._dataset.changed.emit()
 
-        self._live.tasks.start(partial(import_files, workspace, paths), done, self, self._project.changed.emit)
+        self._tasks.start(
+            partial(import_files, workspace, paths), done, blocking=True, otherwise=self._dataset.changed.emit
+        )
 
     def showEvent(self, event: object) -> None:
         if not isinstance(self._live.pipeline.source, Recorded):
@@ -81,33 +83,33 @@ class CapturePage(QWidget):
             self.import_paths([Path(path) for path in paths])
 
     def _capture_frame(self) -> None:
-        if self._project.workspace and self._live.result:
+        if self._dataset.workspace and self._live.result:
             try:
-                add_frame(self._project.workspace, self._live.result.frame.picture, "photo")
+                add_frame(self._dataset.workspace, self._live.result.frame.picture, "photo")
             except OSError as error:
-                self._live.problem.emit(describe(error))
-            self._project.changed.emit()
+                self._messages.problem(error)
+            self._dataset.changed.emit()
 
     def _toggle_take(self, background: bool) -> None:
         if self._take:
             self._stop_take()
-        elif self._project.workspace:
-            self._take = take = Take(self._project.workspace, background=background)
-            self._live.sinks.start(take, lambda: self._take_finished(take))
+        elif self._dataset.workspace:
+            self._take = take = Take(self._dataset.workspace, background=background)
+            self._live.outputs.start(take, lambda: self._take_finished(take))
         self._show_take()
 
     def _stop_take(self) -> None:
         if self._take:
-            self._live.sinks.stop(self._take)
+            self._live.outputs.stop(self._take)
             self._take = None
 
     def _take_finished(self, take: Take) -> None:
         if self._take is take:
             self._take = None
         if take.error:
-            self._live.problem.emit(f"The take stopped. {take.error}")
-        self._live.notice.emit(f"Kept {take.kept} sharp and varied frames.", None)
-        self._project.changed.emit()
+            self._messages.problem(take.failure_message)
+        self._messages.notice(f"Kept {take.kept} sharp and varied frames.")
+        self._dataset.changed.emit()
 
     def _show_take(self) -> None:
         take = self._take
@@ -122,7 +124,7 @@ class CapturePage(QWidget):
         self.import_button.setEnabled(take is None)
 
     def _show_dataset(self) -> None:
-        if (workspace := self._project.workspace) and self.isVisible():
+        if (workspace := self._dataset.workspace) and self.isVisible():
             empty = count_states(workspace)[State.EMPTY]
             self.counts.setText(f"{len(workspace.entries)} pictures, {empty} of them background")
             self.hints.setText("\n\n".join(hints(workspace)) or "Nothing. Go on to label them.")

@@ -7,9 +7,9 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QTransform, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from app.shell.theme import STAGE
 from app.widgets.controls import to_image
 from app.widgets.overlay import fitting, paint_box, rect_of
+from app.widgets.theme import STAGE
 from teachcam.boxes import Box
 from teachcam.drawing import class_colour
 

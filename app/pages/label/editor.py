@@ -9,11 +9,10 @@ from PySide6.QtWidgets import QWidget
 
 from app.pages.label.canvas import EditorCanvas
 from app.pages.label.filmstrip import Filmstrip
-from app.shell.live import Live
-from app.shell.project import Project
+from app.state.app_state import AppState
 from app.widgets.controls import action, column, label
 from teachcam.boxes import Box
-from teachcam.errors import UserError, describe
+from teachcam.errors import UserError
 from teachcam.labelling.document import Document
 from teachcam.labelling.workspace import Entry
 from teachcam.pictures import read_picture
@@ -22,9 +21,11 @@ from teachcam.pictures import read_picture
 class Editor(QWidget):
     edited = Signal()
 
-    def __init__(self, live: Live, project: Project, class_for_new_box: Callable[[], str]) -> None:
+    def __init__(self, state: AppState, class_for_new_box: Callable[[], str]) -> None:
         super().__init__()
-        self._live, self._project, self._class_for_new_box = live, project, class_for_new_box
+        dataset = state.dataset
+        self._dataset, self._messages = state.dataset, state.messages
+        self._class_for_new_box = class_for_new_box
         self._documents: dict[Entry, Document] = {}  # kept, so that undo survives a look at another picture
         self.document: Document | None = None
         self.canvas, self.filmstrip, self.fault = EditorCanvas(), Filmstrip(), label(role="problem")
@@ -41,18 +42,18 @@ class Editor(QWidget):
             action(self, "Accept the suggestions, or mark as empty", "Space", self.confirm),
             action(self, "Undo", "Ctrl+Z", partial(self._edit, Document.undo)),
             action(self, "Redo", "Ctrl+Shift+Z Ctrl+Y", partial(self._edit, Document.redo)),
-            action(self, "Save", "Ctrl+S", lambda: live.notice.emit("Every change is saved as you make it.", None)),
+            action(self, "Save", "Ctrl+S", lambda: self._messages.notice("Every change is saved as you make it.")),
             action(self, "Zoom in", "Ctrl++ Ctrl+=", partial(self.canvas.zoom, 1.3)),
             action(self, "Zoom out", "Ctrl+-", partial(self.canvas.zoom, 1 / 1.3)),
             action(self, "Fit the picture", "Ctrl+F", self.canvas.fit),
         ]
         action(self, "Cancel", "Esc", self.canvas.cancel)
-        project.opened.connect(self._documents.clear)
-        project.changed.connect(self.reload)
-        project.picture_wanted.connect(self._show_wanted)
+        dataset.opened.connect(self._documents.clear)
+        dataset.changed.connect(self.reload)
+        dataset.picture_wanted.connect(self._show_wanted)
 
     def reload(self) -> None:
-        if workspace := self._project.workspace:
+        if workspace := self._dataset.workspace:
             shown = self.document.entry.picture if self.document else None
             self.filmstrip.set_entries(workspace.entries)
             self.document = None
@@ -69,7 +70,7 @@ class Editor(QWidget):
         if any(entry.picture == picture for entry in self.filmstrip.entries):
             self.show_picture(picture)
         else:
-            self._live.problem.emit(f"{picture} is no longer in this dataset.")
+            self._messages.problem(f"{picture} is no longer in this dataset.")
 
     def step(self, pictures: int) -> None:
         self.filmstrip.go_to(self.filmstrip.currentIndex().row() + pictures)
@@ -96,7 +97,7 @@ class Editor(QWidget):
         self._show_boxes()
 
     def _show_boxes(self) -> None:
-        if (document := self.document) and (workspace := self._project.workspace):
+        if (document := self.document) and (workspace := self._dataset.workspace):
             entry = document.entry
             workspace.add_classes(box.label for box in document.boxes)
             self.canvas.classes = workspace.classes
@@ -107,15 +108,15 @@ class Editor(QWidget):
             self.edited.emit()
 
     def _edit(self, change: Callable[[Document], None]) -> None:
-        if not (self.document and self._project.workspace):
+        if not (self.document and self._dataset.workspace):
             return
         suggestions = self.document.entry.suggestions
         try:
             change(self.document)
             if suggestions != self.document.entry.suggestions:
-                self._project.workspace.save_notes()
+                self._dataset.workspace.save_notes()
         except (UserError, OSError) as error:
-            self._live.problem.emit(describe(error))
+            self._messages.problem(error)
             self._show_row(self.filmstrip.currentIndex())
         self._show_boxes()
 

@@ -8,8 +8,8 @@ from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelInde
 from PySide6.QtGui import QColor, QImage, QPainter, QPen
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from app.shell.theme import ACCENT, STAGE
 from app.widgets.controls import plain_tip, to_image
+from app.widgets.theme import ACCENT, STAGE
 from teachcam.errors import UserError
 from teachcam.labelling.workspace import Entry, State
 from teachcam.pictures import read_shrunk

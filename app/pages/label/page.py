@@ -9,12 +9,10 @@ from PySide6.QtWidgets import QInputDialog, QListWidget, QListWidgetItem, QMessa
 
 from app.pages.label.editor import Editor
 from app.pages.label.suggestion_grid import Crop, SuggestionGrid, make_crops
-from app.shell.live import Live
-from app.shell.project import Project
+from app.state.app_state import AppState
 from app.widgets.controls import Panel, action, button, label, row, swatch
 from teachcam import Detector
 from teachcam.boxes import Box
-from teachcam.errors import describe
 from teachcam.labelling import bulk
 from teachcam.labelling.hints import count_states
 from teachcam.labelling.workspace import Entry, State, Workspace
@@ -28,10 +26,12 @@ Wheel: zoom. Right button: pan."""
 
 
 class LabelPage(QWidget):
-    def __init__(self, live: Live, project: Project) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__()
-        self._live, self._project = live, project
-        self.editor = Editor(live, project, self._class_for_new_box)
+        dataset = state.dataset
+        self._live, self._dataset = state.live, state.dataset
+        self._messages, self._tasks = state.messages, state.tasks
+        self.editor = Editor(state, self._class_for_new_box)
         self.classes = QListWidget()
         self.classes.setFixedHeight(110)
         self.classes.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -41,7 +41,7 @@ class LabelPage(QWidget):
         self.suggest = button("Suggest with the live model", self._suggest)
         self.review = button("", self._review)
         self.next_unlabelled = button("Next unlabelled picture (N)", self._next_unlabelled)
-        self.next = button("Next: train", lambda: project.page_wanted.emit("train"), "primary")
+        self.next = button("Next: train", lambda: dataset.page_wanted.emit("train"), "primary")
         panel = Panel().fill(
             self.position,
             self.counts,
@@ -70,17 +70,17 @@ class LabelPage(QWidget):
         for number in range(1, 10):
             action(self, f"Class {number}", str(number), partial(self._choose_class, number - 1))
         self.editor.edited.connect(self._refresh)
-        project.changed.connect(self._refresh)
+        dataset.changed.connect(self._refresh)
 
     def showEvent(self, event: QShowEvent) -> None:
         if len(self.editor.filmstrip.entries) != len(self._workspace.entries):  # frames are still being collected
-            self._project.changed.emit()
+            self._dataset.changed.emit()
         self.editor.canvas.setFocus()
 
     @property
     def _workspace(self) -> Workspace:
-        assert self._project.workspace, "the page is only on show with a dataset open"
-        return self._project.workspace
+        assert self._dataset.workspace, "the page is only on show with a dataset open"
+        return self._dataset.workspace
 
     def _refresh(self) -> None:
         workspace, chosen = self._workspace, max(0, self.classes.currentRow())
@@ -108,7 +108,7 @@ class LabelPage(QWidget):
         try:
             return class_name(name) if confirmed and name.strip() else ""
         except LabelError as error:
-            self._live.problem.emit(str(error))
+            self._messages.problem(str(error))
             return ""
 
     def _ask_class(self) -> str:
@@ -136,7 +136,7 @@ class LabelPage(QWidget):
         rows = (row % count for row in range(start + 1, start + count + 1))
         found = next((row for row in rows if strip.entries[row].state is State.UNLABELLED), None)
         if found is None:
-            self._live.notice.emit("No picture is left unlabelled.", None)
+            self._messages.notice("No picture is left unlabelled.")
         else:
             strip.go_to(found)
 
@@ -144,15 +144,15 @@ class LabelPage(QWidget):
         try:
             self._workspace.save_notes()
         except OSError as error:
-            self._live.problem.emit(describe(error))
+            self._messages.problem(error)
 
     def _in_bulk(self, work: Callable[[ShowProgress], list[str]]) -> None:
         def done(skipped: list[str]) -> None:
             if skipped:
-                self._live.problem.emit(f"{len(skipped)} pictures were left as they are. {skipped[0]}")
-            self._project.changed.emit()
+                self._messages.problem(f"{len(skipped)} pictures were left as they are. {skipped[0]}")
+            self._dataset.changed.emit()
 
-        self._live.tasks.start(work, done, self, self._project.changed.emit)
+        self._tasks.start(work, done, blocking=True, otherwise=self._dataset.changed.emit)
 
     def _current_take(self) -> list[Entry]:
         document = self.editor.document
@@ -169,16 +169,16 @@ class LabelPage(QWidget):
             self._remove(take)
 
     def _remove(self, entries: list[Entry]) -> None:
-        if self._project.is_training:
-            self._live.problem.emit("Pictures cannot be removed during training, which reads them again to score.")
+        if self._dataset.is_training:
+            self._messages.problem("Pictures cannot be removed during training, which reads them again to score.")
             return
         place = self.editor.filmstrip.currentIndex().row()
         try:
             folder = self._workspace.remove(entries)
-            self._live.notice.emit(f"Moved {len(entries)} pictures and their XML files to {folder}", folder)
+            self._messages.notice(f"Moved {len(entries)} pictures and their XML files to {folder}", folder)
         except OSError as error:
-            self._live.problem.emit(describe(error))
-        self._project.changed.emit()
+            self._messages.problem(error)
+        self._dataset.changed.emit()
         self.editor.filmstrip.go_to(min(place, len(self._workspace.entries) - 1))
 
     def _carry(self) -> None:
@@ -190,14 +190,14 @@ class LabelPage(QWidget):
             advice = (
                 f"{lost} were not reached: press N, draw another box and carry again." if lost else "G checks them."
             )
-            self._live.notice.emit(f"Boxes suggested for {len(found)} pictures. {advice}", None)
-            self._project.changed.emit()
+            self._messages.notice(f"Boxes suggested for {len(found)} pictures. {advice}")
+            self._dataset.changed.emit()
 
         take = self._current_take()
         if any(entry.boxes for entry in take):
-            self._live.tasks.start(partial(bulk.carry_through, self._workspace, take), done, self)
+            self._tasks.start(partial(bulk.carry_through, self._workspace, take), done, blocking=True)
         else:
-            self._live.notice.emit("Draw a box on one picture of this take first.", None)
+            self._messages.notice("Draw a box on one picture of this take first.")
 
     def _suggest(self) -> None:
         workspace, model, conf = self._workspace, self._live.model, self._live.pipeline.tuning.conf
@@ -206,7 +206,9 @@ class LabelPage(QWidget):
     def _review(self) -> None:
         def show(crops: list[Crop]) -> None:
             grid = SuggestionGrid(crops, self)
-            grid.accepted.connect(lambda: self._in_bulk(partial(bulk.settle, self._workspace, grid.choices())))
+            grid.accepted.connect(
+                lambda: self._in_bulk(partial(bulk.accept_suggestions, self._workspace, grid.choices()))
+            )
             grid.open()
 
-        self._live.tasks.start(partial(make_crops, self._workspace), show, self)
+        self._tasks.start(partial(make_crops, self._workspace), show, blocking=True)

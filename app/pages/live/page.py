@@ -7,11 +7,10 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QApplication, QSizePolicy, QSlider, QWidget
 
 from app.pages.live.panel import LivePanel
-from app.shell.live import Live
-from app.shell.project import Project
-from app.shell.theme import icon
+from app.state.app_state import AppState
 from app.widgets.controls import action, button, clock, column, frame, label, row, set_quietly, to_image
 from app.widgets.live_view import LiveView
+from app.widgets.theme import icon
 from teachcam.live.frames import Result
 from teachcam.live.outputs.snapshots import annotated_view, save_labelled_snapshot, save_snapshot
 from teachcam.live.sources.base import Recorded
@@ -21,10 +20,12 @@ SEEK_STEPS = 1000  # a second
 
 
 class LivePage(QWidget):
-    def __init__(self, live: Live, project: Project) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__()
-        self._live = live
-        self.view, self.panel = LiveView(live), LivePanel(live, project)
+        live, dataset = state.live, state.dataset
+        self._live, self._messages = state.live, state.messages
+        self._tasks = state.tasks
+        self.view, self.panel = LiveView(live), LivePanel(state)
         self.pause = button("Pause", live.toggle_pause, tip="Space")
         self.snapshot = button("Snapshot", lambda: self._save(save_snapshot), tip="S")
         self.record = button("Record", self._toggle_recording, "record", tip="R")
@@ -59,7 +60,7 @@ class LivePage(QWidget):
             action(self, "&Record or stop", "R", self._toggle_recording),
             action(self, "&Mirror", "M", self.panel.mirror.toggle),
             action(self, "S&teady boxes", "T", self.panel.track.toggle),
-            action(self, "This was &wrong", "X", project.send_wrong_frame),
+            action(self, "This was &wrong", "X", dataset.send_wrong_frame),
         ]
         self._was_paused = False
         live.ticked.connect(self._tick)
@@ -72,12 +73,12 @@ class LivePage(QWidget):
 
     def _save(self, save: Callable[[Result], Path]) -> None:
         if result := self._live.result:
-            self._live.tasks.start(lambda _: save(result), lambda path: self._live.notice.emit(f"Saved {path}", path))
+            self._tasks.start(lambda _: save(result), lambda path: self._messages.notice(f"Saved {path}", path))
 
     def _copy(self) -> None:
         if result := self._live.result:
             QApplication.clipboard().setImage(to_image(annotated_view(result)))
-            self._live.notice.emit("The picture is on the clipboard.", None)
+            self._messages.notice("The picture is on the clipboard.")
 
     def _step(self, frames: int) -> None:
         if isinstance(source := self._live.pipeline.source, Recorded):

@@ -7,8 +7,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QFileDialog, QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from app.pages.live.clip_list import ClipList
-from app.shell.live import Live
-from app.shell.project import Project
+from app.state.app_state import AppState
 from app.widgets.controls import Panel, PercentSlider, button, check_box, label, row, set_quietly, swatch
 from app.widgets.source_picker import SourcePicker
 
@@ -16,11 +15,13 @@ MAX_CLASS_ROWS = 6
 
 
 class LivePanel(Panel):
-    def __init__(self, live: Live, project: Project) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__()
-        self._live, self._project = live, project
-        settings = live.settings
-        self.source_picker = SourcePicker(live)
+        live, dataset = state.live, state.dataset
+        self._live, self._dataset = state.live, state.dataset
+        self._messages = state.messages
+        settings = state.settings
+        self.source_picker = SourcePicker(live, state.messages)
         self.models, self.trigger_class = QComboBox(), QComboBox()
         for box in (self.models, self.trigger_class):
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -42,8 +43,8 @@ class LivePanel(Panel):
         self.trigger = check_box("Record when this class appears:", False, lambda _: self._watch())
         self.trigger_class.activated.connect(self._watch)
         self.clips_button = button("Clips…", lambda: ClipList(self).show())
-        self.wrong = button("This was wrong (X)", project.send_wrong_frame, tip="Send this frame to the dataset")
-        self.collect = check_box("Collect uncertain frames", False, project.collect_doubts)
+        self.wrong = button("This was wrong (X)", dataset.send_wrong_frame, tip="Send this frame to the dataset")
+        self.collect = check_box("Collect uncertain frames", False, dataset.collect_unsure)
         self.fill(
             label("Source", "heading"),
             self.source_picker,
@@ -103,7 +104,7 @@ class LivePanel(Panel):
         self.trigger_class.setCurrentText(watched)
         if self.trigger.isChecked() and self.trigger_class.currentText() != watched:
             self.trigger.setChecked(False)
-            live.problem.emit(f'No more clips are being saved, as this model does not know "{watched}".')
+            self._messages.problem(f'No more clips are being saved, as this model does not know "{watched}".')
         self._show_tuning()
 
     def _show_tuning(self) -> None:
@@ -121,7 +122,7 @@ class LivePanel(Panel):
             hidden = (item.text(0) for item in self._class_items() if item.checkState(0) == Qt.CheckState.Unchecked)
             self._live.tune(hidden=frozenset(hidden))
             if self.trigger.isChecked() and item.checkState(0) == Qt.CheckState.Unchecked:
-                self._live.notice.emit(f'While "{item.text(0)}" is hidden, it starts no clips.', None)
+                self._messages.notice(f'While "{item.text(0)}" is hidden, it starts no clips.')
 
     def _watch(self) -> None:
         classes = frozenset([self.trigger_class.currentText()] if self.trigger_class.currentIndex() else [])
@@ -133,7 +134,7 @@ class LivePanel(Panel):
         for item in self._class_items():
             item.setText(1, str(counts[item.text(0)]))
         set_quietly(self.trigger, recording.clips is not None)
-        set_quietly(self.collect, self._project.doubts is not None)
+        set_quietly(self.collect, self._dataset.unsure_frames is not None)
         for option in (self.annotate, self.log):
             option.setEnabled(recording.recorder is None and recording.clips is None)
         self.clips_button.setText(f"Clips ({recording.clips_saved} new)…" if recording.clips_saved else "Clips…")

@@ -7,8 +7,7 @@ from typing import Any
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QListWidget, QWidget
 
-from app.shell.live import Live
-from app.shell.project import Project
+from app.state.app_state import AppState
 from app.widgets.controls import Panel, button, label, row
 from app.widgets.picture_view import Mark, PictureView
 from teachcam.boxes import Box
@@ -21,15 +20,17 @@ ADVICE = "If the label is wrong, fix it. If the model is, capture more pictures 
 
 
 class ReviewPage(QWidget):
-    def __init__(self, live: Live, project: Project, chosen_run: Callable[[], Run | None]) -> None:
+    def __init__(self, state: AppState, chosen_run: Callable[[], Run | None]) -> None:
         super().__init__()
-        self._live, self._project, self._chosen_run = live, project, chosen_run
+        dataset = state.dataset
+        self._dataset = state.dataset
+        self._chosen_run = chosen_run
         self._mistakes: list[dict[str, Any]] = []
         self.view, self.summary, self.list = PictureView(), label(), QListWidget()
         self.list.currentRowChanged.connect(self._show_mistake)
         self.list.itemActivated.connect(self._fix)
         self.fix = button("Fix the label in the editor", self._fix)
-        again = button("Train again", lambda: project.page_wanted.emit("train"), "primary")
+        again = button("Train again", lambda: dataset.page_wanted.emit("train"), "primary")
         panel = Panel().fill(
             label("Mistakes", "heading"), self.summary, self.list, label(ADVICE, "muted"), self.fix, again
         )
@@ -76,5 +77,5 @@ class ReviewPage(QWidget):
 
     def _fix(self) -> None:
         if self._mistakes:
-            self._project.page_wanted.emit("label")
-            self._project.picture_wanted.emit(Path(self._mistakes[self.list.currentRow()]["picture"]))
+            self._dataset.page_wanted.emit("label")
+            self._dataset.picture_wanted.emit(Path(self._mistakes[self.list.currentRow()]["picture"]))

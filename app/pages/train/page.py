@@ -7,11 +7,10 @@ from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QProgressBar, QSpinBox,
 
 from app.pages.train.model_list import ModelList, finished_runs
 from app.pages.train.training_process import TrainingProcess
-from app.shell.live import Live
-from app.shell.project import Project
-from app.shell.theme import ACCENT
+from app.state.app_state import AppState
 from app.widgets.controls import Panel, button, check_box, clock, column, label, open_in_desktop, row
 from app.widgets.curves import Curves
+from app.widgets.theme import ACCENT
 from teachcam.dataset import read_dataset
 from teachcam.dataset.health import check_health, summary
 from teachcam.errors import UserError, describe, require_extra
@@ -22,9 +21,11 @@ from teachcam.system.progress import ShowProgress
 
 
 class TrainPage(QWidget):
-    def __init__(self, live: Live, project: Project) -> None:
+    def __init__(self, state: AppState) -> None:
         super().__init__()
-        self._live, self._project = live, project
+        dataset = state.dataset
+        self._live, self._dataset = state.live, state.dataset
+        self._messages, self._tasks = state.messages, state.tasks
         self._fraction = 0.0
         self._checks = 0
         self.trainer = TrainingProcess(self)
@@ -40,9 +41,9 @@ class TrainPage(QWidget):
         self.models = ModelList()
 
         self.minutes = QSpinBox(
-            minimum=1, maximum=24 * 60, suffix=" minutes", value=min(live.settings.minutes, 24 * 60)
+            minimum=1, maximum=24 * 60, suffix=" minutes", value=min(state.settings.minutes, 24 * 60)
         )
-        self.minutes.valueChanged.connect(lambda minutes: setattr(live.settings, "minutes", minutes))
+        self.minutes.valueChanged.connect(lambda minutes: setattr(state.settings, "minutes", minutes))
         self.base = QComboBox()
         self.skip_bad = check_box("Leave out files that cannot be used", False, lambda _: self._check_health())
         self.start, self.stop = (
@@ -51,7 +52,7 @@ class TrainPage(QWidget):
         )
         self.make_live = button("Make it live", self._make_live, "primary")
         self.report = button("Open its report", self._open_report)
-        self.review = button("Review its mistakes", lambda: project.page_wanted.emit("review"))
+        self.review = button("Review its mistakes", lambda: dataset.page_wanted.emit("review"))
         panel = Panel().fill(
             *(label("Time budget", "heading"), self.minutes, label("Start from", "heading"), self.base, self.skip_bad),
             *(self.start, self.stop, None),
@@ -68,8 +69,8 @@ class TrainPage(QWidget):
             margin=16,
         )
         self.setLayout(row(main, panel, spacing=0))
-        project.opened.connect(self._show_models)
-        project.opened.connect(self._check_health)
+        dataset.opened.connect(self._show_models)
+        dataset.opened.connect(self._check_health)
         self._show_models()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -77,7 +78,7 @@ class TrainPage(QWidget):
             self._check_health()
 
     def _check_health(self) -> None:
-        workspace, skip_bad = self._project.workspace, self.skip_bad.isChecked()
+        workspace, skip_bad = self._dataset.workspace, self.skip_bad.isChecked()
         if not workspace or self.trainer.is_running or not self.isVisible():
             return
         self._checks += 1
@@ -85,20 +86,20 @@ class TrainPage(QWidget):
 
         def findings(progress: ShowProgress) -> str:
             try:
-                dataset = read_dataset(workspace.root, skip_bad=skip_bad, progress=progress)
+                data = read_dataset(workspace.root, skip_bad=skip_bad, progress=progress)
             except UserError as error:
                 return str(error)
-            return "\n".join([summary(dataset), *notes, *(finding.text(3) for finding in check_health(dataset))])
+            return "\n".join([summary(data), *notes, *(finding.text(3) for finding in check_health(data))])
 
         def show(text: str) -> None:
             if check == self._checks:  # or a run, or a newer check, has the log by now
                 self.log.setPlainText(text)
 
         self.log.setPlainText("Checking the dataset…")
-        self._live.tasks.start(findings, show)
+        self._tasks.start(findings, show)
 
     def _show_models(self) -> None:
-        runs = finished_runs(self._project.workspace)
+        runs = finished_runs(self._dataset.workspace)
         self.models.show_runs(runs)
         self.base.clear()
         bases = [run for run in runs if run.can_be_a_base]
@@ -110,7 +111,7 @@ class TrainPage(QWidget):
         self._enable()
 
     def _enable(self) -> None:
-        self._project.is_training = self.trainer.is_running
+        self._dataset.is_training = self.trainer.is_running
         for control in (self.start, self.minutes, self.base, self.skip_bad):
             control.setEnabled(not self.trainer.is_running)
         self.stop.setEnabled(self.trainer.is_running)
@@ -118,7 +119,7 @@ class TrainPage(QWidget):
             action.setEnabled(bool(self.models.runs))
 
     def _start(self) -> None:
-        if not (workspace := self._project.workspace):
+        if not (workspace := self._dataset.workspace):
             return
         try:
             require_extra("train", "ultralytics", "Training")
@@ -167,7 +168,7 @@ class TrainPage(QWidget):
         else:
             self.base.setCurrentIndex(0)
             self.status.setText("Done. Make it live to see it work.")
-            self._live.notice.emit("Training has finished.", None)
+            self._messages.notice("Training has finished.")
 
     def _open_report(self) -> None:
         if run := self.models.chosen:
@@ -178,4 +179,4 @@ class TrainPage(QWidget):
             self._live.load_model(run.model)
             if run.can_be_a_base:
                 self.base.setCurrentIndex(self.base.findData(str(run.checkpoint)))
-            self._project.page_wanted.emit("live")
+            self._dataset.page_wanted.emit("live")

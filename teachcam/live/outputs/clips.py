@@ -8,9 +8,9 @@ from pathlib import Path
 
 from teachcam.drawing import annotated
 from teachcam.live.frames import Result
+from teachcam.live.outputs.base import Output, Tap
 from teachcam.live.outputs.mp4 import Encoded, Encoder, Mp4File
 from teachcam.live.outputs.snapshots import new_file
-from teachcam.live.outputs.worker import Worker
 from teachcam.pictures import encode_jpeg, shrink
 from teachcam.system.files import write_new
 
@@ -25,13 +25,13 @@ class Trigger:
     after: float = 3.0
 
 
-class ClipRecorder(Worker):
+class ClipRecorder(Output):
     """It encodes all the time, so the seconds before an event take little memory and leave no backlog."""
 
     def __init__(
         self, folder: Path, trigger: Trigger, on_saved: Callable[[Path], None], *, annotate: bool = True
     ) -> None:
-        super().__init__("clips")
+        super().__init__("clip recorder", Tap.FRAMES_WITH_BOXES)
         self._folder, self._trigger, self._on_saved, self._annotate = folder, trigger, on_saved, annotate
         self._encoder: Encoder | None = None
         self._size: tuple[int, ...] = ()

@@ -1,4 +1,4 @@
-"""Recording results to one MP4, timed by the capture clock."""
+"""Recording frames to one MP4, timed by the capture clock."""
 
 import time
 from contextlib import ExitStack
@@ -6,17 +6,17 @@ from pathlib import Path
 
 from teachcam.drawing import annotated
 from teachcam.live.frames import Result
+from teachcam.live.outputs.base import Output, Tap
 from teachcam.live.outputs.json_lines import frame_line
 from teachcam.live.outputs.mp4 import Encoder, Mp4File
-from teachcam.live.outputs.worker import Worker
 from teachcam.system.files import claim_free_path
 
 
-class Recorder(Worker):
+class Recorder(Output):
     """With no `start`, `handle` and `finish` write on the caller's thread."""
 
     def __init__(self, path: Path, *, annotate: bool = True, log: bool = False) -> None:
-        super().__init__("recorder")
+        super().__init__("recording", Tap.FRAMES_WITH_BOXES if annotate or log else Tap.FRAMES)
         self.path = path
         self.frames = 0
         self.seconds = 0.0

@@ -7,7 +7,8 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QProgressDialog, QWidget
 
-from teachcam.errors import UserError, describe
+from app.state.messages import Messages
+from teachcam.errors import UserError
 from teachcam.system.progress import ShowProgress
 
 
@@ -18,12 +19,13 @@ class _CancelledError(Exception):
 class Tasks(QObject):
     """`work` runs on a thread, and is handed a tracker to loop through. `done` gets its result on the window's."""
 
-    failed = Signal(str)
     _progressed = Signal(object, str, int, int)
     _ended = Signal(object, object)
 
-    def __init__(self) -> None:
+    def __init__(self, messages: Messages) -> None:
         super().__init__()
+        self.window: QWidget | None = None  # takes no input during a blocking task
+        self._messages = messages
         self._running: dict[threading.Thread, QProgressDialog | None] = {}
         self._closing = False
         self._progressed.connect(self._show_progress)
@@ -37,10 +39,11 @@ class Tasks(QObject):
         self,
         work: Callable[[ShowProgress], Any],
         done: Callable[[Any], object],
-        blocking: QWidget | None = None,
+        *,
+        blocking: bool = False,
         otherwise: Callable[[], object] = lambda: None,
     ) -> None:
-        """With `blocking`, that window takes no input meanwhile, and shows progress and a way to cancel."""
+        """With `blocking`, the window takes no input meanwhile, and shows progress and a way to cancel."""
         cancelled = threading.Event()
 
         def progress(items: Iterable[Any], total: int, title: str) -> Iterator[Any]:
@@ -57,11 +60,11 @@ class Tasks(QObject):
                 self._ended.emit(thread, lambda: done(result))
             except Exception as error:
                 if not isinstance(error, _CancelledError):
-                    self.failed.emit(describe(error) if isinstance(error, UserError | OSError) else repr(error))
+                    self._messages.problem(error if isinstance(error, UserError | OSError) else repr(error))
                 self._ended.emit(thread, otherwise)
 
         thread = threading.Thread(target=run, name="task")
-        self._running[thread] = dialog = QProgressDialog("Working…", "Cancel", 0, 0, blocking) if blocking else None
+        self._running[thread] = dialog = QProgressDialog("Working…", "Cancel", 0, 0, self.window) if blocking else None
         if dialog:
             dialog.setWindowTitle("teachcam")
             dialog.setWindowModality(Qt.WindowModality.WindowModal)

@@ -8,9 +8,12 @@ import platformdirs
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QWidget
 
-from app.shell.live import Live
-from teachcam.errors import UserError, describe
-from teachcam.labelling.collect import DoubtCollector, add_frame
+from app.state.live_feed import LiveFeed
+from app.state.messages import Messages
+from app.state.settings import Settings
+from app.state.tasks import Tasks
+from teachcam.errors import UserError
+from teachcam.labelling.collect import UnsureFrames, add_frame
 from teachcam.labelling.workspace import Workspace
 from teachcam.labels.record import LabelError, class_name
 from teachcam.live.frames import Result
@@ -21,22 +24,23 @@ def datasets_folder() -> Path:
     return platformdirs.user_documents_path() / "teachcam"
 
 
-class Project(QObject):
+class CurrentDataset(QObject):
     opened = Signal()
     changed = Signal()  # pictures, labels or classes, by anything but the editor's own edits
     page_wanted = Signal(str)
     picture_wanted = Signal(object)  # a Path to show in the editor
 
-    def __init__(self, live: Live, window: QWidget) -> None:
-        super().__init__(window)
+    def __init__(self, settings: Settings, messages: Messages, tasks: Tasks, live: LiveFeed) -> None:
+        super().__init__()
+        self.window: QWidget | None = None  # the parent of its dialogs
         self.workspace: Workspace | None = None
         self.is_training = False
-        self.doubts: DoubtCollector | None = None
-        self._live, self._window = live, window
+        self.unsure_frames: UnsureFrames | None = None
+        self._settings, self._messages, self._tasks, self._live = settings, messages, tasks, live
         self._has_tried_last = False
 
     def ask_new(self) -> None:
-        name, confirmed = QInputDialog.getText(self._window, "New dataset", "What is the object called?")
+        name, confirmed = QInputDialog.getText(self.window, "New dataset", "What is the object called?")
         if confirmed:
             self.create(name)
 
@@ -48,16 +52,16 @@ class Project(QObject):
             workspace.classes.append(name)
             workspace.save_notes()
         except LabelError:
-            self._live.problem.emit("Give the object a short name, such as mug.")
+            self._messages.problem("Give the object a short name, such as mug.")
         except (UserError, OSError) as error:
-            self._live.problem.emit(describe(error))
+            self._messages.problem(error)
         else:
             self._use(workspace)
-            self._live.notice.emit(f"The dataset is in {workspace.root}", workspace.root)
+            self._messages.notice(f"The dataset is in {workspace.root}", workspace.root)
             self.page_wanted.emit("capture")
 
     def ask_open(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self._window, "Open a dataset", str(datasets_folder())):
+        if folder := QFileDialog.getExistingDirectory(self.window, "Open a dataset", str(datasets_folder())):
             self.open(Path(folder))
 
     def open(self, folder: Path, then: Callable[[Workspace], None] = lambda _: None) -> None:
@@ -65,7 +69,7 @@ class Project(QObject):
             self._use(workspace)
             then(workspace)
 
-        self._live.tasks.start(partial(Workspace, folder), done, self._window)
+        self._tasks.start(partial(Workspace, folder), done, blocking=True)
 
     def reload(self) -> None:
         if self.workspace:
@@ -73,29 +77,29 @@ class Project(QObject):
 
     def open_last(self) -> None:
         """Not at launch, which it would slow, but when a page first needs it."""
-        last = self._live.settings.dataset
+        last = self._settings.dataset
         if not (self.workspace or self._has_tried_last) and last and Path(last).is_dir():
             self.open(Path(last))
         self._has_tried_last = True
 
     def _use(self, workspace: Workspace) -> None:
-        self.collect_doubts(False)
+        self.collect_unsure(False)
         self.workspace = workspace
-        self._live.settings.dataset = str(workspace.root)
+        self._settings.dataset = str(workspace.root)
         if faults := workspace.unusable_labels:
-            self._live.problem.emit(f"Some labels cannot be used ({len(faults)}), and are not shown. {faults[0]}")
+            self._messages.problem(f"Some labels cannot be used ({len(faults)}), and are not shown. {faults[0]}")
         self.opened.emit()
         self.changed.emit()
 
     def _with_dataset(self, use: Callable[[Workspace], None]) -> None:
         """The Live page's frames go to the open dataset, or else to the last one."""
-        last = Path(self._live.settings.dataset)
+        last = Path(self._settings.dataset)
         if self.workspace:
             use(self.workspace)
         elif last.name and last.is_dir():
             self.open(last, use)
         else:
-            self._live.problem.emit("Create or open a dataset on the Capture page first, for the frames to go to.")
+            self._messages.problem("Create or open a dataset on the Capture page first, for the frames to go to.")
 
     def send_wrong_frame(self) -> None:
         if self._live.result:
@@ -105,26 +109,26 @@ class Project(QObject):
         try:
             name = add_frame(workspace, result.frame.picture, "wrong", result.boxes).picture.name
         except OSError as error:
-            self._live.problem.emit(describe(error))
+            self._messages.problem(error)
             return
-        self._live.notice.emit(f"Added {name} to {workspace.root.name}. Correct it on the Label page.", None)
+        self._messages.notice(f"Added {name} to {workspace.root.name}. Correct it on the Label page.")
         self.changed.emit()
 
-    def collect_doubts(self, wanted: bool) -> None:
-        if self.doubts:
-            self._live.sinks.stop(self.doubts)
-            self.doubts = None
+    def collect_unsure(self, wanted: bool) -> None:
+        if self.unsure_frames:
+            self._live.outputs.stop(self.unsure_frames)
+            self.unsure_frames = None
         if wanted:
             self._with_dataset(self._start_collecting)
 
     def _start_collecting(self, workspace: Workspace) -> None:
-        self.doubts = collector = DoubtCollector(workspace, self._live.pipeline.tuning.conf)
-        self._live.sinks.start(collector, lambda: self._doubts_finished(collector))
+        self.unsure_frames = collector = UnsureFrames(workspace, self._live.pipeline.tuning.conf)
+        self._live.outputs.start(collector, lambda: self._collecting_finished(collector))
 
-    def _doubts_finished(self, collector: DoubtCollector) -> None:
-        if self.doubts is collector:
-            self.doubts = None
+    def _collecting_finished(self, collector: UnsureFrames) -> None:
+        if self.unsure_frames is collector:
+            self.unsure_frames = None
         if collector.error:
-            self._live.problem.emit(collector.error)
-        self._live.notice.emit(f"{collector.kept} uncertain frames were added. Check them on the Label page.", None)
+            self._messages.problem(collector.failure_message)
+        self._messages.notice(f"{collector.kept} uncertain frames were added. Check them on the Label page.")
         self.changed.emit()

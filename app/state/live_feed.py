@@ -5,11 +5,13 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from app.shell.recording import Recording, Sinks
-from app.shell.settings import Settings
-from app.shell.tasks import Tasks
+from app.state.messages import Messages
+from app.state.recording import Recording
+from app.state.running_outputs import RunningOutputs
+from app.state.settings import Settings
+from app.state.tasks import Tasks
 from teachcam import Detector
-from teachcam.errors import UserError, describe
+from teachcam.errors import UserError
 from teachcam.live.analyser import Tuning
 from teachcam.live.frames import Result
 from teachcam.live.pipeline import Pipeline
@@ -23,28 +25,26 @@ from teachcam.system.allocator import release_freed_memory
 TICK_MS = 100
 
 
-class Live(QObject):
+class LiveFeed(QObject):
     result_changed = Signal()
     source_changed = Signal()
     model_changed = Signal()
     tuning_changed = Signal()
     first_painted = Signal()
     ticked = Signal()  # for what the threads change: faults, counters and clocks
-    notice = Signal(str, object)  # with a path to offer, or None
-    problem = Signal(str)
     _result_ready = Signal()
 
-    def __init__(self, settings: Settings, tuning: Tuning, model: Path | None = None) -> None:
+    def __init__(
+        self, settings: Settings, messages: Messages, tasks: Tasks, tuning: Tuning, model: Path | None
+    ) -> None:
         super().__init__()
-        self.settings = settings
+        self.settings, self._messages, self._tasks = settings, messages, tasks
         self.model = model  # None for the bundled one
         self.result: Result | None = None
         self.stats = Stats()
-        self.tasks = Tasks()
-        self.tasks.failed.connect(self.problem)
         self.pipeline = Pipeline(tuning, self._result_ready.emit)
-        self.sinks = Sinks(self.pipeline)
-        self.recording = Recording(self.sinks, settings, self.notice.emit, self.problem.emit)
+        self.outputs = RunningOutputs(self.pipeline, messages)
+        self.recording = Recording(self.outputs, settings, messages)
         self._counted: Result | None = None
         self._wanted_model = model
         self._result_ready.connect(self._take_result, Qt.ConnectionType.QueuedConnection)
@@ -69,7 +69,7 @@ class Live(QObject):
             if isinstance(source, Recorded):
                 source.open()
         except (UserError, OSError) as error:
-            self.problem.emit(describe(error))
+            self._messages.problem(error)
         else:
             self.show_source(source)
 
@@ -93,11 +93,11 @@ class Live(QObject):
                 self.pipeline.tune(detector=detector, conf=detector.conf, hidden=frozenset())
                 self.model_changed.emit()
                 QTimer.singleShot(500, release_freed_memory)  # once the pipeline has let go of the last one
-                self.notice.emit(f"Now looking for: {', '.join(detector.info.names[:8])}", None)
+                self._messages.notice(f"Now looking for: {', '.join(detector.info.names[:8])}")
 
         self._wanted_model = path
-        self.notice.emit("Opening the model…", None)
-        self.tasks.start(lambda _: Detector(path), use, otherwise=self.model_changed.emit)
+        self._messages.notice("Opening the model…")
+        self._tasks.start(lambda _: Detector(path), use, otherwise=self.model_changed.emit)
 
     def tune(self, **changes: Any) -> None:
         """Only what the user changes here is remembered, and not what the command line set."""
@@ -123,9 +123,8 @@ class Live(QObject):
 
     def close(self) -> None:
         self._timer.stop()
-        self.sinks.close()
+        self.outputs.close()
         self.pipeline.close()
-        self.tasks.close()
 
     def _take_result(self) -> None:
         if result := self.pipeline.results.take():
@@ -134,6 +133,6 @@ class Live(QObject):
 
     def _tick(self) -> None:
         while self.pipeline.notices:
-            self.notice.emit(self.pipeline.notices.popleft(), None)
-        self.sinks.poll()
+            self._messages.notice(self.pipeline.notices.popleft())
+        self.outputs.poll()
         self.ticked.emit()

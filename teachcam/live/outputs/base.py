@@ -1,0 +1,95 @@
+"""What all outputs have in common: a thread behind a bounded queue, so that a slow one slows nothing else."""
+
+import enum
+import queue
+import threading
+import time
+from abc import ABC, abstractmethod
+
+from teachcam.errors import describe
+from teachcam.live.frames import Result
+
+QUEUE_LENGTH = 12  # 33 MB of 720p, and well under the second that a crash may cost
+IDLE_SECONDS = 0.2
+STALL_SECONDS = 5.0
+
+
+class Tap(enum.Enum):
+    """Where in the pipeline an output is fed."""
+
+    FRAMES = enum.auto()  # every frame, with no boxes: the model need not run
+    FRAMES_WITH_BOXES = enum.auto()  # every frame, with the latest boxes
+    RESULTS = enum.auto()  # only the frames that the model had time for, each with its own boxes
+
+
+class Output(ABC):
+    def __init__(self, name: str, tap: Tap) -> None:
+        """`name` completes "The … stopped"."""
+        self.name, self.tap = name, tap
+        self.dropped = 0
+        self.error = ""
+        self._queue: queue.Queue[Result] = queue.Queue(QUEUE_LENGTH)
+        self._stopping = threading.Event()
+        self._last_free = time.perf_counter()
+        self._thread = threading.Thread(target=self._run, name=f"output: {name}")
+
+    @property
+    def is_finished(self) -> bool:
+        return self._thread.ident is not None and not self._thread.is_alive()
+
+    @property
+    def is_stalled(self) -> bool:
+        return self._thread.is_alive() and time.perf_counter() - self._last_free > STALL_SECONDS
+
+    @property
+    def stall_message(self) -> str:
+        return f"The {self.name} has stalled, and is losing frames. Its disk may be too slow, or gone."
+
+    @property
+    def failure_message(self) -> str:
+        return f"The {self.name} stopped. {self.error.rstrip('.')}."
+
+    def start(self) -> None:
+        self._last_free = time.perf_counter()
+        self._thread.start()
+
+    def offer(self, result: Result) -> None:
+        try:
+            self._queue.put_nowait(result)
+        except queue.Full:
+            self.dropped += 1
+
+    def stop(self) -> None:
+        """What is queued is still written."""
+        self._stopping.set()
+
+    def join(self) -> None:
+        self._thread.join()
+
+    def _run(self) -> None:
+        try:
+            try:
+                self._drain()
+            finally:
+                self.finish()
+        except Exception as error:
+            self.error = describe(error) or type(error).__name__
+
+    def _drain(self) -> None:
+        # The main thread may have died of an error, and the file must still be finished.
+        while not (self._queue.empty() and (self._stopping.is_set() or not threading.main_thread().is_alive())):
+            try:
+                self.handle(self._queue.get(timeout=IDLE_SECONDS))
+            except queue.Empty:
+                if not self._stopping.is_set():
+                    self.idle()
+            self._last_free = time.perf_counter()
+
+    @abstractmethod
+    def handle(self, result: Result) -> None: ...
+
+    def idle(self) -> None:  # noqa: B027
+        """Called while nothing comes."""
+
+    def finish(self) -> None:  # noqa: B027
+        """Called last, also after a failure."""
