@@ -11,7 +11,7 @@ from pathlib import Path
 
 class Probe:
     def __init__(self, *arguments, env=None, python=sys.executable):
-        command = [python, __file__, *map(str, arguments)]
+        command = [python, "-P", __file__, *map(str, arguments)]  # -P, or tests/app would hide the app
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env)
         self.states = []
         self._reader = threading.Thread(target=lambda: self.states.extend(map(json.loads, self.process.stdout)))

@@ -51,9 +51,11 @@ def canvas(window, qtbot, tmp_path):
 
 def test_the_box_is_painted_where_the_cube_is(canvas):
     image, (x0, y0, _, y1) = canvas.grab().toImage(), canvas.marks[0].box.xyxy
-    scale = canvas.width() / canvas.picture.shape[1]
-    top = (canvas.height() - scale * canvas.picture.shape[0]) / 2
-    assert image.pixelColor(int(x0 * scale), int(top + scale * (y0 + y1) / 2)).getRgb()[:3] == canvas.marks[0].colour
+    height, width = canvas.picture.shape[:2]
+    scale = min(canvas.width() / width, canvas.height() / height)
+    left, top = (canvas.width() - scale * width) / 2, (canvas.height() - scale * height) / 2
+    on_left_edge = image.pixelColor(int(left + scale * x0), int(top + scale * (y0 + y1) / 2))
+    assert on_left_edge.getRgb()[:3] == canvas.marks[0].colour
 
 
 def test_slider_filter_and_mirror_act_on_a_still_picture(window, canvas, qtbot):
