@@ -6,8 +6,9 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from teachcam.dataset import merge, read_dataset
+from teachcam.dataset import add_dataset_options, merge, read_dataset
 from teachcam.dataset.health import check_health, summary
+from teachcam.dataset.scan import dataset_folder
 from teachcam.dataset.split import split
 from teachcam.dataset.yolo_layout import stage
 from teachcam.errors import UserError, run_command
@@ -18,18 +19,25 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="teachcam convert", description=__doc__)
     parser.add_argument("datasets", metavar="DATASET", type=Path, nargs="+")
     parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="a new or empty folder")
-    parser.add_argument("--skip-bad", action="store_true", help="leave out files that cannot be used")
+    add_dataset_options(parser)
     arguments = parser.parse_args(argv)
     out = arguments.out.resolve()
     require_unused(arguments.out)
-    if any(out.is_relative_to(folder.resolve()) for folder in arguments.datasets):
+    if any(out.is_relative_to(dataset_folder(path).resolve()) for path in arguments.datasets):
         raise UserError(f"{arguments.out}: inside the dataset, which is never changed; choose a folder elsewhere")
 
-    dataset = merge([read_dataset(folder, skip_bad=arguments.skip_bad) for folder in arguments.datasets])
+    skip_bad, unannotated = arguments.skip_bad, arguments.unannotated
+    dataset = merge([read_dataset(path, skip_bad=skip_bad, unannotated=unannotated) for path in arguments.datasets])
+    if not dataset.names:
+        problem = f"{', '.join(map(str, arguments.datasets))}: no picture has a box, so there are no classes to write"
+        raise UserError("\n".join([problem, *(finding.text() for finding in dataset.findings)]))
     parts = split(dataset.samples)
     print(summary(dataset), parts.summary(), sep="\n")
     for finding in check_health(dataset) + parts.findings:
         print(finding.text())
+    for part in ("train", "val"):
+        if not parts.parts[part]:
+            print(f"images/{part} is empty, so Ultralytics will not train yet. Label more pictures of each class.")
 
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".converting-", dir=out.parent) as scratch:

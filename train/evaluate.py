@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from teachcam import Detector
-from teachcam.dataset import read_dataset
+from teachcam.dataset import add_dataset_options, read_dataset
 from teachcam.dataset.class_match import match_classes
 from teachcam.dataset.health import check_health, summary
 from teachcam.dataset.model import PARTS
+from teachcam.dataset.scan import dataset_folder
 from teachcam.errors import UserError, require_extra, run_command
 from teachcam.system.command_line import fraction, model_path
 from teachcam.system.files import claim_free_path, prepare_output, require_unused, write_atomically
@@ -25,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--out", metavar="DIR", type=Path, help="for report.html (default: a new folder in runs/)")
     parser.add_argument("--part", choices=PARTS, help="only this part of a dataset that has parts")
     parser.add_argument("--conf", metavar="C", type=fraction, help="confidence threshold (default: the model's own)")
-    parser.add_argument("--skip-bad", action="store_true", help="leave out files that cannot be used")
+    add_dataset_options(parser)
     arguments = parser.parse_args(argv)
     require_extra("train", "matplotlib", "The report")
     from train.evaluation.report import write_report
@@ -35,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if arguments.json:
         prepare_output(arguments.json, b'"map50"')
     detector = Detector(arguments.model, arguments.conf)
-    dataset = read_dataset(arguments.dataset, skip_bad=arguments.skip_bad)
+    dataset = read_dataset(arguments.dataset, skip_bad=arguments.skip_bad, unannotated=arguments.unannotated)
     samples = [sample for sample in dataset.samples if arguments.part in (None, sample.part)]
     if not samples:
         raise UserError(f"{arguments.dataset}: it has no {arguments.part} part")
@@ -46,9 +47,10 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     if arguments.json:
         write_atomically(arguments.json, json.dumps(scored.to_json(), indent=2))
-    out = arguments.out or claim_free_path(Path("runs", f"scores-{arguments.dataset.resolve().name}"), folder=True)
+    name = dataset_folder(arguments.dataset).resolve().name
+    out = arguments.out or claim_free_path(Path("runs", f"scores-{name}"), folder=True)
     out.mkdir(parents=True, exist_ok=True)
-    title = f"{arguments.model} on {arguments.dataset.resolve().name}"
+    title = f"{arguments.model} on {name}"
     write_report(out / "report.html", title, summary(dataset), [scored], notes + check_health(dataset))
     print(f"Report: {out / 'report.html'}")
 

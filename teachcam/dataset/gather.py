@@ -1,87 +1,127 @@
 """Reading every label file in a folder, and filing what each says under its picture."""
 
-import json
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
+from teachcam.dataset.class_lists import ClassLists
 from teachcam.dataset.pairing import AmbiguousError, PictureIndex
 from teachcam.dataset.parts import is_picture_list
 from teachcam.dataset.scan import Inventory
 from teachcam.errors import UserError
-from teachcam.labels import coco, createml, table, voc, yolo
+from teachcam.labels import class_list, formats, open_images
+from teachcam.labels.file import ClassList, Folder, LabelFile
 from teachcam.labels.record import LabelError, NotLabelsError, Record
-from teachcam.system.text import read_text
+from teachcam.system.progress import ShowProgress, progress_bar
 
-# Where a picture is labelled in several, the first is used.
-FORMATS = VOC, JSON, YOLO, CSV = "Pascal VOC", "JSON", "YOLO", "CSV"
-_STOCK_LISTS = ("predefined_classes.txt", "coco.names", "voc.names")
-_FORMAT_OF_SUFFIX = {".xml": VOC, ".json": JSON, ".txt": YOLO, ".csv": CSV, ".tsv": CSV}
-
-
-def format_of(record: Record) -> str:
-    return _FORMAT_OF_SUFFIX.get(record.source.suffix.lower(), YOLO)
+_NOTES = ("readme", "licen", "requirements", "labelmap")
 
 
 @dataclass
 class Gathered:
+    inventory: Inventory
     by_picture: dict[Path, list[Record]] = field(default_factory=lambda: defaultdict(list))
     faulty: list[Record] = field(default_factory=list)  # faults that belong to no one picture
     orphans: list[Record] = field(default_factory=list)
     paired_by_content: list[tuple[Record, Path]] = field(default_factory=list)
     not_labels: dict[Path, str] = field(default_factory=dict)
-    class_lists: dict[Path, yolo.ClassList] = field(default_factory=dict)
-    json_dialects: set[str] = field(default_factory=set)
+    class_lists: dict[Path, ClassList] = field(default_factory=dict)
+    code_pages: dict[Path, str] = field(default_factory=dict)  # of the files that are not Unicode
+
+    def voc_records(self) -> dict[Path, list[Record]]:
+        """For the pictures that have an XML of their own, which is what the editor opens."""
+        found = {
+            picture: [record for record in records if record.format == formats.VOC]
+            for picture, records in self.by_picture.items()
+        }
+        return {picture: records for picture, records in found.items() if records}
+
+
+def gather(inventory: Inventory, progress: ShowProgress = progress_bar) -> Gathered:
+    gatherer, files = Gatherer(inventory), label_files(inventory)
+    for path in progress(files, len(files), "Reading labels"):
+        gatherer.add(path)
+    return gatherer.result()
 
 
 def label_files(inventory: Inventory) -> list[Path]:
-    return [
-        path for path in inventory.others if path.suffix.lower() in _FORMAT_OF_SUFFIX and not yolo.is_class_list(path)
-    ]
+    return [path for path in inventory.others if formats.formats_for(path) and not class_list.is_class_list(path)]
 
 
 class Gatherer:
     def __init__(self, inventory: Inventory) -> None:
-        self._inventory = inventory
         self._index = PictureIndex(inventory)
-        self._classes_for = cache(self._nearest_classes)
         self._unpaired: list[Record] = []
-        self._found = Gathered()
-        self._lists_in: dict[Path, list[Path]] = {}
-        for path in filter(yolo.is_class_list, inventory.others):
-            try:
-                self._found.class_lists[path] = yolo.read_class_list(path)
-                self._lists_in.setdefault(path.parent, []).append(path)
-            except NotLabelsError:
-                pass
-            except (LabelError, UserError, OSError) as error:
-                self._found.faulty.append(Record(path, fault=_cause(error, path)))
+        self._names_by_id: dict[str, str] = {}
+        self._found = Gathered(inventory)
+        for path in filter(class_list.is_class_list, inventory.others):
+            self._add_class_list(LabelFile(path))
+        self._class_lists = ClassLists(inventory, self._found.class_lists)
+        files_in = defaultdict(list)
+        for path in inventory.others:
+            files_in[path.parent].append(path)
+        self._folders = {
+            folder: Folder(files, cache(partial(self._class_lists.for_folder, folder)))
+            for folder, files in files_in.items()
+        }
 
     def add(self, path: Path) -> None:
-        has_picture = self._index.is_named_after_picture(path)
-        is_notes = path.suffix.lower() == ".txt" and path.stem.lower().startswith(
-            ("readme", "licen", "requirements", "labelmap")
-        )
-        if (is_picture_list(path) or is_notes) and not has_picture:
+        has_picture, suffix = self._index.is_named_after_picture(path), path.suffix.lower()
+        if not has_picture and (is_picture_list(path) or (suffix == ".txt" and path.stem.lower().startswith(_NOTES))):
             return
+        file = LabelFile(path, self._folders[path.parent])
+        is_sidecar = suffix == ".txt" or (has_picture and suffix in (".xml", ".json"))
         try:
-            records = self._read(path)
+            if is_sidecar:
+                file.check_sidecar_size()
+            records = formats.read(file)
+            if not is_sidecar and any(record.sidecar for record in records):
+                file.check_sidecar_size()
         except NotLabelsError as error:
-            if not (has_picture and path.suffix.lower() == ".txt"):
-                self._found.not_labels[path] = str(error)
+            if not (has_picture and suffix == ".txt"):
+                self._add_other(file, str(error))
                 return
-            records = [Record(path, sidecar=True, fault=str(error))]
+            records = [_faulty(path, error, sidecar=True)]
         except (LabelError, UserError, OSError) as error:
-            is_sidecar = path.suffix.lower() in (".xml", ".txt") or (has_picture and path.suffix.lower() == ".json")
-            records = [Record(path, sidecar=is_sidecar, fault=_cause(error, path))]
+            records = [_faulty(path, error, sidecar=is_sidecar or suffix == ".xml")]
+        self._note_code_page(file)
         for record in records:
             self._file(record)
 
     def result(self) -> Gathered:
+        self._pair_by_content()
+        for records in self._found.by_picture.values():
+            for record in records:
+                open_images.rename(record, self._names_by_id)
+        for stock, own in self._class_lists.passed_over.items():
+            self._found.not_labels[stock] = f"a list that comes with a tool; {self._found.inventory.name(own)} is used"
+        return self._found
+
+    def _add_class_list(self, file: LabelFile) -> None:
+        try:
+            self._found.class_lists[file.path] = class_list.read(file)
+            self._note_code_page(file)
+        except NotLabelsError:
+            pass
+        except (LabelError, UserError, OSError) as error:
+            self._found.faulty.append(Record(file.path, format=formats.YOLO, fault=_cause(error, file.path)))
+
+    def _add_other(self, file: LabelFile, what: str) -> None:
+        if names := open_images.names_in(file.text):
+            self._names_by_id |= names
+            self._note_code_page(file)
+        else:
+            self._found.not_labels[file.path] = what
+
+    def _note_code_page(self, file: LabelFile) -> None:
+        if file.code_page:
+            self._found.code_pages[file.path] = file.code_page
+
+    def _pair_by_content(self) -> None:
         """A sidecar that is named after no picture may still name one inside, if no other file has claimed that."""
         claimed = {
-            (picture, format_of(record)) for picture, records in self._found.by_picture.items() for record in records
+            (picture, record.format) for picture, records in self._found.by_picture.items() for record in records
         }
         for record in self._unpaired:
             try:
@@ -89,13 +129,12 @@ class Gatherer:
             except LabelError as error:
                 self._refuse(record, error)
                 continue
-            if picture and (picture, format_of(record)) not in claimed:
+            if picture and (picture, record.format) not in claimed:
                 self._found.by_picture[picture].append(record)
                 self._found.paired_by_content.append((record, picture))
             else:
-                is_fault = record.fault and format_of(record) != YOLO
+                is_fault = record.fault and record.format != formats.YOLO
                 (self._found.faulty if is_fault else self._found.orphans).append(record)
-        return self._found
 
     def _file(self, record: Record) -> None:
         if record.fault and not (record.sidecar or record.reference):
@@ -119,36 +158,10 @@ class Gatherer:
         else:
             self._found.faulty.append(record)
 
-    def _read(self, path: Path) -> list[Record]:
-        match _FORMAT_OF_SUFFIX[path.suffix.lower()]:
-            case "Pascal VOC":
-                return voc.read(path)
-            case "YOLO":
-                return yolo.read(path, self._classes_for(path.parent))
-            case "CSV":
-                return table.read(path)
-        try:
-            content = json.loads(read_text(path))
-        except (ValueError, RecursionError) as error:
-            raise LabelError(f"the JSON is damaged, cut off or nested too deep ({error})") from None
-        for dialect, reader in (("COCO", coco), ("CreateML", createml)):
-            if reader.recognises(content):
-                self._found.json_dialects.add(dialect)
-                try:
-                    return reader.read(path, content)
-                except (KeyError, TypeError, AttributeError, RecursionError) as error:
-                    raise LabelError(f"a {dialect} field is missing or of the wrong kind ({error})") from None
-        raise NotLabelsError("JSON, but neither COCO nor CreateML")
 
-    def _nearest_classes(self, folder: Path) -> yolo.ClassList | None:
-        """LabelImg keeps a list in each folder, and ids differ between them."""
-        lists = self._found.class_lists
-        nearest = next(filter(None, map(self._lists_in.get, (folder, *folder.parents))), None) or list(lists)
-        # LabelImg and Darknet come with these lists, which often lie beside the one that was used.
-        nearest = [path for path in nearest if path.name not in _STOCK_LISTS] or nearest
-        if any(lists[path].names != lists[nearest[0]].names for path in nearest):
-            raise LabelError(f"the class lists {' and '.join(map(self._inventory.name, nearest[:4]))} disagree")
-        return max((lists[path] for path in nearest), key=lambda classes: classes.has_keypoints, default=None)
+def _faulty(path: Path, error: Exception, sidecar: bool) -> Record:
+    """A file that cannot be read counts as the first format that it could be."""
+    return Record(path, sidecar=sidecar, format=formats.formats_for(path)[0].title, fault=_cause(error, path))
 
 
 def _cause(error: Exception, path: Path) -> str:

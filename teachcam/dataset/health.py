@@ -28,7 +28,8 @@ def summary(dataset: Dataset) -> str:
     counts = box_counts(dataset)
     negatives = sum(len(sample.boxes) == 0 for sample in dataset.samples)
     total = f"{len(dataset.samples)} pictures ({negatives} with no object), {sum(counts.values())} boxes"
-    return "\n".join([*dataset.origins, total, *(f"    {name}: {count}" for name, count in counts.items())])
+    classes = (f"    {name}: {count}" for name, count in counts.items())
+    return "\n".join([*dataset.origins, total, *classes, *dataset.encodings])
 
 
 def check_health(dataset: Dataset) -> list[Finding]:

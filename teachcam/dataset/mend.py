@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from teachcam.boxes import Box
-from teachcam.labels.record import MAX_BOXES_PER_PICTURE, LabelError, Record
+from teachcam.labels.record import LabelError, Record
+from teachcam.labels.shapes import Edges
 from teachcam.pictures import PictureFacts
 
 SIZE_TOLERANCE = 2  # pixels
-Edges = tuple[float, float, float, float]
 
 
 @dataclass
@@ -17,8 +17,6 @@ class Mended:
 
 
 def mend(record: Record, facts: PictureFacts) -> Mended:
-    if len(record.boxes) > MAX_BOXES_PER_PICTURE:
-        raise LabelError(f"more than {MAX_BOXES_PER_PICTURE:,} boxes in one picture")
     placed, notes = place(record, facts)
     boxes = []
     for box in placed:
@@ -35,8 +33,7 @@ def mend(record: Record, facts: PictureFacts) -> Mended:
             if max(-x0, -y0, x1 - facts.width, y1 - facts.height) > 0.5:
                 notes.append("a box past the edge clipped")
             boxes.append(box._replace(xyxy=inside))
-    if record.crowds:
-        notes.append("a crowd region dropped")
+    notes += (f"{shape} dropped" for shape in record.dropped)
     return Mended(boxes, list(dict.fromkeys(notes)))
 
 

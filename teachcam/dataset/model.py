@@ -16,6 +16,7 @@ class Sample:
     facts: PictureFacts
     boxes: Boxes
     part: str | None = None
+    root: Path | None = None  # the folder of its dataset
 
     @property
     def short_name(self) -> str:
@@ -44,6 +45,7 @@ class Dataset:
     samples: list[Sample]
     origins: list[str] = field(default_factory=list)  # a line for each folder: what was read from it
     findings: list[Finding] = field(default_factory=list)
+    encodings: list[str] = field(default_factory=list)  # a line for each code page that had to be guessed
 
     def with_names(self, names: Sequence[str]) -> "Dataset":
         """The same dataset with class ids that index `names`, which must hold all of its classes."""
@@ -60,4 +62,5 @@ def merge(datasets: Sequence[Dataset]) -> Dataset:
         list(samples.values()),
         [origin for dataset in datasets for origin in dataset.origins],
         [finding for dataset in datasets for finding in dataset.findings],
+        [line for dataset in datasets for line in dataset.encodings],
     )

@@ -7,10 +7,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 
 from teachcam.dataset.parts import part_named
 from teachcam.dataset.scan import Inventory
-from teachcam.labels.record import LabelError, Record
+from teachcam.labels.record import LabelError, Record, printable
 from teachcam.pictures import PICTURE_SUFFIXES
 
 # Words that say what a folder holds, and not which pictures those are.
@@ -18,6 +19,8 @@ _ROLE_WORDS = re.compile(
     r"(jpeg|png)?images?|imgs?|pictures?|photos?|frames|annotations?|annots?|anns?|labels?|xmls?|txts?|jsons?|csvs?"
     r"|data|pascal|voc|yolo|coco|createml|"
 )
+# Label Studio puts eight random hexadecimal digits before the name of an upload. A date is not taken for them.
+_UPLOAD_PREFIX = re.compile(r"^(?=\d*[a-f])[0-9a-f]{8}(-|__)")
 
 
 def fold(name: str) -> str:
@@ -58,7 +61,7 @@ class PictureIndex:
         """The picture that a sidecar file is named after: `a.xml` or `a.jpg.xml`, beside it or in a sister folder."""
         source = record.source
         place = self._place(source.parent)
-        for stem, suffix in ((source.stem, ""), _split_suffix(source.stem)):
+        for stem, suffix in ((source.stem, ""), _split_suffix(source.stem), (_before_upload(source.stem), "")):
             candidates = self._by_stem_and_place.get((fold(stem), place)) or self._by_stem.get(fold(stem), [])
             if self._has_own_pictures(place):  # so monday/1.xml never labels tuesday/1.jpg
                 candidates = [picture for picture in candidates if place <= self._place(picture.parent)]
@@ -70,7 +73,7 @@ class PictureIndex:
                     lambda p: p.parent == source.parent,
                     lambda p: len(place & self._place(p.parent)),
                     lambda p, stem=stem: p.stem == stem,
-                    lambda p, stated=stated: fold(p.name) == fold(stated.name),
+                    lambda p, stated=stated: fold(printable(p.name)) == fold(stated.name),
                     lambda p, stated=stated: _shared_ending(p.parent, stated.parent),
                 )
         return None
@@ -78,17 +81,15 @@ class PictureIndex:
     def referred_to(self, record: Record) -> Path | None:
         """The picture that a table's row names. The name is only ever looked up among the folder's own files."""
         reference = _as_posix(record.reference)
-        is_absolute = reference.is_absolute() or ":" in str(reference)
         joined = posixpath.normpath(PurePosixPath(self._inventory.name(record.source)).parent / reference)
-        if joined.startswith("../") and not is_absolute:
-            raise LabelError(f"{record.reference} leads out of the dataset's folder")
         if joined in self._by_path:
             return self._by_path[joined]
 
         stem, suffix = _split_suffix(reference.name)
-        candidates = self._by_stem.get(fold(stem), [])
-        if not candidates and reference.is_absolute():  # a drive letter is only another machine's name for it
-            raise LabelError(f"{record.reference} leads out of the dataset's folder")
+        candidates = self._by_stem.get(fold(stem)) or self._by_stem.get(fold(_before_upload(stem)), [])
+        # A drive letter is only another machine's name for the folder.
+        if not candidates and (reference.is_absolute() or joined.startswith("../")):
+            raise LabelError(f"{record.reference} leads out of the dataset's folder, which has no picture of that name")
         labels = {fold(box.label) for box in record.boxes}
         place = self._place(record.source.parent)
         part = part_named(record.part or record.source.stem, loosely=True)
@@ -134,6 +135,12 @@ class AmbiguousError(LabelError):
 
 def _as_posix(reference: str) -> PurePosixPath:
     return PurePosixPath(reference.replace("\\", "/"))
+
+
+def _before_upload(stem: str) -> str:
+    """The name that a picture had before a labelling server stored it and put it in an address."""
+    name = _as_posix(unquote(stem)).name
+    return _UPLOAD_PREFIX.sub("", name)
 
 
 def _split_suffix(name: str) -> tuple[str, str]:

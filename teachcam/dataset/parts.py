@@ -2,11 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from teachcam.dataset.model import PARTS
 from teachcam.dataset.scan import Inventory
-from teachcam.labels.yolo import ClassList
+from teachcam.labels.file import ClassList
+from teachcam.labels.record import Record
 from teachcam.system.text import read_text
 
 _PART_WORDS = {
@@ -31,11 +33,53 @@ def is_picture_list(path: Path) -> bool:
     )
 
 
-def part_of_folder(inventory: Inventory, path: Path) -> str | None:
-    return next(filter(None, map(part_named, path.relative_to(inventory.root).parent.parts)), None)
+def parts_of(
+    inventory: Inventory,
+    class_lists: dict[Path, ClassList],
+    records: Mapping[Path, list[Record]],
+    classes: Mapping[Path, set[str]],
+) -> dict[Path, str | None]:
+    """The part of each picture in `classes`, which holds the names of its boxes."""
+    listed = _listed_parts(inventory, class_lists)
+    hints = {picture: _hints(inventory, picture, records[picture]) for picture in classes}
+    hinted = {part for parts in hints.values() for part in parts}
+    real = {part for part in hinted if not _is_a_class(part, hints, classes, is_alone=len(hinted) == 1)}
+    parts = {
+        picture: listed.get(picture) or next((part for part in hints[picture] if part in real), None)
+        for picture in classes
+    }
+    return parts if len(set(parts.values())) > 1 else dict.fromkeys(parts)  # one part alone is no split
 
 
-def listed_parts(inventory: Inventory, class_lists: dict[Path, ClassList]) -> dict[Path, str]:
+def _hints(inventory: Inventory, picture: Path, records: list[Record]) -> list[str]:
+    """The parts that names suggest, the strongest first: the picture's folders, and then its labels."""
+
+    def of_folders(path: Path) -> list[str]:
+        return [part for name in path.parts[len(inventory.root.parts) : -1] if (part := part_named(name))]
+
+    of_labels = {
+        part_named(record.part)
+        or next(iter(of_folders(record.source)), None)
+        or (None if record.sidecar else part_named(record.source.stem, loosely=True))
+        for record in records
+    }
+    return [*of_folders(picture), *(part for part in PARTS if part in of_labels)]
+
+
+def _is_a_class(part: str, hints: dict[Path, list[str]], classes: Mapping[Path, set[str]], is_alone: bool) -> bool:
+    """A folder or table called `test` may be one of those for each class, which would then never be trained on."""
+    inside = [names for picture, names in classes.items() if names and part in hints[picture]]
+    outside = [names for picture, names in classes.items() if names and part not in hints[picture]]
+    if not (inside and outside):
+        return False
+    for name in set.intersection(*inside):
+        share_outside = sum(name in names for names in outside) / len(outside)
+        if (part_named(name) == part and share_outside < 0.5) or (is_alone and share_outside == 0):
+            return True
+    return False
+
+
+def _listed_parts(inventory: Inventory, class_lists: dict[Path, ClassList]) -> dict[Path, str]:
     """Parts from VOC's ImageSets, Darknet's train.txt and data.yaml. A picture in two stays in the training part."""
     by_ending: dict[str, list[Path]] = {}
     for picture in inventory.pictures:

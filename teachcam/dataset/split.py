@@ -11,7 +11,7 @@ import numpy as np
 
 from teachcam.dataset import Finding, Sample, likeness
 from teachcam.dataset.model import PARTS
-from teachcam.system.files import write_atomically
+from teachcam.dataset.picture_list import write_list
 
 VALIDATION_SHARE = 0.15
 LARGEST_SHARE = 0.5  # of any class's pictures, where takes are too large to get nearer
@@ -34,7 +34,7 @@ class Split:
         folder.mkdir(exist_ok=True)
         for part, samples in self.parts.items():
             if samples:
-                write_atomically(folder / f"{part}.txt", "".join(f"{sample.path}\n" for sample in samples))
+                write_list(folder / f"{part}.txt", samples)
 
 
 @dataclass(eq=False)
@@ -50,7 +50,7 @@ class _Group:
 def split(samples: Sequence[Sample], seen: Set[str] = frozenset()) -> Split:
     """Existing parts are kept. `seen` has the digests of the pictures that the base model trained on."""
     parts = {part: [sample for sample in samples if (sample.part or "train") == part] for part in PARTS}
-    findings = []
+    cuts_a_take = False
     # Of merged datasets, one may bring a validation part and another none.
     has_validation = any(len(sample.boxes) for sample in parts["val"])
     pool = [sample for sample in parts["train"] if not has_validation or sample.part is None]
@@ -60,10 +60,11 @@ def split(samples: Sequence[Sample], seen: Set[str] = frozenset()) -> Split:
         held = {sample for group in chosen for sample in group.samples}
         parts["train"] = [sample for sample in parts["train"] if sample not in held]
         parts["val"] += [sample for sample in pool if sample in held]
-        if any(group.level == STRETCHES for group in chosen):
-            advice = "Validation shares it with training, so the score will be optimistic. Film a take somewhere else."
-            findings.append(Finding("There is only one take, or only one of some class", advice))
-    cuts_a_take = bool(findings)
+        cuts_a_take = any(group.level == STRETCHES for group in chosen)
+    findings = []
+    if cuts_a_take:
+        advice = "Validation shares it with training, so the score will be optimistic. Film a take somewhere else."
+        findings.append(Finding("There is only one take, or only one of some class", advice))
     leaks = () if cuts_a_take else _leaks(parts)
     findings += _warnings(parts, leaks)
     is_new = {part: any(len(s.boxes) and s.facts.digest not in seen for s in parts[part]) for part in PARTS}

@@ -24,15 +24,16 @@ Staged = tuple[Path, Boxes]
 def stage(split: Split, names: Sequence[str], out: Path, longest_side: int | None = None) -> dict[str, list[Staged]]:
     """Returns each part's copies, with their boxes at the copy's size."""
     staged = {}
+    # Ultralytics insists on these two. Left empty, one fails there, which is better than a score on training pictures.
+    parts = {part: samples for part, samples in split.parts.items() if samples or part in ("train", "val")}
     with ThreadPoolExecutor(usable_cores()) as pool:
-        for part, samples in split.parts.items():
-            if samples:
-                for kind in ("images", "labels"):
-                    (out / kind / part).mkdir(parents=True, exist_ok=True)
-                copies = pool.map(partial(_copy, out, part, longest_side), samples, _unique_stems(samples))
-                staged[part] = list(progress_bar(copies, len(samples), f"Writing {part}"))
+        for part, samples in parts.items():
+            for kind in ("images", "labels"):
+                (out / kind / part).mkdir(parents=True, exist_ok=True)
+            copies = pool.map(partial(_copy, out, part, longest_side), samples, _unique_stems(samples))
+            staged[part] = list(progress_bar(copies, len(samples), f"Writing {part}"))
     # With no `path`, Ultralytics looks beside this file, so the folder can be moved.
-    config = {"val": "images/train"} | {part: f"images/{part}" for part in staged} | {"names": dict(enumerate(names))}
+    config = {part: f"images/{part}" for part in staged} | {"names": dict(enumerate(names))}
     (out / "data.yaml").write_text(yaml.safe_dump(config, allow_unicode=True), encoding="utf-8")
     return staged
 
@@ -57,7 +58,8 @@ def _copy(out: Path, part: str, longest_side: int | None, sample: Sample, stem: 
     label = yolo.to_text(sample.boxes, facts.width, facts.height)
     (out / "labels" / part / f"{stem}.txt").write_text(label, encoding="ascii")
     side = max(facts.width, facts.height)
-    if facts.orientation == 1 and suffix in _SUFFIXES_YOLO_READS and side <= (longest_side or side):
+    is_plain = facts.orientation == 1 and suffix in _SUFFIXES_YOLO_READS and not facts.note
+    if is_plain and side <= (longest_side or side):
         return shutil.copyfile(sample.path, out / "images" / part / f"{stem}{suffix}"), sample.boxes
     picture = read_shrunk(sample.path, longest_side or side)
     path = out / "images" / part / f"{stem}.jpg"

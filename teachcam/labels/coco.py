@@ -1,53 +1,80 @@
 """COCO JSON: a corner and a size for each box, with pictures and classes by id."""
 
-from pathlib import Path
+import re
 from typing import Any
 
 from teachcam.boxes import Box
+from teachcam.labels.file import LabelFile
 from teachcam.labels.record import LabelError, NotLabelsError, Record, class_name, number, stated_size
+from teachcam.labels.shapes import MAX_FRACTION, from_corner, hull, turned
+
+_SISTER = re.compile(r"^(person_keypoints|stuff|panoptic)(?=[_.])")
 
 
-def recognises(content: Any) -> bool:
-    return isinstance(content, dict) and "images" in content and "annotations" in content
+def recognises(file: LabelFile) -> bool:
+    return file.has_keys("images", "annotations")
 
 
-def read(path: Path, content: dict[str, Any]) -> list[Record]:
-    if not any("bbox" in annotation or "category_id" in annotation for annotation in content["annotations"]):
-        raise NotLabelsError("COCO JSON with no boxes at all")  # captions, or a list of unlabelled pictures
+def read(file: LabelFile) -> list[Record]:
+    content, annotations = file.json, file.json["annotations"]
+    instances = file.path.with_name(_SISTER.sub("instances", file.path.name))
+    if instances != file.path and instances in file.folder.files:
+        raise NotLabelsError(f"a sister of {instances.name}, which has the boxes")
+    if not any(annotation.get("bbox") or annotation.get("segmentation") for annotation in annotations):
+        raise NotLabelsError("COCO JSON with no boxes at all")  # captions, tags, or a list of unlabelled pictures
     # Ids are compared as text, as some tools quote them in one list and not in another.
     names = {str(category["id"]): class_name(category["name"]) for category in content.get("categories", [])}
     declared = tuple(names.values())
     records = {
         str(image["id"]): Record(
-            path,
+            file.path,
             str(image["file_name"]),
             size=stated_size(image.get("width"), image.get("height")),
             declared_names=declared,
+            listed=True,
         )
         for image in content["images"]
     }
     if len(records) < len(content["images"]) or len(names) < len(content.get("categories", [])):
         raise LabelError("two pictures or two classes have the same id")
 
-    for annotation in content["annotations"]:
+    are_all_masks = all(map(_is_mask, annotations))
+    for annotation in annotations:
         record = records.get(str(annotation["image_id"]))
         if record is None:
             raise LabelError(f"an annotation belongs to image id {annotation['image_id']}, which is not listed")
-        try:
-            if annotation.get("iscrowd") in (1, "1"):
-                record.crowds += 1
-            else:
+        # CVAT, which also adds attributes, calls every painted mask a crowd.
+        is_painted = _is_mask(annotation) and (are_all_masks or "attributes" in annotation)
+        if annotation.get("iscrowd") in (1, "1") and not is_painted:
+            record.dropped.append("a crowd region")
+        else:
+            with record.noting_faults():
                 record.boxes.append(_box(annotation, names))
-        except LabelError as error:
-            record.fault = f"{record.reference}: {error}"
+
+    if all(abs(edge) <= MAX_FRACTION for record in records.values() for box in record.boxes for edge in box.xyxy):
+        for record in records.values():
+            record.fractions = True
     return list(records.values())
 
 
+def _is_mask(annotation: dict[str, Any]) -> bool:
+    return isinstance(annotation.get("segmentation"), dict)
+
+
 def _box(annotation: dict[str, Any], names: dict[str, str]) -> Box:
-    class_id, values = str(annotation.get("category_id")), annotation.get("bbox")
+    class_id, values, outlines = (
+        str(annotation.get("category_id")),
+        annotation.get("bbox"),
+        annotation.get("segmentation"),
+    )
     if class_id not in names:
         raise LabelError(f"class id {class_id} has no name")
+    if not values and outlines and isinstance(outlines, list):
+        return Box(names[class_id], hull([number(value, "a point") for outline in outlines for value in outline]))
     if not isinstance(values, list) or len(values) != 4:
         raise LabelError("a bbox must have four numbers")
-    x, y, width, height = (number(value, "a bbox value") for value in values)
-    return Box(names[class_id], (x, y, x + width, y + height))
+    edges = from_corner(*(number(value, "a bbox value") for value in values))
+    attributes = annotation.get("attributes")
+    if isinstance(attributes, dict) and not outlines:  # CVAT gives a rectangle as it was before it was turned
+        edges = turned(edges, number(attributes.get("rotation") or 0, "rotation"))
+    return Box(names[class_id], edges)

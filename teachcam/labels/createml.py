@@ -1,10 +1,11 @@
 """CreateML JSON: a centre and a size for each box. LabelImg writes a file for each picture, others one for all."""
 
-from pathlib import Path
 from typing import Any
 
 from teachcam.boxes import Box
-from teachcam.labels.record import LabelError, Record, class_name, from_centre, number
+from teachcam.labels.file import LabelFile
+from teachcam.labels.record import Record, class_name, numbers
+from teachcam.labels.shapes import from_centre
 
 _PICTURE_KEYS = ("image", "imagefilename", "imageFilename")
 _BOX_KEYS = ("annotations", "annotation")
@@ -14,20 +15,18 @@ def _first(entry: dict[str, Any], keys: tuple[str, ...]) -> Any:
     return next((entry[key] for key in keys if key in entry), None)
 
 
-def recognises(content: Any) -> bool:
-    first = content[0] if isinstance(content, list) and content else None
-    return isinstance(first, dict) and None not in (_first(first, _PICTURE_KEYS), _first(first, _BOX_KEYS))
+def recognises(file: LabelFile) -> bool:
+    return all(_first(file.first_entry(), keys) is not None for keys in (_PICTURE_KEYS, _BOX_KEYS))
 
 
-def read(path: Path, content: list[dict[str, Any]]) -> list[Record]:
+def read(file: LabelFile) -> list[Record]:
     records = []
-    for entry in content:
-        record = Record(path, _first(entry, _PICTURE_KEYS).strip(), sidecar=len(content) == 1)
-        try:
+    is_sidecar = len(file.json) == 1
+    for entry in file.json:
+        record = Record(file.path, _first(entry, _PICTURE_KEYS).strip(), sidecar=is_sidecar, listed=not is_sidecar)
+        with record.noting_faults():
             for annotation in _first(entry, _BOX_KEYS):
-                values = (number(annotation["coordinates"].get(key), key) for key in ("x", "y", "width", "height"))
-                record.boxes.append(Box(class_name(annotation.get("label")), from_centre(*values)))
-        except LabelError as error:
-            record.fault = f"{record.reference}: {error}"
+                edges = from_centre(*numbers(annotation["coordinates"], "x", "y", "width", "height"))
+                record.boxes.append(Box(class_name(annotation.get("label")), edges))
         records.append(record)
     return records

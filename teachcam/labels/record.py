@@ -1,13 +1,15 @@
 """What a label file says about one picture."""
 
 import math
+import re
 import unicodedata
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from teachcam.boxes import Box
 
-MAX_SIDECAR_BYTES = 10_000_000
 MAX_NAME_LENGTH = 200
 MAX_BOXES_PER_PICTURE = 10_000
 
@@ -29,10 +31,26 @@ class Record:
     size: tuple[float, float] | None = None  # of the picture, as stated
     fractions: bool = False  # boxes are in fractions of the picture, and not pixels
     declared_names: tuple[str, ...] = ()
-    crowds: int = 0  # regions that mark many objects at once, which are no boxes
-    part: str = ""  # train, val or test, where a table has a column for it
-    supersedes: bool = False  # it was edited from the picture's labels in other formats, which are out of date
+    dropped: list[str] = field(default_factory=list)  # shapes that give no box, such as "a crowd region"
+    part: str = ""  # train, val or test, where the file says
+    listed: bool = False  # the file lists every picture, even those that nobody has looked at
+    predicted: bool = False  # its rows have scores or track ids, as a detector's do
+    may_hold_sizes: bool = False  # nothing says that the far corners are not widths and heights
+    supersedes: str = ""  # the fingerprint of the labels in another format that it was edited from
+    format: str = ""  # the title in `formats.FORMATS`
     fault: str = ""
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.boxes or self.dropped or self.fault)
+
+    @contextmanager
+    def noting_faults(self) -> Iterator[None]:
+        """In a file for many pictures, one picture's fault leaves the others usable."""
+        try:
+            yield
+        except LabelError as error:
+            self.fault = f"{self.reference}: {error}"
 
 
 def number(value: object, what: str) -> float:
@@ -44,6 +62,10 @@ def number(value: object, what: str) -> float:
     if not abs(parsed) < 1e9:
         raise LabelError(f"{what} is missing" if value in (None, "") else f"{what} is {value!r:.40}, not a number")
     return parsed
+
+
+def numbers(fields: Mapping[str, object], *keys: str) -> list[float]:
+    return [number(fields.get(key), key) for key in keys]
 
 
 def stated_size(width: object, height: object) -> tuple[float, float] | None:
@@ -63,10 +85,6 @@ def class_name(value: object) -> str:
     return name
 
 
-def from_centre(x: float, y: float, width: float, height: float) -> tuple[float, float, float, float]:
-    return x - width / 2, y - height / 2, x + width / 2, y + height / 2
-
-
-def check_sidecar_size(path: Path) -> None:
-    if path.stat().st_size > MAX_SIDECAR_BYTES:
-        raise LabelError(f"larger than {MAX_SIDECAR_BYTES // 10**6} MB, too much for one picture's labels")
+def printable(file_name: str) -> str:
+    """Without what XML cannot hold: control characters, and the bytes of a name that is not Unicode."""
+    return re.sub(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]", "\N{REPLACEMENT CHARACTER}", file_name)

@@ -5,23 +5,32 @@ import io
 import itertools
 import re
 from collections.abc import Iterator
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from teachcam.boxes import Box
-from teachcam.labels.record import LabelError, NotLabelsError, Record, class_name, from_centre, number, stated_size
+from teachcam.labels.file import LabelFile
+from teachcam.labels.record import LabelError, NotLabelsError, Record, class_name, number, stated_size
+from teachcam.labels.shapes import MAX_FRACTION, from_centre, from_corner
 from teachcam.labels.table_columns import HEADERLESS, Columns, find_columns
 from teachcam.pictures import PICTURE_SUFFIXES
-from teachcam.system.text import read_text
 
 MAX_ROWS_ABOVE_HEADER = 50
+NEEDS_HEADER = (
+    "it has no header, and some of its rows cannot be two corners; "
+    "add a first line such as filename,x,y,w,h,class or filename,xmin,ymin,xmax,ymax,class"
+)
 _MAYBE_THOUSANDS = re.compile(r"[1-9]([.,])\d{3}")
 
 Row = tuple[int, list[str]]  # a line number and its cells
 
 
-def read(path: Path) -> list[Record]:
+def recognises(file: LabelFile) -> bool:
+    return True  # its header decides
+
+
+def read(file: LabelFile) -> list[Record]:
     try:
-        columns, rows = _body(read_text(path))
+        columns, rows = _body(file.text)
     except csv.Error as error:
         raise LabelError(f"the table is damaged ({error})") from None
     decimal_marks = {mark for _, cells in rows for index in columns.box if (mark := _decimal_mark(cells[index]))}
@@ -41,21 +50,31 @@ def read(path: Path) -> list[Record]:
         if (reference, label) not in by_picture:
             size = stated_size(*(cells[index] for index in columns.picture_size)) if columns.picture_size else None
             part = "" if columns.part is None else cells[columns.part]
-            records.append(Record(path, reference, size=size, part=part))
+            records.append(Record(file.path, reference, size=size, part=part))
             by_picture[reference, label] = records[-1]
         record = by_picture[reference, label]
-        if label or any(cells[index] for index in columns.box):  # a name alone marks a picture with no object
+        if columns.crowd is not None and cells[columns.crowd].lower() in ("1", "true"):
+            record.dropped.append("a crowd region")
+        elif label or any(cells[index] for index in columns.box):  # a name alone marks a picture with no object
             try:
                 record.boxes.append(_box(cells, columns, decimal_marks))
             except LabelError as error:
                 record.fault = f"line {line}: {error}"
-
-    if all(abs(edge) <= 1.5 for record in records for box in record.boxes for edge in box.xyxy):
-        if columns.layout == "corner" and any(record.boxes for record in records):
-            raise LabelError("x and y are fractions, which may be a corner or a centre: name them cx and cy if centres")
-        for record in records:
-            record.fractions = True
+    _judge_numbers(records, columns)
     return records
+
+
+def _judge_numbers(records: list[Record], columns: Columns) -> None:
+    """What only the table as a whole can tell."""
+    boxes = [box.xyxy for record in records for box in record.boxes]
+    are_fractions = all(abs(edge) <= MAX_FRACTION for edges in boxes for edge in edges)
+    if boxes and are_fractions and columns.layout == "corner":
+        raise LabelError("x and y are fractions, which may be a corner or a centre: name them cx and cy if centres")
+    swapped = sum(x1 < x0 or y1 < y0 for x0, y0, x1, y1 in boxes) if columns is HEADERLESS else 0
+    if swapped and swapped >= len(boxes) / 2:
+        raise LabelError(NEEDS_HEADER)
+    for record in records:
+        record.fractions, record.may_hold_sizes = are_fractions, swapped > 0
 
 
 def _rows(text: str, delimiter: str) -> Iterator[Row]:
@@ -122,5 +141,5 @@ def _box(cells: list[str], columns: Columns, decimal_marks: set[str]) -> Box:
         if (match := _MAYBE_THOUSANDS.fullmatch(cells[index])) and match[1] not in decimal_marks:
             raise LabelError(f"{match[0]} may be a decimal or have a thousands separator; save it with no separator")
     a, b, c, d = (number(cells[index], f"the value in column {index + 1}") for index in columns.box)
-    xyxy = {"corners": (a, b, c, d), "corner": (a, b, a + c, b + d), "centre": from_centre(a, b, c, d)}
+    xyxy = {"corners": (a, b, c, d), "corner": from_corner(a, b, c, d), "centre": from_centre(a, b, c, d)}
     return Box(class_name(cells[columns.label]), xyxy[columns.layout])

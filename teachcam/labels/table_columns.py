@@ -26,6 +26,7 @@ _SPELLINGS = {
     "width": "width",
     "height": "height",
     "part": "split set subset",
+    "crowd": "isgroupof iscrowd",
 }
 _BOX_ROLES = ("x0", "y0", "x1", "y1", "x", "y", "centre_x", "centre_y")
 
@@ -38,6 +39,7 @@ class Columns:
     layout: str = "corners"  # or "corner" or "centre", each with a size
     picture_size: tuple[int, ...] = ()
     part: int | None = None
+    crowd: int | None = None
 
 
 HEADERLESS = Columns(file=0, label=5, box=(1, 2, 3, 4))
@@ -83,4 +85,4 @@ def find_columns(header: list[str]) -> Columns | None:
         if role not in found:
             raise LabelError(f'the header has no "{example}" column')
     size = pair(("picture_width", "picture_height"), ("width", "height"))
-    return Columns(found["file"], found["label"], start + end, layout, size, found.get("part"))
+    return Columns(found["file"], found["label"], start + end, layout, size, found.get("part"), found.get("crowd"))

@@ -1,101 +1,53 @@
-"""YOLO text labels, with class names from LabelImg's classes.txt, Darknet's obj.names or Ultralytics' data.yaml."""
-
-import re
-from dataclasses import dataclass, field
-from pathlib import Path
-
-import yaml
+"""YOLO text labels: a line for each object, with its class id and then fractions of the picture."""
 
 from teachcam.boxes import Box, Boxes
-from teachcam.labels.record import (
-    LabelError,
-    NotLabelsError,
-    Record,
-    check_sidecar_size,
-    class_name,
-    from_centre,
-    number,
-)
-from teachcam.system.text import read_text
-
-YAML_SUFFIXES = (".yaml", ".yml")
-_MAX_FRACTION = 1.5  # beyond this a value is in pixels, and not a box somewhat past the edge
+from teachcam.labels.file import ClassList, LabelFile
+from teachcam.labels.record import LabelError, Record, number
+from teachcam.labels.shapes import MAX_FRACTION, Edges, from_centre, hull
+from teachcam.labels.yolo_rows import Kind, kind_in, lines_of
 
 
-@dataclass(frozen=True)
-class ClassList:
-    names: dict[int, str]
-    parts: dict[str, list[str]] = field(default_factory=dict)  # data.yaml's train, val and test
-    has_keypoints: bool = False
+def recognises(file: LabelFile) -> bool:
+    return True  # even an empty file, which marks a picture with no object
 
 
-def is_class_list(path: Path) -> bool:
-    return path.name.lower() in ("classes.txt", "labels.txt", "names.txt", "predefined_classes.txt") or (
-        path.suffix.lower() in (".names", ".labels", *YAML_SUFFIXES)
-    )
-
-
-def read_class_list(path: Path) -> ClassList:
-    check_sidecar_size(path)
-    text = read_text(path)
-    if path.suffix.lower() not in YAML_SUFFIXES:
-        return ClassList({index: class_name(line) for index, line in enumerate(text.splitlines()) if line.strip()})
-    try:
-        content = yaml.load(text, yaml.BaseLoader)  # every value stays text: a class may be called "no" or "007"
-    except yaml.MarkedYAMLError as error:
-        where = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise LabelError(f"{where}the YAML is damaged ({error.problem})") from None
-    except (yaml.YAMLError, RecursionError):
-        raise LabelError("the YAML is damaged") from None
-    if not isinstance(content, dict) or not isinstance(content.get("names"), list | dict):
-        raise NotLabelsError("YAML with no list of names")
-    names = content["names"] if isinstance(content["names"], dict) else dict(enumerate(content["names"]))
-    parts = {
-        key: content[key] for key in ("train", "val", "valid", "test") if content.get(key) not in (None, "", "null")
-    }
-    parts = {key: paths if isinstance(paths, list) else [paths] for key, paths in parts.items()}
-    if not all(isinstance(text, str) for texts in (names.values(), *parts.values()) for text in texts):
-        raise LabelError("its names and paths must be plain text")
-    by_id = {int(number(key, "a class id")): class_name(name) for key, name in names.items()}
-    return ClassList(dict(sorted(by_id.items())), parts, "kpt_shape" in content)
-
-
-def read(path: Path, classes: ClassList | None) -> list[Record]:
-    check_sidecar_size(path)
-    lines = [(count, _fields(line)) for count, line in enumerate(read_text(path).splitlines(), 1)]
-    lines = [(count, fields) for count, fields in lines if fields]
-    if lines and not any(len(fields) > 1 and re.fullmatch(r"-?[\d.,]+", fields[1]) for _, fields in lines):
-        raise NotLabelsError("text, but not YOLO labels")
-    record = Record(path, sidecar=True, fractions=True, declared_names=tuple(classes.names.values()) if classes else ())
-    for count, fields in lines:
+def read(file: LabelFile) -> list[Record]:
+    lines, classes = lines_of(file), file.folder.classes()
+    declared = tuple(classes.names.values()) if classes else ()
+    record = Record(file.path, sidecar=True, fractions=True, declared_names=declared)
+    for count, (class_id, *fields) in lines:
+        kind = kind_in(file.folder) if len(fields) > 5 else None
         try:
-            record.boxes.append(_box(fields, classes))
+            name = _name(class_id, classes)
+            record.boxes.append(Box(name, _edges([number(text, "a coordinate") for text in fields], kind)))
         except LabelError as error:
             raise LabelError(f"line {count}: {error}") from None
+        record.predicted |= len(fields) == 5 or kind is Kind.TRACKED
     return [record]
 
 
-def _fields(line: str) -> list[str]:
-    """Commas separate the fields where nothing else does. Otherwise they are decimal commas."""
-    line = line.partition("#")[0].strip()
-    return line.split(",") if line and len(line.split()) == 1 else line.replace(", ", " ").split()
-
-
-def _box(fields: list[str], classes: ClassList | None) -> Box:
-    class_id = number(fields[0], "the class id")
+def _name(text: str, classes: ClassList | None) -> str:
+    class_id = number(text, "the class id")
     if classes is None:
-        raise LabelError(f"class id {fields[0]} has no name: add a classes.txt with one name a line")
+        raise LabelError(f"class id {text} has no name: add a classes.txt with one name a line")
     if class_id not in classes.names:
-        raise LabelError(f"class id {fields[0]} has no name in the list of {len(classes.names)} classes")
-    values = [number(text, "a coordinate") for text in (fields[1:5] if classes.has_keypoints else fields[1:])]
-    if any(abs(value) > _MAX_FRACTION for value in values):
+        raise LabelError(f"class id {text} has no name in the list of {len(classes.names)} classes")
+    return classes.names[int(class_id)]
+
+
+def _edges(values: list[float], kind: Kind | None) -> Edges:
+    if kind is Kind.UNSURE:
+        raise LabelError(
+            'its numbers may be an outline, or a box and keypoints; add "task: segment" or "task: pose" to a data.yaml'
+        )
+    is_scored = len(values) == 5 and (0 <= values[4] <= 1 or values[4].is_integer())  # a score, or a track id
+    if is_scored or kind in (Kind.KEYPOINTS, Kind.TRACKED):
+        values, kind = values[:4], None
+    if len(values) < 4 or len(values) % 2:
+        raise LabelError(f"{len(values)} numbers follow the class id, where a box has 4")
+    if any(abs(value) > MAX_FRACTION for value in values):
         raise LabelError("coordinates must be fractions of the picture, from 0 to 1")
-    name = classes.names[int(class_id)]
-    if len(values) in (4, 5):  # a fifth is a detector's confidence
-        return Box(name, from_centre(*values[:4]))
-    if len(values) >= 6 and len(values) % 2 == 0:  # an outline
-        return Box(name, (min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2])))
-    raise LabelError(f"{len(values)} numbers follow the class id, where a box has 4")
+    return hull(values) if kind is Kind.OUTLINE else from_centre(*values)
 
 
 def to_text(boxes: Boxes, width: int, height: int) -> str:

@@ -67,7 +67,7 @@ def test_table_in_a_windows_code_page(name, tmp_path):
         ("Datei;Links;Oben;Breite;Höhe;Klasse\na.jpg;20;10;70;50;cube", "not known"),
         ("a.jpg,20,10,,50,cube\na.jpg,20,10,90,60,cube", "line 1"),
         ("file,xmin,ymin,xmax,ymax\na.jpg,20,10,90,60", '"class" column'),
-        ("file,class,xmin,ymin,xmax,ymax\n../a.jpg,cube,20,10,90,60", "leads out"),
+        ("file,class,xmin,ymin,xmax,ymax\n../b.jpg,cube,20,10,90,60", "leads out"),
     ],
 )
 def test_tables_that_are_refused(table, cause, tmp_path):
