@@ -1,26 +1,20 @@
-"""Download a public dataset into datasets/."""
+"""Download a public dataset into datasets/, or the segmenter or the backdrops into the cache folder."""
 
 import argparse
 import hashlib
-import http.client
-import shutil
 import sys
-import tarfile
 import tempfile
-import urllib.request
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-from typing import Any
+from pathlib import Path
 
-from tqdm import tqdm
-
+from teachcam.downloads.archive import unpack
+from teachcam.downloads.extras import BACKDROPS, SEGMENTER, Extra
+from teachcam.downloads.transfer import download_unpinned
 from teachcam.errors import UserError, run_command
 from teachcam.system.command_line import shell_line
 from teachcam.system.files import require_unused
-
-MAX_UNPACKED_BYTES = 2_000_000_000
-MAX_MEMBERS = 100_000
+from teachcam.system.progress import progress_bar
 
 
 @dataclass(frozen=True)
@@ -40,7 +34,8 @@ DOWNLOADS = {
         "371 webcam frames, labelled by Taha Emara",
     )
 }
-_WANTED = {("images", ".jpg"), ("annotations", ".xml")}
+EXTRAS = {extra.name: extra for extra in (SEGMENTER, BACKDROPS)}
+_SUFFIXES = {"images": ".jpg", "annotations": ".xml"}
 
 
 def folder_digest(folder: Path) -> str:
@@ -54,15 +49,9 @@ def fetch(download: Download, out: Path) -> None:
     require_unused(out)
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".fetching-", dir=out.parent) as scratch:
-        unpacked = Path(scratch, "dataset")
-        try:
-            with (
-                urllib.request.urlopen(download.url, timeout=30) as response,
-                tqdm.wrapattr(response, "read", desc="Downloading", leave=False, delay=1) as stream,
-            ):
-                _unpack(stream, download, unpacked)
-        except (OSError, EOFError, tarfile.TarError, http.client.HTTPException) as error:
-            raise UserError(f"{download.url}: the download failed ({getattr(error, 'reason', error)})") from None
+        archive, unpacked = Path(scratch, download.url.rpartition("/")[2]), Path(scratch, "dataset")
+        download_unpinned(download.url, archive, progress_bar, "Downloading, in MB")
+        unpack(archive, download.folder, _SUFFIXES, unpacked)
         if folder_digest(unpacked) != download.digest:
             raise UserError(f"{download.url}: the files do not match their digest, so nothing was kept")
         if out.exists():
@@ -70,31 +59,32 @@ def fetch(download: Download, out: Path) -> None:
         unpacked.rename(out)
 
 
-def _unpack(stream: Any, download: Download, out: Path) -> None:
-    total = 0
-    with tarfile.open(fileobj=stream, mode="r|gz") as archive:
-        for count, member in enumerate(archive):
-            total += member.size
-            if total > MAX_UNPACKED_BYTES or count > MAX_MEMBERS:
-                raise UserError(f"{download.url}: far larger than this dataset")
-            path = PurePosixPath(member.name)
-            is_wanted = "/".join(path.parts[1:-2]) == download.folder and (path.parent.name, path.suffix) in _WANTED
-            if is_wanted and member.isfile() and path.stem.isalnum() and (content := archive.extractfile(member)):
-                (out / path.parent.name).mkdir(parents=True, exist_ok=True)
-                with (out / path.parent.name / path.name).open("wb") as file:
-                    shutil.copyfileobj(content, file)
+def _fetch_dataset(download: Download, out: Path) -> None:
+    is_laid_out = {path.name for path in out.glob("*")} == set(_SUFFIXES)  # or it may be vast
+    if not (is_laid_out and folder_digest(out) == download.digest):
+        fetch(download, out)
+    print(f"{out} holds {download.credit}. To train on it:\n    {shell_line('teachcam', 'finetune', out)}")
+
+
+def _fetch_extra(extra: Extra) -> None:
+    if not extra.is_present:
+        print(f"Downloading {extra.megabytes} MB from {extra.source}.", flush=True)
+        extra.fetch(progress_bar)
+    print(f"{extra.folder} holds {extra.purpose}.")
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="teachcam fetch", description=__doc__)
-    parser.add_argument("name", choices=DOWNLOADS)
-    parser.add_argument("--out", metavar="DIR", type=Path, help="a new or empty folder (default: datasets/NAME)")
+    parser.add_argument("name", choices=[*EXTRAS, *DOWNLOADS])
+    folders = "for a dataset: a new or empty folder (default: datasets/NAME)"
+    parser.add_argument("--out", metavar="DIR", type=Path, help=folders)
     arguments = parser.parse_args(argv)
-    download, out = DOWNLOADS[arguments.name], arguments.out or Path("datasets", arguments.name)
-    is_laid_out = {path.name for path in out.glob("*")} == {folder for folder, _ in _WANTED}  # or it may be vast
-    if not (is_laid_out and folder_digest(out) == download.digest):
-        fetch(download, out)
-    print(f"{out} holds {download.credit}. To train on it:\n    {shell_line('teachcam', 'finetune', out)}")
+    if arguments.name in DOWNLOADS:
+        _fetch_dataset(DOWNLOADS[arguments.name], arguments.out or Path("datasets", arguments.name))
+    elif arguments.out:
+        parser.error(f"--out is for datasets; this goes to {EXTRAS[arguments.name].folder}, where it is looked for")
+    else:
+        _fetch_extra(EXTRAS[arguments.name])
 
 
 if __name__ == "__main__":

@@ -1,0 +1,30 @@
+"""Turning Pascal VOC's archive into a folder of small photographs, with a table of what each shows."""
+
+import csv
+from pathlib import Path
+
+from teachcam.boxes import Boxes
+from teachcam.downloads.archive import unpack
+from teachcam.labels import voc
+from teachcam.pictures import encode_jpeg, read_picture, shrink
+from teachcam.system.progress import ShowProgress
+
+SIDE = 384
+QUALITY = 88
+PICTURES, LABELS = "images", "labels.csv"
+
+
+def prepare_backdrops(archive: Path, scratch: Path, out: Path, progress: ShowProgress) -> None:
+    unpack(archive, "VOC2007", {"JPEGImages": ".jpg", "Annotations": ".xml"}, scratch)
+    originals = sorted((scratch / "JPEGImages").iterdir())
+    (out / PICTURES).mkdir()
+    with (out / LABELS).open("w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(["filename", "class", *voc.EDGES])
+        for original in progress(originals, len(originals), "Shrinking the photographs"):
+            picture = read_picture(original)
+            small = shrink(picture, SIDE)
+            (out / PICTURES / original.name).write_bytes(encode_jpeg(small, QUALITY))
+            scale = max(small.shape) / max(picture.shape)
+            boxes = Boxes.of(voc.read(scratch / "Annotations" / f"{original.stem}.xml")[0].boxes).scaled(scale, scale)
+            table.writerows([original.name, box.label, *map(round, box.xyxy)] for box in boxes)

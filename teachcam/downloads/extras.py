@@ -1,0 +1,108 @@
+"""The one-time downloads that live in the user's cache folder."""
+
+import contextlib
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import filelock
+import platformdirs
+
+from teachcam.downloads.backdrops import LABELS, PICTURES, prepare_backdrops
+from teachcam.downloads.transfer import MEGABYTE, PinnedFile, download_pinned
+from teachcam.system.progress import ShowProgress
+
+
+@dataclass(frozen=True)
+class Extra:
+    name: str
+    purpose: str
+    files: tuple[PinnedFile, ...]
+    contents: tuple[str, ...]  # what the finished folder holds
+    prepare: Callable[[Path, Path, Path, ShowProgress], None] | None = None  # archive, scratch folder and result
+
+    @property
+    def megabytes(self) -> int:
+        return round(sum(file.size for file in self.files) / MEGABYTE)
+
+    @property
+    def source(self) -> str:
+        return urlsplit(self.files[0].url).netloc
+
+    @property
+    def folder(self) -> Path:
+        return platformdirs.user_cache_path("teachcam", appauthor=False) / self.name
+
+    @property
+    def is_present(self) -> bool:
+        return all((self.folder / name).exists() for name in self.contents)
+
+    @property
+    def is_declined(self) -> bool:
+        return self.folder.with_suffix(".declined").exists()
+
+    def decline(self) -> None:
+        with contextlib.suppress(OSError):  # being asked again is no reason to fail
+            self.folder.parent.mkdir(parents=True, exist_ok=True)
+            self.folder.with_suffix(".declined").touch()
+
+    def fetch(self, progress: ShowProgress) -> None:
+        """The folder appears whole or not at all. To stop, `progress` raises; what has arrived is kept."""
+        if self.is_present:
+            return
+        lock = filelock.FileLock(self.folder.with_suffix(".lock"))
+        try:
+            for _ in progress(_waiting_for(lock), 0, f"Waiting for another download of the {self.name}"):
+                pass
+            if not self.is_present:
+                self._install(progress)
+        finally:
+            lock.release()
+
+    def _install(self, progress: ShowProgress) -> None:
+        partial = self.folder.with_suffix(".partial")
+        finished = arrived = partial / "arrived"
+        arrived.mkdir(parents=True, exist_ok=True)
+        for file in self.files:
+            download_pinned(file, arrived / file.name, progress, f"Downloading the {self.name}, in MB")
+        if self.prepare:
+            work = partial / "work"
+            shutil.rmtree(work, ignore_errors=True)
+            (finished := work / "finished").mkdir(parents=True)
+            self.prepare(arrived / self.files[0].name, work, finished, progress)
+        shutil.rmtree(self.folder, ignore_errors=True)  # what a cache cleaner has left of it
+        finished.rename(self.folder)
+        shutil.rmtree(partial, ignore_errors=True)
+        self.folder.with_suffix(".declined").unlink(missing_ok=True)
+
+
+def _waiting_for(lock: filelock.BaseFileLock) -> Iterator[None]:
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=0.2)
+        except filelock.Timeout:
+            yield
+
+
+_SAM = "https://huggingface.co/facebook/sam2.1-hiera-tiny/resolve/de431c4043854a71d8101e17995dfe596bf101a5"
+_SAM_FILES = {
+    "config.json": (5695, "860aff9751b139d83a4ad7df1e5535416fded533e0ead02625edbefcb9953cce"),
+    "model.safetensors": (155_908_064, "48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7"),
+}
+_VOC = "https://thor.robots.ox.ac.uk/pascal/VOC/voc2007/VOCtest_06-Nov-2007.tar"
+
+SEGMENTER = Extra(
+    "segmenter",
+    "a model that outlines objects (SAM 2.1), to label them with a click and to cut them out for training",
+    tuple(PinnedFile(f"{_SAM}/{name}", size, "sha256", digest) for name, (size, digest) in _SAM_FILES.items()),
+    tuple(_SAM_FILES),
+)
+BACKDROPS = Extra(
+    "backdrops",
+    "everyday photographs (Pascal VOC 2007), so that a model taught in one place works in others",
+    (PinnedFile(_VOC, 451_020_800, "md5", "b6e924de25625d8de591ea690078ad9f"),),
+    (PICTURES, LABELS),
+    prepare_backdrops,
+)
