@@ -2,6 +2,7 @@
 
 import importlib.util
 import io
+import os
 import sys
 from collections.abc import Callable
 
@@ -23,18 +24,16 @@ def describe(error: BaseException) -> str:
 
 def run_command(command: Callable[[], int | None]) -> int:
     """Run a command and return its exit status."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot encode every file name
+    _redirect_as_utf8()
     try:
         return command() or 0
-    except (UserError, OSError) as error:
+    except (UserError, OSError, MemoryError) as error:
         print(f"teachcam: {describe(error)}", file=sys.stderr)
         return 1
     except ImportError as error:
-        if "cannot open shared object file" not in str(error):
+        if not (advice := _missing_system_library(error)):
             raise
-        advice = "On Debian or Ubuntu, run: sudo apt install libgl1 libegl1 libglib2.0-0"
-        print(f"teachcam: the system library {str(error).partition(':')[0]} is missing. {advice}", file=sys.stderr)
+        print(f"teachcam: {advice}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("teachcam: interrupted", file=sys.stderr)
@@ -44,3 +43,21 @@ def run_command(command: Callable[[], int | None]) -> int:
 def require_extra(extra: str, module: str, purpose: str) -> None:
     if importlib.util.find_spec(module) is None:
         raise UserError(f'{purpose} needs the "{extra}" extra. {install_advice(extra)}')
+
+
+def _redirect_as_utf8() -> None:
+    """Windows would write its local code page to a pipe or a file. A terminal keeps its own encoding."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    os.environ["PYTHONIOENCODING"] = "utf-8:backslashreplace"  # for child processes, from their first line
+
+
+def _missing_system_library(error: ImportError) -> str:
+    if "cannot open shared object file" in str(error):
+        advice = "On Debian or Ubuntu, run: sudo apt install libgl1 libegl1 libglib2.0-0"
+        return f"the system library {str(error).partition(':')[0]} is missing. {advice}"
+    if "DLL load failed" in str(error):
+        advice = "Install Microsoft's latest Visual C++ Redistributable and, on Windows N, the Media Feature Pack."
+        return f"{str(error).strip()} {advice}"
+    return ""

@@ -3,8 +3,9 @@
 import contextlib
 import functools
 import json
+import os
 import subprocess
-import sys
+import sysconfig
 import time
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from teachcam.pictures import encode_jpeg
 from teachcam.synthesis.cube.scenes import DemoScene
 
 PATIENCE = 40  # seconds; only a broken program waits this long
-TEACHCAM = [str(Path(sys.executable).with_name("teachcam"))]
+TEACHCAM = [str(Path(sysconfig.get_path("scripts"), "teachcam"))]
 SCENE_SIZES = [(1280, 720), (480, 640), (1001, 333)]
 CUBE, MUG = Box("cube", (20, 10, 90, 60)), Box("mug", (120, 50, 180, 110))
 
@@ -33,7 +34,9 @@ def cube_frames(count, width=1280, height=720):
 
 
 def teachcam(*arguments, **options):
-    done = subprocess.run([*TEACHCAM, *map(str, arguments)], capture_output=True, text=True, timeout=400, **options)
+    done = subprocess.run(
+        [*TEACHCAM, *map(str, arguments)], capture_output=True, encoding="utf-8", timeout=400, **options
+    )
     assert "Traceback" not in done.stderr, done.stderr
     return done
 
@@ -65,12 +68,21 @@ def put_labelled(path, boxes, picture=None, xml=None):
     return put(path, picture)
 
 
+def refusing(number):
+    """A stand-in for a method of Path, which fails with that errno."""
+
+    def refuse(path, *_, **__):
+        raise OSError(number, os.strerror(number), str(path))
+
+    return refuse
+
+
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def json_lines(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
 
 
 def result_at(seconds, boxes=(), size=(320, 180), picture=None):

@@ -1,29 +1,37 @@
 """Writing files without losing any."""
 
-import itertools
 import os
+import sys
+import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from teachcam.errors import UserError
+from teachcam.system.names import unused_paths
+
+RETRY_PAUSES = (0.01, 0.03, 0.1, 0.2, *[0.5] * 16)  # seconds; about eight in all
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename a file or folder, in place of any file at `target`. It waits while another program has either open."""
+    _once_closed(lambda: source.replace(target), source)
+
+
+def move_to_free_path(source: Path, wanted: Path) -> Path:
+    """Move a file to `wanted`, or else `wanted-2` and so on."""
+    wanted.parent.mkdir(parents=True, exist_ok=True)
+    return _create(wanted, lambda path: _move_without_replacing(source, path))
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path, which takes the place of `path` in one step if the block succeeds."""
-    scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
+    with _scratch_for(path) as scratch:
         yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
-        scratch.replace(path)
-    except OSError as error:
-        error.filename = str(path)
-        raise
-    finally:
-        scratch.unlink(missing_ok=True)
+        _flush(scratch)
+        move(scratch, path)
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -31,29 +39,22 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         scratch.write_bytes(content.encode(errors="surrogateescape") if isinstance(content, str) else content)
 
 
-def claim_free_path(wanted: Path, *, folder: bool = False) -> Path:
-    """Create `wanted`, or else `wanted-2` and so on, empty. Creating it keeps two processes off one name."""
-    wanted.parent.mkdir(parents=True, exist_ok=True)
-    stem, suffix = (wanted.name, "") if folder else (wanted.stem, wanted.suffix)
-    numbers = itertools.count(2)
-    path = wanted
-    while True:
-        try:
-            path.mkdir() if folder else path.touch(exist_ok=False)
-            return path
-        except FileExistsError:
-            path = wanted.with_name(f"{stem}-{next(numbers)}{suffix}")
-
-
 def write_new(wanted: Path, content: bytes) -> Path:
-    """Write under the first free name, and leave no empty file behind if that fails."""
-    path = claim_free_path(wanted)
-    try:
-        write_atomically(path, content)
-    except OSError:
-        path.unlink()
-        raise
-    return path
+    """Write under the first free, safe name. The name appears only once the file is whole."""
+    wanted.parent.mkdir(parents=True, exist_ok=True)
+    with _scratch_for(wanted) as scratch:
+        scratch.write_bytes(content)
+        _flush(scratch)
+        return move_to_free_path(scratch, wanted)
+
+
+def claim_free_path(wanted: Path, *, folder: bool = False) -> Path:
+    """Create the first free, safe name, empty, which keeps other processes off it.
+
+    A kill leaves it empty, so a file whose content is at hand takes `write_new` or `move_to_free_path`.
+    """
+    wanted.parent.mkdir(parents=True, exist_ok=True)
+    return _create(wanted, Path.mkdir if folder else lambda path: path.touch(exist_ok=False), folder)
 
 
 def require_unused(folder: Path) -> None:
@@ -64,8 +65,11 @@ def require_unused(folder: Path) -> None:
 def require_writable(folder: Path) -> None:
     """For work that writes only much later."""
     folder.mkdir(parents=True, exist_ok=True)
-    if not os.access(folder, os.W_OK):
-        raise UserError(f"{folder}: not permitted to write here")
+    try:
+        with _scratch_for(folder / "trial") as scratch:
+            scratch.touch()  # os.access knows nothing of Windows' permissions
+    except OSError as error:
+        raise UserError(f"{folder}: not permitted to write here ({error.strerror})") from None
 
 
 def prepare_output(path: Path, mark: bytes | None = None) -> None:
@@ -77,3 +81,66 @@ def prepare_output(path: Path, mark: bytes | None = None) -> None:
     elif path.is_dir():
         raise UserError(f"{path}: a folder, where a file name is needed")
     path.parent.mkdir(parents=True, exist_ok=True)
+
+
+@contextmanager
+def _scratch_for(path: Path) -> Iterator[Path]:
+    """Errors name `path`, as the user knows nothing of the scratch file."""
+    scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        yield scratch
+    except OSError as error:
+        if error.filename in (None, scratch, str(scratch)):
+            error.filename = str(path)
+        raise
+    finally:
+        with suppress(OSError):  # on a read-only disk this fails too, and would hide the first error
+            scratch.unlink()
+
+
+def _flush(path: Path) -> None:
+    def flush() -> None:
+        with path.open("rb+") as file:
+            os.fsync(file.fileno())
+
+    _once_closed(flush, path)
+
+
+def _once_closed(change: Callable[[], object], path: Path) -> None:
+    """Windows refuses while a virus scanner or OneDrive has a file open, also to other systems that share the disk."""
+    for pause in (*RETRY_PAUSES, None):
+        try:
+            change()
+            return
+        except PermissionError as error:
+            if not os.access(path.parent, os.W_OK):
+                raise
+            if pause is None:
+                error.strerror = "open in another program, or not permitted to be changed"
+                raise
+            time.sleep(pause)
+
+
+def _create(wanted: Path, create: Callable[[Path], object], folder: bool = False) -> Path:
+    paths = unused_paths(wanted, folder=folder)
+    while True:
+        with suppress(FileExistsError):  # another process was quicker
+            create(path := next(paths))
+            return path
+
+
+def _move_without_replacing(source: Path, target: Path) -> None:
+    if sys.platform == "win32":
+        _once_closed(lambda: source.rename(target), source)
+        return
+    try:
+        target.hardlink_to(source)
+    except OSError:  # FAT has no links. If the name is taken, this fails as the link did.
+        target.touch(exist_ok=False)
+        try:
+            move(source, target)
+        except OSError:
+            target.unlink()
+            raise
+    else:
+        source.unlink()

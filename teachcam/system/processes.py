@@ -3,6 +3,8 @@
 import os
 import sys
 
+import psutil
+
 MAX_TRAINING_CORES = 8
 
 
@@ -12,9 +14,8 @@ def usable_cores() -> int:
 
 def training_cores() -> int:
     """Physical cores, as two threads on one only slow each other, and no more than small batches can keep busy."""
-    import psutil
-
-    if (wanted := os.environ.get("OMP_NUM_THREADS", "")).isdigit() and int(wanted):
+    wanted = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()  # OpenMP allows one for each level
+    if wanted.isdecimal() and int(wanted):
         return int(wanted)
     return min(usable_cores(), psutil.cpu_count(logical=False) or usable_cores(), MAX_TRAINING_CORES)
 

@@ -1,0 +1,117 @@
+import errno
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from teachcam.errors import UserError, describe
+from teachcam.system import files, names
+from teachcam.system.files import claim_free_path, move, require_writable, write_atomically, write_new
+from tests.support import contents, put, refusing
+
+
+@pytest.fixture
+def no_pauses(monkeypatch):
+    monkeypatch.setattr(files, "RETRY_PAUSES", (0,) * 5)
+
+
+def hold_open(monkeypatch, attempts):
+    """As Windows answers while another program has the file open."""
+    replace, refusals = Path.replace, iter(range(attempts))
+
+    def replace_when_closed(source, target):
+        if next(refusals, None) is not None:
+            raise PermissionError(errno.EACCES, "Access is denied", str(source))
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", replace_when_closed)
+
+
+def test_a_save_waits_for_a_program_that_has_the_file_open(tmp_path):
+    path = put(tmp_path / "last.pt", "old")
+    with path.open("rb") as reader:
+        closing = threading.Timer(0.3, reader.close)
+        closing.start()
+        write_atomically(path, "new")
+        closing.cancel()
+    assert contents(tmp_path) == {path: b"new"}
+
+
+def test_a_refused_rename_of_a_folder_is_tried_again(tmp_path, monkeypatch, no_pauses):
+    put(tmp_path / "unpacked" / "a.txt", "a")
+    hold_open(monkeypatch, 5)
+    move(tmp_path / "unpacked", tmp_path / "mugs")
+    assert contents(tmp_path) == {tmp_path / "mugs" / "a.txt": b"a"}
+
+
+def test_a_file_that_stays_open_is_named_and_kept(tmp_path, monkeypatch, no_pauses):
+    path = put(tmp_path / "results.csv", "old")
+    hold_open(monkeypatch, 6)
+    with pytest.raises(OSError) as failure:
+        write_atomically(path, "new")
+    assert describe(failure.value).startswith(f"{path}: open in another program")
+    assert contents(tmp_path) == {path: b"old"}
+
+
+@pytest.mark.parametrize("write", [write_atomically, write_new, lambda path, _: require_writable(path)])
+def test_a_read_only_disk_is_reported_under_the_users_path(write, tmp_path, monkeypatch):
+    for method in ("open", "touch", "unlink"):
+        monkeypatch.setattr(Path, method, refusing(errno.EROFS))
+    with pytest.raises((OSError, UserError)) as failure:
+        write(tmp_path / "mug", b"picture")
+    assert describe(failure.value).startswith(f"{tmp_path / 'mug'}: ") and "Read-only" in describe(failure.value)
+
+
+def test_an_error_about_another_file_keeps_that_name(tmp_path):
+    with pytest.raises(FileNotFoundError, match="source"), files.replacing(tmp_path / "copy") as scratch:
+        scratch.write_bytes((tmp_path / "source").read_bytes())
+
+
+def test_a_kill_while_writing_leaves_nothing_under_the_name(tmp_path):
+    code = "import os, pathlib, teachcam.system.files as f; os.fsync = lambda _: os._exit(9); "
+    done = subprocess.run([sys.executable, "-c", code + "f.write_new(pathlib.Path('a.jpg'), b'whole')"], cwd=tmp_path)
+    assert done.returncode == 9 and [path.suffix for path in tmp_path.iterdir()] == [".tmp"]
+
+
+@pytest.mark.parametrize("has_links", [True, False])
+def test_writers_that_want_one_name_lose_nothing(has_links, tmp_path, monkeypatch):
+    monkeypatch.setattr(os.path, "lexists", lambda _: False)  # as if each looked just before another wrote
+    if not has_links:
+        monkeypatch.setattr(Path, "hardlink_to", refusing(errno.EPERM))
+    pictures = [bytes([number]) for number in range(12)]
+    with ThreadPoolExecutor(4) as pool:
+        paths = list(pool.map(lambda content: write_new(tmp_path / "a.jpg", content), pictures))
+    assert contents(tmp_path) == dict(zip(paths, pictures, strict=True)) and len(set(paths)) == 12
+
+
+@pytest.mark.parametrize(
+    ("wanted", "given"),
+    [
+        ("con", "con_"),
+        ("NUL.jpg", "NUL_.jpg"),
+        ("com1.v2.jpg", "com1_.v2.jpg"),
+        ("mugs. ", "mugs"),
+        ("console.jpg", "console.jpg"),
+        ("杯 a.v2.JPG", "杯 a.v2.JPG"),
+    ],
+)
+def test_names_that_windows_keeps_for_itself_are_avoided(wanted, given, tmp_path):
+    assert write_new(tmp_path / "files" / wanted, b"a").name == given
+    assert claim_free_path(tmp_path / "folders" / wanted, folder=True).name == given
+
+
+@pytest.mark.parametrize("letter", ["a", "杯"])
+def test_a_long_name_is_cut_and_leaves_room_for_its_companions(letter, tmp_path):
+    first, second = (write_new(tmp_path / f"{letter * 300}.jpg", b"a") for _ in range(2))
+    assert first.name.startswith(letter * 30) and second.name == f"{first.stem}-2.jpg"
+    assert claim_free_path(second.with_suffix(".jsonl")).stem == second.stem
+
+
+def test_windows_gets_no_forbidden_letter_and_no_long_path(tmp_path, monkeypatch):
+    monkeypatch.setattr(names.sys, "platform", "win32")
+    assert names.safe_path(tmp_path / "10:30 mug?.jpg").name == "10_30 mug_.jpg"
+    assert len(str(names.safe_path(tmp_path / f"{'a' * 230}.jpg"))) < 240
