@@ -8,7 +8,7 @@ import pytest
 
 from app.state.settings import Settings
 from teachcam.live.sources import camera_list
-from teachcam.live.sources.camera_list import CameraId, current_index
+from teachcam.live.sources.camera_list import CameraId, find_again
 from tests.fakecam import FakeCamera
 from tests.probe import Probe
 from tests.support import cube_frames, played, teachcam
@@ -80,7 +80,8 @@ def test_with_no_camera_the_demo_runs_under_a_banner(camera):
 def test_a_camera_is_known_again_under_another_index_and_never_confused(monkeypatch):
     def index_among(wanted, *cameras):
         monkeypatch.setattr(camera_list, "_listed", lambda: list(cameras))
-        return current_index(wanted)
+        found = find_again(wanted)
+        return found and found.index
 
     mine, other = CameraId(0, "C270", "C270 1:2", "usb1"), CameraId(0, "Built-in", "Built-in 3:4", "usb9")
     assert index_among(mine, other, CameraId(2, "C270", "C270 1:2", "usb2")) == 2

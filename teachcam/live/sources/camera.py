@@ -3,22 +3,22 @@
 import errno
 import os
 import sys
+import threading
 import time
+from concurrent.futures import Future, wait
 from typing import NamedTuple
 
 import cv2
 
 from teachcam.live.frames import Frame
 from teachcam.live.sources.base import FrameError, Source, SourceError
-from teachcam.live.sources.camera_list import BACKEND, CameraId, current_index
+from teachcam.live.sources.camera_list import CameraId, can_list, find_again
+from teachcam.live.sources.mac_permission import require_camera_permission
 
 STALL_SECONDS = 0.9  # a read that fails after this long has timed out
+WAKING_SECONDS = 3.0  # for the first frame
 FAILURES_BEFORE_REOPENING = 5
 MAX_FRAME_AGE = 1.0
-_PRIVACY_SETTINGS = {
-    "win32": "Settings > Privacy & security > Camera",
-    "darwin": "System Settings > Privacy & Security > Camera",
-}
 
 
 class Mode(NamedTuple):
@@ -27,22 +27,49 @@ class Mode(NamedTuple):
     fps: int = 30
 
 
+class _Grab:
+    """One `grab`. Media Foundation's waits 10 s for a stalled camera, with no setting, so there it gets a thread."""
+
+    def __init__(self, capture: cv2.VideoCapture, backend: int) -> None:
+        self.started = time.perf_counter()
+        self.outcome: Future[bool] = Future()
+        if backend == cv2.CAP_MSMF:
+            threading.Thread(target=self._run, args=(capture,), name="grab", daemon=True).start()
+        else:
+            self._run(capture)
+
+    def ends_within(self, seconds: float) -> bool:
+        return bool(wait([self.outcome], seconds).done)
+
+    def _run(self, capture: cv2.VideoCapture) -> None:
+        try:
+            self.outcome.set_result(capture.grab())
+        except Exception as error:
+            self.outcome.set_exception(error)
+
+
 class Camera(Source):
     def __init__(self, identity: CameraId, mode: Mode | None = None) -> None:
         super().__init__()
         self.identity = identity
         self.name = identity.name
         self.mode = mode or Mode()
-        self._index = identity.index
+        self._index, self._backend = identity.address
         self._failures = 0
+        self._grab: _Grab | None = None  # under way, or not yet looked at
 
     def open(self) -> None:
-        index = current_index(self.identity)
-        if index is None:
+        found = find_again(self.identity)
+        if found is None:
             raise self._unplugged()
-        self._index = index
+        if self._grab and not self._grab.ends_within(STALL_SECONDS):  # it still holds the device
+            raise SourceError(self._stall)
+        self._grab = None
+        self._index, self._backend = found.address
         self._check_device()
-        self._capture = cv2.VideoCapture(index, BACKEND)
+        if sys.platform == "darwin":
+            require_camera_permission(self.stopping)
+        self._capture = cv2.VideoCapture(self._index, self._backend)
         if not self._capture.isOpened():
             self._check_device()
             raise self._unavailable()
@@ -56,12 +83,15 @@ class Camera(Source):
         self._size: tuple[int, ...] = ()
 
     def read(self) -> Frame:
-        started = time.perf_counter()
-        if not self._capture.grab():
+        grab = self._grab = self._grab or _Grab(self._capture, self._backend)
+        if not grab.ends_within(STALL_SECONDS if self._size else WAKING_SECONDS):
+            raise self._lost_frame(self._stall)
+        self._grab = None
+        if not grab.outcome.result():
             self._check_device()
-            if time.perf_counter() - started < STALL_SECONDS:
+            if time.perf_counter() - grab.started < STALL_SECONDS:
                 raise self._unplugged() if self._size else self._unavailable()
-            raise self._lost_frame(f"{self.name} has stalled: it sends no pictures.")
+            raise self._lost_frame(self._stall)
         captured = time.perf_counter()
         # V4L2 stamps frames on the same clock, which also counts their wait in the driver's queue.
         stamped = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
@@ -71,8 +101,14 @@ class Camera(Source):
             decoded, picture = self._capture.retrieve()
         except cv2.error:  # as for an empty MJPG frame
             decoded = False
+        is_stalled = False
+        if self._backend == cv2.CAP_DSHOW:  # which waits for the frame in `retrieve`
+            captured = time.perf_counter()
+            is_stalled = captured - grab.started >= STALL_SECONDS
         if not decoded or picture is None or not picture.size:
-            raise self._lost_frame(f"{self.name} sent a damaged frame, which was skipped.")
+            raise self._lost_frame(
+                self._stall if is_stalled else f"{self.name} sent a damaged frame, which was skipped."
+            )
         self._failures = 0
         if picture.shape != self._size:
             self._size = picture.shape
@@ -81,8 +117,16 @@ class Camera(Source):
 
     def close(self) -> None:
         if self.is_open:
-            self._capture.release()
+            capture = self._capture
+            if self._grab:  # releasing it under a grab would crash
+                self._grab.outcome.add_done_callback(lambda _: capture.release())
+            else:
+                capture.release()
         super().close()
+
+    @property
+    def _stall(self) -> str:
+        return f"{self.name} has stalled: it sends no pictures."
 
     def _describe(self, width: int, height: int) -> str:
         """`set` reports success for modes that it did not set, so this is read back."""
@@ -112,8 +156,9 @@ class Camera(Source):
         return SourceError(f"{self.name} is unplugged or not connected.")
 
     def _unavailable(self) -> SourceError:
-        if settings := _PRIVACY_SETTINGS.get(sys.platform):
-            if not self.identity.product:
-                return self._unplugged()
-            return SourceError(f"{self.name} is busy in another program, or is not permitted in {settings}.")
+        if sys.platform != "linux" and can_list() and not self.identity.product:
+            return self._unplugged()
+        if sys.platform == "win32":
+            causes = "busy in another program" if can_list() else "not connected, busy in another program"
+            return SourceError(f"{self.name} is {causes}, or not permitted in Settings > Privacy & security > Camera.")
         return SourceError(f"{self.name} is busy: another program is using it.")
