@@ -6,6 +6,11 @@ from collections.abc import Sequence
 from teachcam.live.sources.base import without_password
 
 
+def add_certificate_option(parser: argparse.ArgumentParser) -> None:
+    meaning = "accept whatever certificate the --source URL shows, as for your own camera's self-signed one"
+    parser.add_argument("--trust-certificate", action="store_true", help=meaning)
+
+
 def parse_discreetly(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> argparse.Namespace:
     """argparse would repeat a misplaced URL, password and all."""
     arguments, unknown = parser.parse_known_args(argv)

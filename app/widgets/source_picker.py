@@ -4,7 +4,8 @@ from PySide6.QtWidgets import QComboBox, QFileDialog, QInputDialog, QLineEdit, Q
 
 from app.state.live_feed import LiveFeed
 from app.state.messages import Messages
-from app.widgets.controls import column, label, row
+from app.widgets.controls import button, column, label, row
+from teachcam.live.sources.base import Remote
 from teachcam.live.sources.camera import Camera, Mode
 from teachcam.live.sources.camera_list import list_cameras
 
@@ -52,13 +53,17 @@ class SourcePicker(QWidget):
         self.live, self._messages = live, messages
         self.sources, self.resolutions, self.frame_rates = _SourceBox(self), QComboBox(), QComboBox()
         self.description = label(role="muted")
+        self.trust = button("Trust this camera", self._trust_certificate)
+        self.trust.setToolTip("Connect without checking its certificate, until you choose another source.")
+        self.trust.hide()
         for box, name in ((self.sources, "Source"), (self.resolutions, "Resolution"), (self.frame_rates, "Frame rate")):
             box.setAccessibleName(name)
         self.resolutions.addItems([f"{width}×{height}" for width, height in RESOLUTIONS])
         self.frame_rates.addItems([f"{fps} fps" for fps in FRAME_RATES])
         self.resolutions.activated.connect(lambda index: live.set_mode(Mode(*RESOLUTIONS[index], live.mode.fps)))
         self.frame_rates.activated.connect(lambda index: live.set_mode(live.mode._replace(fps=FRAME_RATES[index])))
-        self.setLayout(column(self.sources, row(self.resolutions, self.frame_rates), self.description, spacing=6))
+        modes = row(self.resolutions, self.frame_rates)
+        self.setLayout(column(self.sources, modes, self.trust, self.description, spacing=6))
         live.source_changed.connect(self._refresh)
         live.ticked.connect(self._describe)
         self._refresh()
@@ -79,6 +84,10 @@ class SourcePicker(QWidget):
         elif confirmed:
             self._messages.problem("A stream's URL starts with rtsp://, http:// or the like.")
 
+    def _trust_certificate(self) -> None:
+        if isinstance(source := self.live.pipeline.source, Remote):
+            source.trust_certificate = True
+
     def _refresh(self) -> None:
         self.sources.refill()
         mode = self.live.mode
@@ -89,3 +98,6 @@ class SourcePicker(QWidget):
     def _describe(self) -> None:
         source = self.live.pipeline.source
         self.description.setText(f"Giving {source.description}" if source and source.description else "")
+        self.trust.setVisible(
+            isinstance(source, Remote) and source.certificate_refused and not source.trust_certificate
+        )

@@ -2,18 +2,22 @@
 
 import base64
 import http.server
+import ssl
+import sys
 import threading
 import time
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import pytest
+import trustme
 from PySide6.QtWidgets import QComboBox, QLabel
 
 from teachcam.live.capture import Capture
-from teachcam.live.sources.base import without_password
+from teachcam.live.sources.base import SourceError, without_password
 from teachcam.live.sources.stream import Stream
 from teachcam.pictures import encode_jpeg
-from tests.support import contents, cube_frames, teachcam, until
+from tests.support import click, contents, cube_frames, teachcam, until
 
 PASSWORD = "s3cr3t"
 
@@ -21,6 +25,7 @@ PASSWORD = "s3cr3t"
 class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         server = self.server
+        server.logins += "Authorization" in self.headers
         while server.mode == "silent":
             time.sleep(0.02)
         if self.headers["Authorization"] != "Basic " + base64.b64encode(f"me:{PASSWORD}".encode()).decode():
@@ -42,11 +47,17 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def server():
+def server(request):
+    """With a parameter, it has a certificate for that host from an authority of its own."""
     result = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     result.handle_error = lambda *_: None  # a client that hangs up
     result.mode, result.jpeg = "play", encode_jpeg(cube_frames(1, 640, 360)[0])
-    result.url = f"http://me:{PASSWORD}@127.0.0.1:{result.server_port}/video?key={PASSWORD}"
+    if host := getattr(request, "param", None):
+        result.authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        result.authority.issue_cert(host).configure_cert(context)
+        result.socket = context.wrap_socket(result.socket, server_side=True)
+    result.logins = 0
+    result.url = f"{'https' if host else 'http'}://me:{PASSWORD}@127.0.0.1:{result.server_port}/video?key={PASSWORD}"
     threading.Thread(target=result.serve_forever, args=(0.01,)).start()
     yield result
     result.mode = "drop"
@@ -99,6 +110,37 @@ def test_a_wrong_password_is_named_and_not_repeated(server):
     done = teachcam("watch", "--source", server.url.replace(PASSWORD, "mistyped"), "--out", Path("clips"))
     assert done.returncode == 1 and "refused the user name or password" in done.stderr
     assert "mistyped" not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("server", ["127.0.0.1"], indirect=True)
+@pytest.mark.parametrize("scheme", ["https", "rtsps"])
+def test_an_unknown_certificate_is_named_and_gets_no_password(server, scheme):
+    with pytest.raises(SourceError, match=r"certificate .* is not trusted \(.*issuer.*--trust-certificate") as refusal:
+        Stream(server.url.replace("https", scheme)).open()
+    assert PASSWORD not in str(refusal.value) and not server.logins
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems keep their authorities in no file")
+@pytest.mark.parametrize(("server", "is_right"), [("127.0.0.1", True), ("camera.example", False)], indirect=["server"])
+def test_a_known_authority_is_believed_for_the_right_host_only(server, is_right, monkeypatch):
+    server.authority.cert_pem.write_to_path("authority.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", "authority.pem")
+    with (
+        closing(Stream(server.url)) as source,
+        nullcontext() if is_right else pytest.raises(SourceError, match="mismatch"),
+    ):
+        source.open()
+        assert source.read().picture.shape == (360, 640, 3)
+
+
+@pytest.mark.parametrize("server", ["camera.example"], indirect=True)
+def test_the_window_offers_to_trust_a_certificate(server, window, qtbot):
+    trust = window.live_page.panel.source_picker.trust
+    assert not trust.isVisible()
+    window.live.open(server.url)
+    until(qtbot, lambda: trust.isVisible() and "certificate" in window.live_page.view.fault_banner.text())
+    click(qtbot, trust)
+    until(qtbot, lambda: window.live.stats.frames_shown and not trust.isVisible())
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from teachcam.live.sources.stills import Stills
 from teachcam.pictures import PICTURE_SUFFIXES
 
 
-def make_source(text: str, mode: Mode | None = None) -> Source:
+def make_source(text: str, mode: Mode | None = None, trust_certificate: bool = False) -> Source:
     """From a camera's index or device file, a file, a folder, a URL or "demo". It is not opened yet."""
     path = Path(text)
     if text == "demo":
@@ -21,7 +21,7 @@ def make_source(text: str, mode: Mode | None = None) -> Source:
     if "://" in text:
         from teachcam.live.sources.stream import Stream
 
-        return Stream(text)
+        return Stream(text, trust_certificate)
     if re.fullmatch(r"[0-9]{1,3}", text):
         return Camera(camera_at(int(text)), mode)
     if device := re.fullmatch(r"/dev/video(\d+)", path.resolve().as_posix()):

@@ -53,6 +53,15 @@ class Source(ABC):
         self.is_open = False
 
 
+class Remote(Source):
+    """A source on the network, whose certificate the user may have to vouch for."""
+
+    def __init__(self, trust_certificate: bool = False) -> None:
+        super().__init__()
+        self.trust_certificate = trust_certificate  # takes effect at the next `open`
+        self.certificate_refused = False
+
+
 class Recorded(Source):
     """A source that can be paused, stepped and sought in."""
 

@@ -5,28 +5,31 @@ import time
 import av
 
 from teachcam.live.frames import Frame
-from teachcam.live.sources.base import FrameError, LoginError, Source, SourceError, without_password
+from teachcam.live.sources.base import FrameError, LoginError, Remote, SourceError, without_password
+from teachcam.live.sources.certificates import certificate_fault, tls_options
 from teachcam.live.sources.video import upright
 
 OPEN_TIMEOUT, READ_TIMEOUT = 4.0, 2.0
 _OPTIONS = {"rtsp_transport": "tcp", "analyzeduration": "200000", "fpsprobesize": "0"}
 
 
-class Stream(Source):
-    def __init__(self, url: str) -> None:
-        super().__init__()
+class Stream(Remote):
+    def __init__(self, url: str, trust_certificate: bool = False) -> None:
+        super().__init__(trust_certificate)
         self.name = without_password(url)
         self._url = url
 
     def open(self) -> None:
+        options = _OPTIONS | tls_options(self.trust_certificate)
         try:
-            self._container = av.open(self._url, options=_OPTIONS, timeout=(OPEN_TIMEOUT, READ_TIMEOUT))
+            self._container = av.open(self._url, options=options, timeout=(OPEN_TIMEOUT, READ_TIMEOUT))
         except (av.ExitError, av.error.TimeoutError):
             raise SourceError(f"{self.name} does not answer.") from None
         except (av.HTTPUnauthorizedError, av.HTTPForbiddenError):
             raise LoginError(f"{self.name} refused the user name or password.") from None
         except av.FFmpegError as error:
-            raise SourceError(f"{self.name} cannot be opened: {error.strerror}.") from None
+            raise self._why_not_opened(error) from None
+        self.certificate_refused = False
         super().open()
         if not self._container.streams.video:
             self.close()
@@ -52,6 +55,14 @@ class Stream(Source):
             self._wait_for(frame.time)
         self.description = f"{frame.width}×{frame.height}"
         return Frame(upright(frame), time.perf_counter())
+
+    def _why_not_opened(self, error: av.FFmpegError) -> SourceError:
+        fault = "" if self.trust_certificate else certificate_fault(self._url, READ_TIMEOUT)
+        self.certificate_refused = bool(fault)
+        if not fault:
+            return SourceError(f"{self.name} cannot be opened: {error.strerror}.")
+        advice = 'If it is your own camera, press "Trust this camera" in the window, or add --trust-certificate.'
+        return SourceError(f"The certificate of {self.name} is not trusted ({fault}). {advice}")
 
     def _wait_for(self, seconds: float) -> None:
         """A file behind a URL arrives faster than it plays."""
