@@ -50,12 +50,13 @@ def natural_key(path: Path) -> list[str | int]:
 def _entries_under(folder: Path) -> list[Path]:
     """Files, and the folders that are not entered: links, and those that may not be read."""
     found: list[Path] = []
-    for parent, folders, names in os.walk(folder, onerror=lambda error: found.append(Path(error.filename))):
+    refusals: list[OSError] = []
+    for parent, folders, names in os.walk(folder, onerror=refusals.append):
         is_run = OPTIONS_FILE in names and Path(parent) != folder
         folders[:] = [name for name in folders if not (is_run or is_litter(name))]
         found += (Path(parent, name) for name in names if not is_litter(name))
         found += (Path(parent, name) for name in folders if Path(parent, name).is_symlink())
-    return found
+    return found + [Path(refusal.filename) for refusal in refusals]
 
 
 def files_under(folder: Path, suffixes: frozenset[str] = PICTURE_SUFFIXES) -> list[Path]:

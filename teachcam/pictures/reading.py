@@ -13,7 +13,7 @@ import pillow_heif
 from PIL import ExifTags, Image, ImageOps
 
 from teachcam.errors import UserError
-from teachcam.pictures import cut_jpeg, tones
+from teachcam.pictures import cut_files, tones
 from teachcam.pictures.arrays import shrink, thumbnail_of
 from teachcam.pictures.finding import PICTURE_SUFFIXES, SUFFIXES_BY_FORMAT
 
@@ -35,7 +35,7 @@ class PictureFacts:
     orientation: int  # EXIF; 1 is upright as stored
     digest: str
     thumbnail: np.ndarray
-    note: str = ""  # why another program may read the file differently, such as "a GIF picture named .jpg"
+    note: str = ""  # why another program may read the file differently, such as "its last bytes are missing"
 
 
 def is_still(path: Path) -> bool:
@@ -74,8 +74,7 @@ def inspect_picture(path: Path) -> PictureFacts:
     """Decode the whole picture at low resolution, so that a cut-off file is found before it is needed."""
     with _opened(path) as image:
         orientation, (width, height) = _orientation(image), _upright_size(image)
-        if image.format != "HEIF":  # whose draft is a stored thumbnail, which may be whole when the picture is not
-            image.draft(None, (64, 64))
+        image.draft(None, (64, 64))
         picture, note = _decode(image, path)
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
@@ -135,17 +134,19 @@ def _has_deep_colour(image: Image.Image, path: Path) -> bool:
 
 def _decode(image: Image.Image, path: Path) -> tuple[np.ndarray, str]:
     kind = "JPEG" if image.format == "MPO" else image.format or "TIFF"
-    notes = [] if path.suffix.lower() in SUFFIXES_BY_FORMAT[kind] else [f"a {kind} picture named {path.suffix}"]
+    notes = [] if path.suffix.lower() in SUFFIXES_BY_FORMAT[kind] else [f"{kind} data under the suffix {path.suffix}"]
     if kind != "JPEG" and getattr(image, "is_animated", False):  # a phone's JPEG holds previews and gain maps
         notes.append("only one of its frames is read")
     has_deep_colour = _has_deep_colour(image, path)
     curve = (image.info.get("nclx_profile") or {}).get("transfer_characteristics")
+    if kind == "HEIF":
+        cut_files.check_heif(path)
     try:
         image.load()
     except OSError:
         if kind != "JPEG":
             raise
-        image = cut_jpeg.completed(path.read_bytes())
+        image = cut_files.completed_jpeg(path.read_bytes())
         notes.append("its last bytes are missing")
     ImageOps.exif_transpose(image, in_place=True)
     if has_deep_colour or image.mode.startswith(("I", "F")):

@@ -51,7 +51,8 @@ def on_paper(image: Image.Image) -> Image.Image | None:
 
 def tone_mapped(picture: np.ndarray, curve: int) -> np.ndarray:
     """A BGR picture with an HDR curve and BT.2020's colours, as an ordinary screen should show it."""
-    return cv2.LUT(cv2.transform(cv2.LUT(picture, _light_table(curve)), _BT2020_TO_BT709), _screen_table())
+    light = cv2.LUT(picture, _light_table(curve))
+    return cv2.LUT(cv2.transform(light, _BT2020_TO_BT709, dst=light), _screen_table())
 
 
 @functools.cache
