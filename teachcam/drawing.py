@@ -1,11 +1,10 @@
 """Boxes and captions drawn into a picture."""
 
-import threading
-
 import cv2
 import numpy as np
 
 from teachcam.boxes import Box, Boxes
+from teachcam.system.fonts import put_text, text_width
 
 Colour = tuple[int, int, int]  # RGB, each light enough to carry black text
 
@@ -22,8 +21,7 @@ PALETTE: tuple[Colour, ...] = (
     (203, 213, 225),
 )
 TRUTH_COLOUR, FOUND_COLOUR = PALETTE[0], PALETTE[3]
-_FONT = cv2.FontFace("sans")
-_FONT_LOCK = threading.Lock()  # a FontFace caches glyphs as it draws
+_INK = (15, 15, 15)
 
 
 def class_colour(class_id: int) -> Colour:
@@ -41,7 +39,7 @@ def annotated(
     """A copy of the BGR picture with the boxes on it."""
     canvas = picture.copy()
     height, width = canvas.shape[:2]
-    text_size = max(12, max(width, height) // 64)
+    text_size = max(12, min(max(width, height) // 64, min(width, height) // 8))
     line, padding = max(2, text_size // 7), text_size // 4
     for box, class_id in reversed(list(zip(boxes, boxes.class_ids, strict=True))):  # the best goes on top
         bgr = (colour or class_colour(class_id))[::-1]
@@ -49,12 +47,11 @@ def annotated(
         cv2.rectangle(canvas, (x0, y0), (x1, y1), bgr, line)
         if not captions:
             continue
-        text = caption(box, scores)
-        with _FONT_LOCK:
-            text_width = cv2.getTextSize((0, 0), text, (0, 0), _FONT, text_size)[2]
-            across, down = text_width + 2 * padding, text_size + 2 * padding
-            left = max(0, min(x0 - line // 2, width - across))
-            top = y0 - down if y0 >= down else y0
-            cv2.rectangle(canvas, (left, top), (left + across, top + down), bgr, -1)
-            cv2.putText(canvas, text, (left + padding, top + text_size + padding // 3), (15, 15, 15), _FONT, text_size)
+        # Apart from the name, or one that runs from right to left would take the figures with it.
+        pieces = box.label, caption(box, scores).removeprefix(box.label)
+        across, down = text_width(pieces, text_size) + 2 * padding, text_size + 2 * padding
+        left = max(0, min(x0 - line // 2, width - across))
+        top = y0 - down if y0 >= down else y0
+        cv2.rectangle(canvas, (left, top), (left + across, top + down), bgr, -1)
+        put_text(canvas, pieces, (left + padding, top + text_size + padding // 3), _INK, text_size)
     return canvas
