@@ -1,68 +1,106 @@
 """Running a model file with ONNX Runtime."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 import onnxruntime
 
-from teachcam.errors import UserError
-from teachcam.inference.model_info import ModelInfo
+from teachcam.errors import UserError, describe
+from teachcam.inference import accelerators
+from teachcam.inference.layouts import Layout, layout_of, yolov5_as_columns
+from teachcam.inference.letterbox import Letterbox
+from teachcam.inference.model_info import MAX_INPUT_SIZE, ModelInfo
 from teachcam.system.processes import usable_cores
 
-# Named one by one, because the list of available providers also has one that calls a cloud service.
-ACCELERATED_PROVIDERS = (
-    "CUDAExecutionProvider",
-    "ROCMExecutionProvider",
-    "DmlExecutionProvider",
-    "OpenVINOExecutionProvider",
-    "CoreMLExecutionProvider",
-)
+CPU = "CPUExecutionProvider"
 MAX_THREADS = 4  # a network this small gains nothing from more
+MAX_FIXED_BATCH = 8  # every frame costs a whole batch
+
+onnxruntime.disable_telemetry_events()  # the Windows build ignores ORT_DISABLE_TELEMETRY
 
 
-def choose_providers(available: list[str]) -> list[str]:
-    return [name for name in ACCELERATED_PROVIDERS if name in available] + ["CPUExecutionProvider"]
+def _start(path: Path, provider: str, threads: int | None) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    options.intra_op_num_threads = threads or min(usable_cores(), MAX_THREADS)
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # workers sleep between frames
+    # Its own fallback prints to standard output, and would hide from the trial which provider runs.
+    session = onnxruntime.InferenceSession(str(path), options, providers=[provider], enable_fallback=False)
+    if provider not in session.get_providers():
+        raise RuntimeError("its driver or libraries are missing or too old")
+    return session
 
 
 class OnnxNetwork:
+    """`provider` is the CPU's, unless an accelerator proves both right and faster."""
+
     def __init__(self, path: Path, threads: int | None = None, *, cpu_only: bool = False) -> None:
         cv2.setNumThreads(1)  # after each resize, OpenCV's idle workers would spin on the cores that inference needs
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4
-        options.intra_op_num_threads = threads or min(usable_cores(), MAX_THREADS)
-        options.add_session_config_entry("session.force_spinning_stop", "1")  # workers sleep between frames
-        providers = choose_providers([] if cpu_only else onnxruntime.get_available_providers())
+        self.provider = CPU
         try:
-            self._session = onnxruntime.InferenceSession(str(path), options, providers=providers)
+            self._session = self._cpu_session = _start(path, CPU, threads)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
-            reason = str(error).splitlines()[0].rpartition("failed:")[2].strip()
+            reason = describe(error).splitlines()[0].rpartition("failed:")[2].strip()
             raise UserError(f"{path}: not an ONNX model that can be run ({reason})") from None
         try:
-            self.info = ModelInfo.from_metadata(self._session.get_modelmeta().custom_metadata_map)
-            self._read_interface()
+            metadata = self._session.get_modelmeta().custom_metadata_map
+            self.info = ModelInfo.from_metadata(metadata)
+            self._read_input()
+            size = self.fixed_size or (self.info.size, self.info.size)
+            output = self._output(self._session, np.zeros((1, 3, size[1], size[0]), np.float32))
+            self._layout = layout_of(output, self.info, metadata)
         except Exception as error:
-            raise UserError(f"{path}: not a usable detector: {error}") from None
+            raise UserError(f"{path}: not a usable detector: {describe(error)}") from None
+        self.info = replace(self.info, output_as_rows=self._layout is Layout.ROWS)
+        if not cpu_only:
+            self._try_accelerators(path, threads, size)
 
-    def _read_interface(self) -> None:
+    def _read_input(self) -> None:
         inputs = self._session.get_inputs()
         if len(inputs) != 1 or len(inputs[0].shape) != 4:
             raise ValueError("it does not take one picture as input")
         self._input_name = inputs[0].name
         self._input_type = np.float16 if inputs[0].type == "tensor(float16)" else np.float32
-        height, width = inputs[0].shape[2:]
-        self.fixed_size = (width, height) if isinstance(width, int) and isinstance(height, int) else None
+        batch, channels, height, width = (side if isinstance(side, int) else 0 for side in inputs[0].shape)
+        if channels not in (0, 3) or max(width, height) > MAX_INPUT_SIZE:
+            raise ValueError(f"its input is {inputs[0].shape}, not [batch, 3, height, width] up to {MAX_INPUT_SIZE} px")
+        if batch > MAX_FIXED_BATCH:
+            raise ValueError(f"it was exported with a fixed batch of {batch}; export it with batch=1")
+        self._batch = batch
+        self.fixed_size = (width, height) if width and height else None
 
-        width, height = self.fixed_size or (self.info.size, self.info.size)
-        shape = self(np.zeros((1, 3, height, width), np.float32)).shape
-        fits_rows = len(shape) == 2 and shape[1] == 6
-        fits_columns = len(shape) == 2 and shape[0] == 4 + len(self.info.names)
-        if not (fits_rows or fits_columns):
-            raise ValueError(f"its output has the shape {list(shape)}, which is no YOLO layout")
-        if fits_rows != fits_columns:
-            self.info = replace(self.info, output_as_rows=fits_rows)
+    def _try_accelerators(self, path: Path, threads: int | None, size: tuple[int, int]) -> None:
+        sizes = [size] if self.fixed_size else [size, Letterbox.fit((16, 9), size, self.info.stride).canvas]
+        available = onnxruntime.get_available_providers()
+        for provider in (name for name in accelerators.ACCELERATED_PROVIDERS if name in available):
+            try:
+                session = _start(path, provider, threads)
+                cpu, other = partial(self._run, self._cpu_session), partial(self._run, session)
+                if accelerators.beats(cpu, other, sizes, self.info.output_as_rows):
+                    self._session, self.provider = session, provider
+                    return
+            except Exception as error:
+                accelerators.report_failure(provider, error)
 
     def __call__(self, blob: np.ndarray) -> np.ndarray:
-        outputs = self._session.run(None, {self._input_name: blob.astype(self._input_type, copy=False)})
+        try:
+            return self._run(self._session, blob)
+        except Exception as error:
+            if self.provider == CPU:
+                raise
+            accelerators.report_failure(self.provider, error)
+            self._session, self.provider = self._cpu_session, CPU
+            return self._run(self._session, blob)
+
+    def _run(self, session: onnxruntime.InferenceSession, blob: np.ndarray) -> np.ndarray:
+        output = self._output(session, blob)
+        return yolov5_as_columns(output) if self._layout is Layout.YOLOV5 else output
+
+    def _output(self, session: onnxruntime.InferenceSession, blob: np.ndarray) -> np.ndarray:
+        if self._batch > 1:
+            blob = blob.repeat(self._batch, axis=0)
+        outputs = session.run(None, {self._input_name: blob.astype(self._input_type, copy=False)})
         return np.asarray(outputs[0])[0].astype(np.float32, copy=False)

@@ -13,7 +13,6 @@ from teachcam.boxes import pairwise_iou
 from teachcam.inference.decode import decode
 from teachcam.inference.letterbox import Letterbox
 from teachcam.inference.model_info import BUNDLED_MODEL
-from teachcam.inference.onnx_network import choose_providers
 from teachcam.synthesis.cube.scenes import DemoScene, random_scene
 from tests.support import SCENE_SIZES, cube_frames, put
 
@@ -107,11 +106,6 @@ def test_a_checkpoint_cannot_run_code(tmp_path):
     with pytest.raises(UserError, match=r"trap\.pt"):
         load_checkpoint(tmp_path / "trap.pt")
     assert not Path("sprung").exists()
-
-
-def test_an_accelerator_is_used_and_a_cloud_provider_never():
-    available = ["AzureExecutionProvider", "CUDAExecutionProvider", "CPUExecutionProvider"]
-    assert choose_providers(available) == ["CUDAExecutionProvider", "CPUExecutionProvider"]
 
 
 def test_the_library_imports_neither_torch_nor_qt():
