@@ -1,13 +1,17 @@
 """Find objects in pictures, folders, videos or a text file of paths, with no window."""
 
 import argparse
+import errno
+import glob
+import os
 import sys
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import TextIO
 
+import cv2
 from tqdm import tqdm
 
 from teachcam import Detector
@@ -18,23 +22,66 @@ from teachcam.live.outputs.json_lines import LINE_MARK, frame_line
 from teachcam.live.outputs.recorder import Recorder
 from teachcam.live.outputs.snapshots import annotated_view
 from teachcam.live.sources.base import without_password
-from teachcam.live.sources.video import VIDEO_SUFFIXES, VideoFile, read_video
-from teachcam.pictures import PICTURE_SUFFIXES, encode_jpeg, files_under, read_picture
+from teachcam.live.sources.video import VideoFile, read_video
+from teachcam.pictures import (
+    MAX_JPEG_SIDE,
+    PICTURE_SUFFIXES,
+    VIDEO_SUFFIXES,
+    encode_jpeg,
+    files_under,
+    is_still,
+    natural_key,
+    passed_over,
+    read_with_note,
+)
 from teachcam.system.command_line import add_detector_options
 from teachcam.system.files import claim_free_path, prepare_output, write_new
 from teachcam.system.quit_signals import on_quit_signals
 from teachcam.system.text import read_text
 
 FRAME_SECONDS = 1 / 30  # when pictures are tracked as the frames of a clip
+STANDARD_OUTPUT = "-"
 
 
-def expand(text: str) -> list[Path]:
-    """The files that one INPUT stands for."""
-    path = Path(text)
+class ReaderLeft(Exception):
+    """The program that read the output has ended, as `head` does. That is no failure."""
+
+
+def _tell(text: str) -> None:
+    tqdm.write(f"teachcam: {text}", sys.stderr)
+
+
+def _write(stream: TextIO, line: str) -> None:
+    try:
+        stream.write(line)
+        stream.flush()
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is Windows' word for it
+            raise
+        with Path(os.devnull).open("w") as nowhere:  # or Python would flush it again on exit, and complain
+            os.dup2(nowhere.fileno(), stream.fileno())
+        raise ReaderLeft from None
+
+
+def matches(text: str) -> list[Path]:
+    """Windows' shells leave wildcards to the program. Brackets are no wildcards there, and are common in names."""
     if "://" in text:
         raise UserError(f"{without_password(text)}: detect reads files; for a stream, use teachcam watch --source")
+    if Path(text).exists() or not ("*" in text or "?" in text):
+        return [Path(text)]
+    found = glob.glob(text.replace("[", "[[]"), recursive=True)  # noqa: PTH207 (Path.glob takes no absolute pattern)
+    paths = sorted((path for path in map(Path, found) if "**" not in text or path.is_file()), key=natural_key)
+    if not paths:
+        raise UserError(f"{without_password(text)}: no file matches")
+    return paths
+
+
+def expand(path: Path) -> list[Path]:
+    """The files that a folder or a list stands for."""
     if path.is_dir():
         paths = files_under(path, PICTURE_SUFFIXES | VIDEO_SUFFIXES)
+        if others := passed_over(path, paths):
+            _tell(others)
     elif path.suffix.lower() == ".txt":
         lines = [line.strip().strip('"') for line in read_text(path).splitlines()]  # Windows copies paths quoted
         listed = [line if Path(line).exists() else line.replace("\\", "/") for line in lines if line]
@@ -42,7 +89,7 @@ def expand(text: str) -> list[Path]:
     else:
         return [path]
     if not paths:
-        raise UserError(f"{path}: no pictures or videos in it")
+        raise UserError(f"{path}: no pictures or videos in it that can be read")
     return paths
 
 
@@ -56,15 +103,19 @@ class Batch:
         """Returns what was found, in words."""
         if not path.is_file():
             raise UserError(f"{without_password(str(path))}: no such file")
-        return self._picture(path) if path.suffix.lower() in PICTURE_SUFFIXES else self._video(path)
+        return self._picture(path) if is_still(path) else self._video(path)
 
     def _picture(self, path: Path) -> str:
-        result = self._pictures(Frame(read_picture(path), self._pictures_done * FRAME_SECONDS), self._tuning)
+        picture, note = read_with_note(path)
+        result = self._pictures(Frame(picture, self._pictures_done * FRAME_SECONDS), self._tuning)
         self._pictures_done += 1
         self._log(path, 0, result)
-        if self._out:
+        if self._out and max(picture.shape) > MAX_JPEG_SIDE:
+            write_new(self._out / f"{path.stem}.png", cv2.imencode(".png", annotated_view(result))[1].tobytes())
+        elif self._out:
             write_new(self._out / f"{path.stem}.jpg", encode_jpeg(annotated_view(result)))
-        return ", ".join(f"{count} {label}" for label, count in Counter(result.boxes.labels).items()) or "nothing found"
+        counts = ", ".join(f"{count} {label}" for label, count in Counter(result.boxes.labels).items())
+        return (counts or "nothing found") + (f" ({note})" if note else "")
 
     def _video(self, path: Path) -> str:
         video = VideoFile(path)
@@ -81,14 +132,30 @@ class Batch:
                     recorder.handle(result)
                 frames += 1
                 with_boxes += len(result.boxes) > 0
-        if frame.captured < 0.9 * video.seconds - 1 - 2 / video.fps:
-            raise UserError(f"{path}: cut off after {frame.captured:.1f} s of {video.seconds:.1f} s")
         return f"boxes in {with_boxes} of {frames} frames"
 
     def _log(self, path: Path, index: int, result: Result, **more: float) -> None:
         if self._jsonl:
             height, width = result.frame.picture.shape[:2]
-            self._jsonl.write(frame_line(str(path), index, (width, height), sum(result.timing), result.boxes, **more))
+            line = frame_line(str(path), index, (width, height), sum(result.timing), result.boxes, **more)
+            _write(self._jsonl, line)
+
+
+class Failures:
+    def __init__(self) -> None:
+        self.count = 0
+
+    @contextmanager
+    def reported(self, subject: Path | str) -> Iterator[None]:
+        """Whatever goes wrong with one file, the others are still done."""
+        try:
+            yield
+        except ReaderLeft:
+            raise
+        except Exception as error:
+            is_named = isinstance(error, UserError) or (isinstance(error, OSError) and error.filename)
+            _tell(describe(error) if is_named else f"{subject}: {describe(error).splitlines()[0]}")
+            self.count += 1
 
 
 def _interrupt() -> None:
@@ -97,40 +164,39 @@ def _interrupt() -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="teachcam detect", description=__doc__)
-    parser.add_argument("inputs", metavar="INPUT", nargs="+")
+    parser.add_argument("inputs", metavar="INPUT", nargs="+", help="may hold the wildcards * and ?")
     add_detector_options(parser)
     parser.add_argument("--out", metavar="DIR", type=Path, help="write annotated copies here")
-    parser.add_argument("--jsonl", metavar="F", type=Path, help="write a line of JSON for every frame")
+    parser.add_argument("--jsonl", metavar="F", help="write a line of JSON for every frame; - is standard output")
     parser.add_argument("--track", action="store_true", help="give objects lasting ids; pictures count as frames")
     arguments = parser.parse_args(argv)
     tuning = Tuning.of(Detector(arguments.model, arguments.conf, arguments.iou), arguments.track)
 
-    failures = []
-
-    def fail(error: Exception) -> None:
-        failures.append(error)
-        tqdm.write(f"teachcam: {describe(error)}", sys.stderr)
-
-    paths: list[Path] = []
+    failures, paths = Failures(), []
     for text in arguments.inputs:
-        try:
-            paths += expand(text)
-        except (UserError, OSError) as error:
-            fail(error)
+        with failures.reported(without_password(text)):
+            for match in matches(text):
+                with failures.reported(match):
+                    paths += expand(match)
     if arguments.out:
         arguments.out.mkdir(parents=True, exist_ok=True)
-    if arguments.jsonl:
-        prepare_output(arguments.jsonl, LINE_MARK)
     with ExitStack() as stack:
+        stack.enter_context(suppress(ReaderLeft))
         stack.enter_context(on_quit_signals(_interrupt))
-        jsonl = stack.enter_context(arguments.jsonl.open("w", encoding="utf-8")) if arguments.jsonl and paths else None
+        jsonl = None
+        if arguments.jsonl == STANDARD_OUTPUT:
+            jsonl = sys.stdout
+            stack.enter_context(redirect_stdout(sys.stderr))
+        elif arguments.jsonl:
+            prepare_output(Path(arguments.jsonl), LINE_MARK)
+            jsonl = stack.enter_context(Path(arguments.jsonl).open("w", encoding="utf-8")) if paths else None
         batch = Batch(tuning, arguments.out, jsonl)
         for path in tqdm(paths, leave=False, unit=" files", delay=1, disable=len(paths) < 2):
-            try:
-                tqdm.write(f"{path}: {batch.run(path)}")
-            except (UserError, OSError) as error:
-                fail(error)
-    return 1 if failures else 0
+            with failures.reported(path):
+                found = batch.run(path)
+                with tqdm.external_write_mode():
+                    _write(sys.stdout, f"{path}: {found}\n")
+    return 1 if failures.count else 0
 
 
 if __name__ == "__main__":

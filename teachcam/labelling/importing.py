@@ -5,7 +5,7 @@ from pathlib import Path
 from teachcam.errors import UserError
 from teachcam.labelling.collect import Take, add_photos
 from teachcam.labelling.workspace import Workspace
-from teachcam.pictures import PICTURE_SUFFIXES, files_under
+from teachcam.pictures import PICTURE_SUFFIXES, VIDEO_SUFFIXES, files_under, is_still, passed_over
 from teachcam.system.progress import ShowProgress
 
 _LABEL_SUFFIXES = frozenset({".xml", ".txt", ".csv", ".json"})
@@ -17,14 +17,20 @@ def holds_labels(folder: Path) -> bool:
 
 
 def import_files(workspace: Workspace, paths: list[Path], progress: ShowProgress) -> list[str]:
-    """Photos are copied, and each video becomes a take. Returns a line for each file that could not be read."""
-    from teachcam.live.sources.video import VIDEO_SUFFIXES, VideoFile, read_video  # PyAV would slow every start
+    """Photos are copied, and each video becomes a take. Returns a line for whatever was not read, or not whole."""
+    from teachcam.live.sources.video import VideoFile, read_video  # PyAV would slow every start
 
-    suffixes = PICTURE_SUFFIXES | VIDEO_SUFFIXES
-    files = [file for path in paths for file in (files_under(path, suffixes) if path.is_dir() else [path])]
-    photos = [path for path in files if path.suffix.lower() in PICTURE_SUFFIXES]
-    skipped = add_photos(workspace, progress(photos, len(photos), "Copying photos"))
-    for path in (path for path in files if path.suffix.lower() not in PICTURE_SUFFIXES):
+    photos: list[Path] = []
+    videos: list[Path] = []
+    skipped = []
+    for path in paths:
+        files = files_under(path, PICTURE_SUFFIXES | VIDEO_SUFFIXES) if path.is_dir() else [path]
+        if path.is_dir() and (others := passed_over(path, files)):
+            skipped.append(others)
+        for file in files:
+            (photos if is_still(file) else videos).append(file)
+    skipped += add_photos(workspace, progress(photos, len(photos), "Copying photos"))
+    for path in videos:
         take = Take(workspace)
         try:
             video = VideoFile(path)

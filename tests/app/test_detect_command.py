@@ -1,13 +1,18 @@
+import json
+import subprocess
+import sys
 from pathlib import Path
 
 import av
 import numpy as np
 import pytest
+from PIL import Image
 
 from app import detect
 from teachcam import UserError
-from teachcam.pictures import encode_jpeg
-from tests.support import contents, cube_frames, json_lines, played, put, teachcam, write_video
+from teachcam.pictures import encode_jpeg, read_picture
+from tests.pictures import CASES
+from tests.support import blotches, contents, cube_frames, json_lines, played, put, teachcam, write_video
 
 
 def test_one_bad_file_is_reported_and_the_rest_are_done(tmp_path):
@@ -73,3 +78,77 @@ def test_jsonl_replaces_its_own_kind_and_nothing_else(tmp_path):
     assert len(json_lines(Path("out.jsonl"))) == 1
     with pytest.raises(UserError, match="never overwritten"):
         detect.main([picture, "--jsonl", picture])
+
+
+def sources():
+    return [Path(line["source"]).as_posix() for line in json_lines(Path("out.jsonl"))]
+
+
+def test_wildcards_that_the_shell_left(capsys):
+    for name in ("10.jpg", "2.jpg", "3.png", "deep/4.jpg"):
+        put(Path("pics [old]", name), blotches(1))
+    assert detect.main([str(Path("pics [old]", "*.jpg")), "--jsonl", "out.jsonl"]) == 0
+    assert sources() == ["pics [old]/2.jpg", "pics [old]/10.jpg"]
+    assert detect.main(["*.bmp", "**/?.jpg", "--jsonl", "out.jsonl"]) == 1
+    assert sources() == ["pics [old]/2.jpg", "pics [old]/deep/4.jpg"]
+    assert "*.bmp: no file matches" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no file can have such a name")
+def test_a_file_whose_name_holds_a_wildcard_wins():
+    for name in ("what?.jpg", "whats.jpg"):
+        put(Path(name), blotches(1))
+    assert detect.main(["what?.jpg", "--jsonl", "out.jsonl"]) == 0
+    assert sources() == ["what?.jpg"]
+
+
+def test_all_in_a_folder_is_read_or_named(capsys):
+    put(Path("in", "IMG_0001.HEIC"), (CASES / "tiled.heic").read_bytes())
+    write_video(Path("in", "pi.h264"), [blotches(1)] * 3, fps=10)
+    first, second = (Image.fromarray(blotches(seed)) for seed in (1, 2))
+    first.save("in/moving.gif", save_all=True, append_images=[second], duration=100)
+    for name in ("shot.CR3", "no-suffix", "notes.txt"):
+        put(Path("in", name), "x")
+    assert detect.main(["in", "--jsonl", "out.jsonl"]) == 0
+    assert "in: passed over no-suffix, shot.CR3\n" in capsys.readouterr().err
+    assert sources() == ["in/IMG_0001.HEIC", *["in/moving.gif"] * 2, *["in/pi.h264"] * 3]
+    photo, *frames = json_lines(Path("out.jsonl"))
+    assert (photo["width"], photo["height"], len(photo["detections"])) == (2048, 1536, 1)
+    assert [frame["time"] for frame in frames] == [0, 0.1, 0, 0.1, 0.2]
+
+
+def test_a_picture_too_long_for_jpeg_is_saved_as_png():
+    Image.new("RGB", (70_000, 20), "red").save("strip.png")
+    assert detect.main(["strip.png", "--out", "out"]) == 0
+    assert read_picture(Path("out", "strip.png")).shape == (20, 70_000, 3)
+
+
+def test_no_fault_in_one_file_abandons_the_batch(monkeypatch, capsys):
+    def read(path):
+        if path.name == "a.jpg":
+            raise MemoryError
+        return blotches(1), ""
+
+    monkeypatch.setattr(detect, "read_with_note", read)
+    assert detect.main([str(put(Path(name), "x")) for name in ("a.jpg", "b.jpg")]) == 1
+    said = capsys.readouterr()
+    assert "a.jpg: out of memory" in said.err and "b.jpg: " in said.out
+
+
+def test_a_dash_puts_only_json_lines_on_standard_output(capsys):
+    assert detect.main([str(put(Path("a.jpg"), blotches(1))), "missing.jpg", "--jsonl", "-"]) == 1
+    said = capsys.readouterr()
+    assert [json.loads(line)["source"] for line in said.out.splitlines()] == ["a.jpg"]
+    assert "a.jpg: " in said.err and "missing.jpg" in said.err
+    assert not Path("-").exists()
+
+
+def test_a_closed_pipe_ends_it_quietly():
+    write_video(Path("long.mp4"), [blotches(1, (64, 16))] * 2000)  # more lines than a pipe holds
+    command = [sys.executable, "-m", "app.detect", "long.mp4", "--jsonl", "-"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        assert json.loads(process.stdout.readline())["frame"] == 0
+        process.stdout.close()
+        complaint = process.stderr.read()
+    assert process.returncode == 0
+    assert not any(word in complaint for word in ("teachcam:", "Error", "boxes in"))

@@ -6,7 +6,7 @@ from pathlib import Path
 from teachcam.errors import UserError
 from teachcam.live.frames import Frame
 from teachcam.live.sources.base import FrameError, Recorded, SourceError
-from teachcam.pictures import files_under, read_picture
+from teachcam.pictures import VIDEO_SUFFIXES, files_under, passed_over, read_picture
 
 SECONDS_A_PICTURE = 1.0
 
@@ -19,15 +19,25 @@ class Stills(Recorded):
         self._paths: list[Path] = []
         self._index = -1
         self._due = 0.0
+        self._left_out = ""  # said once, before the first picture
 
     def open(self) -> None:
         self._paths = files_under(self._path) if self._path.is_dir() else [self._path]
+        self._left_out = passed_over(self._path, self._paths) if self._path.is_dir() else ""
+        if self._left_out and files_under(self._path, VIDEO_SUFFIXES):
+            self._left_out += ". A folder is a slide show of its pictures, so open a video by itself"
         if not self._paths:
-            raise SourceError(f"{self._path}: no pictures in this folder")
+            raise SourceError(f"{self._path}: no pictures in this folder. {self._left_out}".rstrip(". "))
         if len(self._paths) == 1:
             read_picture(self._paths[0])
         self.length = len(self._paths) - 1
         super().open()
+
+    def read(self) -> Frame | None:
+        if left_out := self._left_out:
+            self._left_out = ""
+            raise FrameError(left_out)
+        return super().read()
 
     def _next(self, on_time: bool) -> Frame | None:
         self.ended = self._index == self.length

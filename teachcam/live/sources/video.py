@@ -1,81 +1,30 @@
-"""Video files: upright, with their own timestamps."""
+"""A video file as a source, or frame by frame."""
 
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import av
-import numpy as np
 
 from teachcam.live.frames import Frame
-from teachcam.live.sources.base import FrameError, Recorded, SourceError
-from teachcam.pictures import MAX_PIXELS
+from teachcam.live.sources.base import Recorded, SourceError
+from teachcam.live.sources.video_file import ANY_METADATA, VideoFile, upright
 
-VIDEO_SUFFIXES = frozenset(
-    {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".flv", ".3gp", ".ogv"}
-)
+__all__ = ["ANY_METADATA", "Video", "VideoFile", "read_video", "upright"]
+
 MAX_LAG = 0.25  # seconds behind, beyond which playing carries on from where it is
 _EPSILON = 1e-4
-# For `av.open`. Before PyAV 19 a title that is not UTF-8 raises; from 19 on, the argument does.
-ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
-
-
-def upright(frame: av.VideoFrame) -> np.ndarray:
-    """A phone stores its video sideways, with a flag that says how to turn it."""
-    return np.ascontiguousarray(np.rot90(frame.to_ndarray(format="bgr24"), round(frame.rotation / 90)))
-
-
-class VideoFile:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        try:
-            # A playlist must not make FFmpeg fetch anything.
-            self._container = av.open(str(path.absolute()), options={"protocol_whitelist": "file"}, **ANY_METADATA)
-        except av.FFmpegError as error:
-            raise SourceError(f"{path}: not a readable video ({error.strerror})") from None
-        streams = self._container.streams.video
-        if not streams or not streams[0].codec_context or not 0 < streams[0].width * streams[0].height <= MAX_PIXELS:
-            self.close()
-            raise SourceError(f"{path}: it holds no video that can be played")
-        self._stream = streams[0]
-        self._time_base = self._stream.time_base or 1
-        self._start = float((self._stream.start_time or 0) * self._time_base)
-        self.fps = float(self._stream.average_rate or self._stream.guessed_rate or 30)
-        self.frame_count = self._stream.frames or None
-        stated = self._stream.duration
-        self.seconds = float(stated * self._time_base) if stated else (self._container.duration or 0) / av.time_base
-
-    def decoded(self, start: float | None = None) -> Iterator[tuple[float, av.VideoFrame]]:
-        """Seconds and frame, from the beginning or from the key frame before `start`."""
-        seconds, damage = -1 / self.fps, ""
-        try:
-            if start is not None:
-                self._container.seek(int((start + self._start) / self._time_base), stream=self._stream)
-            for packet in self._container.demux(self._stream):
-                try:
-                    frames = self._stream.decode(packet)
-                except av.InvalidDataError:  # the frames after it may be fine
-                    damage = damage or f"damaged frames were skipped, from {max(seconds, 0):.1f} s on"
-                    continue
-                for frame in frames:
-                    seconds = seconds + 1 / self.fps if frame.time is None else frame.time - self._start
-                    yield seconds, frame
-        except av.FFmpegError as error:
-            damage = f"damaged after {max(seconds, 0):.1f} s ({error.strerror})"
-        if damage:
-            raise FrameError(f"{self._path}: {damage}")
-
-    def close(self) -> None:
-        self._container.close()
 
 
 def read_video(path: Path) -> Iterator[Frame]:
-    """Every frame, as fast as it decodes. `captured` is the video's own clock."""
+    """Every frame, as fast as it decodes. `captured` is the video's own clock.
+
+    A file that is damaged or cut off gives the frames that it has, and then raises a UserError that says so.
+    """
     video, seconds = VideoFile(path), None
     try:
         for seconds, frame in video.decoded():
-            yield Frame(upright(frame), seconds, seconds)
+            yield Frame(upright(frame, video.pixel_aspect), seconds, seconds)
     finally:
         video.close()
     if seconds is None:
@@ -135,6 +84,6 @@ class Video(Recorded):
         return self._emit(*found) if found else None
 
     def _emit(self, seconds: float, frame: av.VideoFrame) -> Frame:
-        picture = upright(frame)
+        picture = upright(frame, self._file.pixel_aspect)
         self.description = f"{picture.shape[1]}×{picture.shape[0]}, {self._file.fps:.4g} fps"
         return Frame(picture, time.perf_counter(), seconds)

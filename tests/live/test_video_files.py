@@ -1,0 +1,138 @@
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+
+from teachcam import UserError
+from teachcam.labelling.importing import import_files
+from teachcam.labelling.workspace import Workspace
+from teachcam.live.sources.base import FrameError, SourceError
+from teachcam.live.sources.stills import Stills
+from teachcam.live.sources.video import Video, read_video, upright
+from teachcam.pictures.tones import HLG, PQ, tone_mapped
+from tests.pictures import CASES
+from tests.support import blotches, put, write_video
+
+KINDS = [
+    ("a.mp4", "libx264", {"movflags": "faststart"}),
+    ("a.mkv", "libx264", {}),
+    ("a.avi", "mpeg4", {}),
+    ("a.flv", "flv", {}),
+]
+
+
+def film(name, codec="libx264", options=None, sound_seconds=0, ticks=range(30), title=None):
+    """Noise at 10 fps, so that a share of the bytes is that share of the time."""
+    rng = np.random.default_rng(0)
+    with av.open(name, "w", options=options) as container:
+        if title:
+            container.metadata["title"] = title
+        video = container.add_stream(codec, 10, width=64, height=64)
+        if sound_seconds:
+            audio = container.add_stream("mp3", 22050, layout="mono")
+            silence = av.AudioFrame.from_ndarray(np.zeros((1, 22050 * sound_seconds), np.int16), layout="mono")
+            silence.sample_rate, silence.pts = 22050, 0
+            container.mux(audio.encode(silence) + audio.encode())
+        for tick in ticks:
+            frame = av.VideoFrame.from_ndarray(rng.integers(0, 256, (64, 64, 3), np.uint8), format="bgr24")
+            frame.pts, frame.time_base = tick, Fraction(1, 10)
+            container.mux(video.encode(frame))
+        container.mux(video.encode())
+    return Path(name)
+
+
+def cut(path, share):
+    return put(path, path.read_bytes()[: int(share * path.stat().st_size)])
+
+
+@pytest.mark.parametrize(("name", "codec", "options"), KINDS)
+@pytest.mark.parametrize("share", [0.3, 0.88])
+def test_a_cut_off_video_gives_its_frames_and_then_says_so(name, codec, options, share):
+    frames = []
+    with pytest.raises(UserError, match=rf"{name}: cut off after \d\.\d s of 3\.\d s"):
+        frames.extend(read_video(cut(film(name, codec, options), share)))
+    assert 0 < len(frames) < 30
+
+
+def test_an_mp4_that_has_lost_its_index_is_refused():
+    with pytest.raises(UserError, match=r"a\.mp4: .*cut off"):
+        next(read_video(cut(film("a.mp4"), 0.88)))
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "options"), [*KINDS, ("a.ts", "libx264", {}), ("b.mkv", "libx264", {"live": "1"})]
+)
+def test_a_whole_video_is_not_called_cut_off(name, codec, options):
+    assert len(list(read_video(film(name, codec, options, sound_seconds=6)))) == 30
+    assert len(list(read_video(film(name, codec, options, ticks=[0, 1, 2, 30, 31, 80])))) == 6
+
+
+def test_sound_that_runs_on_as_another_program_saved_it():
+    assert len(list(read_video(CASES / "talk.mkv"))) == 10
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.avi"])
+def test_a_title_that_is_not_utf8(name):
+    path = film(name, "mpeg4", ticks=range(3), title="cafX")
+    assert len(list(read_video(put(path, path.read_bytes().replace(b"cafX", "café".encode("latin-1")))))) == 3
+
+
+def test_hdr_video_keeps_its_colours():
+    picture = next(read_video(CASES / "hlg.mov")).picture.astype(int)
+    assert picture[30, 50] == pytest.approx([30, 30, 220], abs=12)
+    assert picture[5, 5] == pytest.approx([90, 90, 90], abs=4)
+
+
+def test_pq_video_keeps_its_colours():
+    # (220, 30, 30) is 89.8, 11.0 and 3.5 nits in BT.2020's primaries.
+    frame = av.VideoFrame.from_ndarray(np.full((16, 16, 3), (127, 78, 57), np.uint8), format="rgb24")
+    frame.color_trc = PQ
+    assert upright(frame)[8, 8].tolist() == pytest.approx([30, 30, 220], abs=8)
+
+
+@pytest.mark.parametrize(("curve", "paper_white"), [(HLG, 191), (PQ, 148)])
+def test_highlights_stay_brighter_than_paper(curve, paper_white):
+    greys = tone_mapped(np.repeat(np.arange(256, dtype=np.uint8), 3).reshape(1, 256, 3), curve)[0, :, 1].astype(int)
+    assert (np.diff(greys) >= 0).all()
+    assert greys[0] == 0 and 220 < greys[paper_white] < 240 and greys[-1] > 248
+
+
+def test_wide_pixels_are_made_square():
+    assert next(read_video(CASES / "cctv.mp4")).picture.shape == (120, 200, 3)
+    source = Video(CASES / "cctv.mp4")
+    source.open()
+    assert source.read().picture.shape == (120, 200, 3)
+    source.close()
+
+
+@pytest.mark.parametrize(("name", "cause"), [("IMG_0001", r"rename it to end in \.heic"), ("a.DNG", "RAW")])
+def test_a_photo_is_never_read_as_a_tile_or_a_thumbnail(name, cause):
+    with pytest.raises(UserError, match=cause):
+        next(read_video(put(Path(name), (CASES / "tiled.heic").read_bytes())))
+
+
+def test_a_slide_show_names_what_it_leaves_out():
+    put(Path("in", "b.nef"), "x")
+    write_video(Path("in", "clip.mp4"), [blotches(1)])
+    with pytest.raises(SourceError, match=r"no pictures.*b\.nef, clip\.mp4"):
+        Stills(Path("in")).open()
+    put(Path("in", "a.jpg"), blotches(1))
+    source = Stills(Path("in"))
+    source.open()
+    with pytest.raises(FrameError, match=r"passed over b\.nef, clip\.mp4.*open a video by itself"):
+        source.read()
+    assert source.read().picture.shape == (120, 200, 3)
+
+
+def test_import_takes_heic_whole_and_names_what_it_could_not_take():
+    put(Path("in", "IMG_0001.HEIC"), (CASES / "tiled.heic").read_bytes())
+    put(Path("in", "b.nef"), "x")
+    cut(film("in/cut.mkv"), 0.3)
+    Path("set").mkdir()
+    workspace = Workspace(Path("set"))
+    left_out, short = import_files(workspace, [Path("in")], lambda items, *_: items)
+    assert "passed over b.nef" in left_out and "cut.mkv: cut off" in short
+    photo, *frames = sorted(Path("set", "images").iterdir(), key=lambda path: path.name.lower())
+    assert photo.read_bytes() == (CASES / "tiled.heic").read_bytes() and frames
