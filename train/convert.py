@@ -12,7 +12,7 @@ from teachcam.dataset.scan import dataset_folder
 from teachcam.dataset.split import split
 from teachcam.dataset.yolo_layout import stage
 from teachcam.errors import UserError, run_command
-from teachcam.system.files import require_unused
+from teachcam.system.files import require_unused, require_writable
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -39,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         if not parts.parts[part]:
             print(f"images/{part} is empty, so Ultralytics will not train yet. Label more pictures of each class.")
 
-    out.parent.mkdir(parents=True, exist_ok=True)
+    require_writable(out.parent)
     with tempfile.TemporaryDirectory(prefix=".converting-", dir=out.parent) as scratch:
         stage(parts, dataset.names, Path(scratch))
         out.mkdir(exist_ok=True)

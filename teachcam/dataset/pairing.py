@@ -19,8 +19,8 @@ _ROLE_WORDS = re.compile(
     r"(jpeg|png)?images?|imgs?|pictures?|photos?|frames|annotations?|annots?|anns?|labels?|xmls?|txts?|jsons?|csvs?"
     r"|data|pascal|voc|yolo|coco|createml|"
 )
-# Label Studio puts eight random hexadecimal digits before the name of an upload. A date is not taken for them.
-_UPLOAD_PREFIX = re.compile(r"^(?=\d*[a-f])[0-9a-f]{8}(-|__)")
+# Label Studio puts eight random hex digits before an upload's name. A date or a count is not taken for them.
+_UPLOAD_PREFIX = re.compile(r"^(?!000|20\d\d[01]\d[0-3]\d)[0-9a-f]{8}(-|__)")
 
 
 def fold(name: str) -> str:
@@ -135,6 +135,14 @@ class AmbiguousError(LabelError):
 
 def _as_posix(reference: str) -> PurePosixPath:
     return PurePosixPath(reference.replace("\\", "/"))
+
+
+def may_name_one_picture(first: str, second: str) -> bool:
+    """As `a` and `images/a.jpg` may, and `monday/a.jpg` and `tuesday/a.jpg` may not."""
+    if first == second:
+        return True
+    ours, theirs = (_as_posix(fold(_split_suffix(name)[0])).parts for name in (first, second))
+    return all(a == b for a, b in zip(reversed(ours), reversed(theirs), strict=False))
 
 
 def _before_upload(stem: str) -> str:

@@ -1,22 +1,19 @@
 """Deciding each picture's boxes from all that its label files say."""
 
-import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
-from teachcam.boxes import Box, Boxes
+from teachcam.boxes import Box
+from teachcam.dataset.agreement import combine, differs
 from teachcam.dataset.gather import Gathered
-from teachcam.dataset.mend import mend
 from teachcam.dataset.options import Unannotated
 from teachcam.dataset.unannotated import listings
 from teachcam.errors import UserError
-from teachcam.labels import table, voc
+from teachcam.labels import table
 from teachcam.labels.formats import FORMATS, formats_for
-from teachcam.labels.record import MAX_BOXES_PER_PICTURE, LabelError, Record
+from teachcam.labels.record import LabelError
 from teachcam.pictures import PictureFacts, inspect_picture
 from teachcam.system.processes import usable_cores
 from teachcam.system.progress import ShowProgress, progress_bar
@@ -68,12 +65,6 @@ def settle(
     return settled
 
 
-def fingerprint(boxes: Iterable[Box]) -> str:
-    """An XML that is edited from these boxes keeps it, to tell whether their file has changed since."""
-    rows = sorted((box.label, *map(round, box.xyxy)) for box in boxes)
-    return hashlib.sha256(ascii(rows).encode()).hexdigest()[:12]
-
-
 def _inspect_all(pictures: list[Path], progress: ShowProgress) -> dict[Path, PictureFacts | UserError]:
     def inspect(picture: Path) -> PictureFacts | UserError:
         try:
@@ -116,18 +107,17 @@ def _settle(picture: Path, facts: PictureFacts | UserError, gathered: Gathered, 
         return
     sources = " and ".join(map(at.name, dict.fromkeys(record.source for record in chosen)))
     try:
-        boxes, notes = _combine(chosen, facts)
+        boxes, notes = combine(chosen, facts)
     except LabelError as error:
         settled.faults.append(f"{name} ({sources}): {error}")
         return
 
     for others in unused[:1] if chosen[0].supersedes else unused:  # an edit began from the first of them
-        other = at.name(others[0].source)
         try:
-            if _differs(chosen, boxes, others, facts):
-                settled.disagreements.append(f"{name}: {sources} is used, and {other} differs")
+            if differs(chosen, boxes, others, facts, at):
+                settled.disagreements.append(f"{name}: {sources} is used, and {at.name(others[0].source)} differs")
         except LabelError as error:
-            settled.faults.append(f"{name}: {str(error).format(ours=sources, theirs=other)}")
+            settled.faults.append(f"{name}: {error}")
             return
 
     if boxes or all(record.is_empty for record in chosen):
@@ -138,55 +128,3 @@ def _settle(picture: Path, facts: PictureFacts | UserError, gathered: Gathered, 
         settled.mended.append(f"{name} ({sources}): {'; '.join(notes)}")
     if facts.note:
         settled.mended.append(f"{name}: {facts.note}")
-
-
-def _differs(chosen: list[Record], boxes: list[Box], others: list[Record], facts: PictureFacts) -> bool:
-    """Whether labels in a format that is not used deserve a word. It raises if they may well be the right ones."""
-    origin = chosen[0].supersedes
-    if not origin and all(record.is_empty for record in chosen) and not all(record.is_empty for record in others):
-        raise LabelError("{ours} has no box for it, but {theirs} is not empty")
-    if any(record.fault for record in others) or all(record.listed and record.is_empty for record in others):
-        return False
-    try:
-        theirs = _combine(others, facts)[0]
-    except LabelError:
-        return False
-    if _same(boxes, theirs) or origin == fingerprint(theirs):
-        return False
-    if not origin:
-        return True
-    is_newer = others[0].source.stat().st_mtime_ns > chosen[0].source.stat().st_mtime_ns
-    if origin == voc.UNKNOWN_ORIGIN:  # a date alone proves nothing, as copying changes it
-        return is_newer
-    if is_newer:
-        raise LabelError(
-            "{theirs} has changed since {ours} was edited from it; "
-            "delete {ours} to use the new labels, or edit the picture again to keep it"
-        )
-    return True
-
-
-def _combine(records: list[Record], facts: PictureFacts) -> tuple[list[Box], list[str]]:
-    """Several files in one format may repeat each other, or hold a class each. Anything else is a conflict."""
-    by_file: dict[Path, list[Box]] = {}
-    notes: list[str] = []
-    for record in records:
-        mended = mend(record, facts)
-        by_file.setdefault(record.source, []).extend(mended.boxes)
-        notes += mended.notes
-    boxes, *rest = by_file.values()
-    for more in rest:
-        if not _same(boxes, more):
-            if records[0].sidecar or {box.label for box in boxes} & {box.label for box in more}:
-                raise LabelError("these files give it different boxes; keep one")
-            boxes = boxes + more
-    if len(boxes) > MAX_BOXES_PER_PICTURE:
-        raise LabelError(f"more than {MAX_BOXES_PER_PICTURE:,} boxes in one picture")
-    return boxes, list(dict.fromkeys(notes))
-
-
-def _same(first: list[Box], second: list[Box]) -> bool:
-    if sorted(box.label for box in first) != sorted(box.label for box in second):
-        return False
-    ours, theirs = Boxes.of(first), Boxes.of(second)
-    return bool(np.allclose(np.sort(ours.xyxy, axis=0), np.sort(theirs.xyxy, axis=0), atol=1.5))

@@ -50,7 +50,7 @@ def kind_in(folder: Folder) -> Kind:
     boxed = [row for row in rows if _starts_with_box(row)]
     if len(boxed) < MOST * len(rows):
         return Kind.OUTLINE
-    if all(len(row) == 6 and row[5].is_integer() for row in rows):
+    if any(all(len(row) == 6 and row[column].is_integer() for row in rows) for column in (4, 5)):
         return Kind.TRACKED
     if all(len(row) % 3 == 1 and set(row[6::3]) <= {0, 1, 2} for row in rows):  # hidden, covered or visible
         return Kind.KEYPOINTS
@@ -80,7 +80,7 @@ def _holds_its_points(row: Row) -> bool:
     """With or without a score for each. A keypoint that is not marked lies at 0, 0."""
     for step in (2, 3):
         points = [(x, y) for x, y in zip(row[4::step], row[5::step], strict=False) if x or y]
-        if (len(row) - 4) % step == 0 and sum(_holds(row, x, y) for x, y in points) >= MOST * len(points):
+        if sum(_holds(row, x, y) for x, y in points) >= MOST * len(points):
             return True
     return False
 

@@ -16,14 +16,8 @@ from teachcam import UserError
 from teachcam.boxes import Box, Boxes
 from teachcam.dataset import merge, read_dataset
 from teachcam.labels import voc, yolo
+from tests.dataset.folders import boxes_in, coco
 from tests.support import CUBE, MUG, blotches, put, put_labelled
-
-
-def boxes_in(folder, **options):
-    return {
-        sample.path.relative_to(folder.resolve()).as_posix(): [(b.label, tuple(np.round(b.xyxy))) for b in sample.boxes]
-        for sample in read_dataset(folder, **options).samples
-    }
 
 
 @pytest.mark.parametrize(
@@ -159,17 +153,7 @@ def as_yolo(boxes):
 
 
 def as_coco(boxes):
-    table = Boxes.of(boxes)
-    rectangles = np.hstack([table.xyxy[:, :2], table.sizes]).tolist()
-    content = {
-        "images": [{"id": 7, "file_name": "a.jpg"}],
-        "categories": [{"id": 3 * index, "name": name} for index, name in enumerate(table.names)],
-        "annotations": [
-            {"image_id": 7, "category_id": 3 * class_id, "bbox": rectangle}
-            for class_id, rectangle in zip(table.class_ids.tolist(), rectangles, strict=True)
-        ],
-    }
-    return {"coco.json": json.dumps(content)}
+    return {"coco.json": coco({"a.jpg": boxes})}
 
 
 def as_createml(boxes):
