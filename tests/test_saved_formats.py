@@ -5,6 +5,7 @@ from pathlib import Path
 from app.state.settings import Settings, settings_file
 from teachcam.boxes import Box
 from teachcam.inference.model_info import ModelInfo
+from teachcam.labelling.notes import UNTIL_CONFIRMED, Note
 from teachcam.labelling.workspace import Workspace
 from teachcam.runs.folder import Run, RunOptions, TwoHeadOptions
 from tests.support import blotches, put
@@ -45,3 +46,14 @@ def test_run_version_1_with_a_family():
     put(Path("run", "run.json"), f'{{"format_version": 1, "options": {options}}}')
     expected = RunOptions(["/mugs"], base="imagenet", arch="two-head", two_head=TwoHeadOptions("diou", 2, 1, True))
     assert Run(Path("run")).options() == expected
+
+
+def test_workspace_version_1_with_marks(tmp_path):
+    for name in "ab":
+        put(tmp_path / f"{name}.jpg", blotches(0))
+    rejected = '{"a.jpg": [{"label": "mug", "box": [1, 2, 30, 40], "score": 0.5}]}'
+    marks = '"incomplete": ["a.jpg", "b.jpg"], "boxes_missing": {"a.jpg": 2}, "sent_as_wrong": ["b.jpg"]'
+    notes = f'{{"format_version": 1, "classes": [], "suggestions": {{}}, "rejected": {rejected}, {marks}}}'
+    put(tmp_path / ".teachcam" / "workspace.json", notes)
+    expected = [Note((), (Box("mug", (1, 2, 30, 40), 0.5),), 2), Note((), (), UNTIL_CONFIRMED, sent_as_wrong=True)]
+    assert [entry.note for entry in Workspace(tmp_path).entries] == expected

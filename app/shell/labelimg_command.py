@@ -4,7 +4,8 @@ from collections import Counter
 from pathlib import Path
 
 from teachcam.errors import UserError, require_extra
-from teachcam.labelling.workspace import Entry, Workspace
+from teachcam.labelling.entry import Entry
+from teachcam.labelling.workspace import Workspace
 from teachcam.system.processes import module_command
 
 
@@ -24,7 +25,7 @@ def labelimg_command(workspace: Workspace, pictures: Path | None = None) -> list
         raise UserError("\n".join(["Mend these first, as LabelImg would overwrite them:", *damaged]))
     if twins := [stem for stem, count in Counter(entry.picture.stem for entry in entries).items() if count > 1]:
         raise UserError(f"{folder}: two pictures are called {twins[0]}, and LabelImg would give them one label file")
-    if hidden := [entry for entry in entries if entry.imported and not _labelimg_can_see(entry)]:
+    if hidden := [entry for entry in entries if entry.imported_boxes is not None and not _labelimg_can_see(entry)]:
         raise UserError(
             f"{hidden[0].picture}: LabelImg cannot read its labels, and would show it as empty. Edit it in teachcam."
         )

@@ -22,6 +22,7 @@ class WindowCommands:
     set_theme: Callable[[str], None]
     toggle_full_screen: Callable[[], None]
     open_labelimg: Callable[[], None]
+    open_manual: Callable[[], None]
 
 
 class Menus:
@@ -52,10 +53,11 @@ class Menus:
             choice.setChecked(name == state.settings.theme)
             view.addAction(choice)
         view.addSeparator()
-        view.addAction(item("&Full screen", "F11", commands.toggle_full_screen))
+        view.addAction(item("&Full screen", "F11 Ctrl+Meta+F", commands.toggle_full_screen))
 
         about = f"teachcam {version('teachcam')}\n{ABOUT}"
         help_menu = bar.addMenu("&Help")
+        help_menu.addAction(item("&Manual", "F1 Ctrl+?", commands.open_manual))
         help_menu.addAction(item("&About teachcam", "", lambda: QMessageBox.about(window, "teachcam", about)))
 
     def offer(self, page: str, commands: list[QAction]) -> None:

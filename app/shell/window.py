@@ -16,6 +16,7 @@ from app.pages.live.page import LivePage
 from app.pages.review.page import ReviewPage
 from app.pages.train.page import TrainPage
 from app.shell.labelimg_command import labelimg_command
+from app.shell.manual import Manual
 from app.shell.menus import Menus, WindowCommands
 from app.shell.message_bars import NoticeBar, ProblemBar
 from app.state.app_state import AppState
@@ -25,6 +26,7 @@ from teachcam.errors import UserError, describe
 from teachcam.labelling.importing import holds_labels
 
 FIRST_FRAME_PATIENCE = 30  # seconds
+FRAME_SIZE = QSize(16, 40)  # borders and title bar, which Qt cannot measure before the window is shown
 WELCOME = (
     "Capture a few short takes of it, draw one box on each, and train for a few minutes.\n"
     'Everything stays on this machine. Training needs the "train" extra: pip install ".[train]"'
@@ -42,7 +44,7 @@ class Window(QMainWindow):
         QApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
         self.setWindowIcon(icon("cube", ACCENT))
         self.setAcceptDrops(True)
-        self.resize(1280, 760)
+        self.resize(QSize(1280, 760).boundedTo(self.screen().availableSize() - FRAME_SIZE))
         self.restoreGeometry(QByteArray.fromBase64(state.settings.geometry.encode()))
 
         self.live_page = LivePage(state)
@@ -77,7 +79,9 @@ class Window(QMainWindow):
         self.setCentralWidget(frame("pages", row(rail, column(self.problems, self._stack, spacing=0), spacing=0)))
         self.setStatusBar(self.notices)
         show_page: dict[str, Callable[[], None]] = {name: partial(self.show_page, name) for name in self._pages}
-        commands = WindowCommands(show_page, self.set_theme, self.toggle_full_screen, self.open_labelimg)
+        commands = WindowCommands(
+            show_page, self.set_theme, self.toggle_full_screen, self.open_labelimg, self.open_manual
+        )
         self._menus = Menus(self, state, self.live_page.panel, commands)
 
         # Not a QProcess, which would take LabelImg and its unsaved work down with this window.
@@ -123,6 +127,9 @@ class Window(QMainWindow):
 
     def toggle_full_screen(self) -> None:
         self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
+
+    def open_manual(self) -> None:
+        Manual(self, "live.md" if self.page == "live" else "teaching.md").show()
 
     def open_labelimg(self) -> None:
         workspace, document = self.dataset.workspace, self.label_page.editor.document

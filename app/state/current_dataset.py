@@ -13,11 +13,13 @@ from app.state.messages import Messages
 from app.state.settings import Settings
 from app.state.tasks import Tasks
 from teachcam.errors import UserError
-from teachcam.labelling.collect import UnsureFrames, add_frame
+from teachcam.labelling.collect import UnsureFrames, add_wrong_frame
+from teachcam.labelling.entry import Entry
 from teachcam.labelling.workspace import Workspace
 from teachcam.labels.record import LabelError, class_name
 from teachcam.live.frames import Result
 from teachcam.system.files import claim_free_path
+from teachcam.system.progress import ShowProgress
 
 
 def datasets_folder() -> Path:
@@ -39,6 +41,11 @@ class CurrentDataset(QObject):
         self._settings, self._messages, self._tasks, self._live = settings, messages, tasks, live
         self._has_tried_last = False
 
+    @property
+    def open_workspace(self) -> Workspace:
+        assert self.workspace, "only the Live page is on show without a dataset"
+        return self.workspace
+
     def ask_new(self) -> None:
         name, confirmed = QInputDialog.getText(self.window, "New dataset", "What is the object called?")
         if confirmed:
@@ -49,7 +56,7 @@ class CurrentDataset(QObject):
             name = class_name(name)
             folder_name = "".join(letter if letter.isalnum() else "-" for letter in name[:60])
             workspace = Workspace(claim_free_path(datasets_folder() / folder_name, folder=True))
-            workspace.classes.append(name)
+            workspace.add_classes([name])
             workspace.save_notes()
         except LabelError:
             self._messages.problem("Give the object a short name, such as mug.")
@@ -82,12 +89,34 @@ class CurrentDataset(QObject):
             self.open(Path(last))
         self._has_tried_last = True
 
+    def change_in_bulk(self, work: Callable[[ShowProgress], list[str]]) -> None:
+        """`work` returns a line for each picture that it had to skip."""
+
+        def done(skipped: list[str]) -> None:
+            if skipped:
+                self._messages.problem(f"{len(skipped)} pictures were left as they are. {skipped[0]}")
+            self.changed.emit()
+
+        self._tasks.start(work, done, blocking=True, otherwise=self.changed.emit)
+
+    def remove(self, entries: list[Entry]) -> None:
+        if self.is_training:
+            self._messages.problem("Pictures cannot be removed during training, which reads them again to score.")
+            return
+        folder = self.open_workspace.removed_folder
+        try:
+            self.open_workspace.remove(entries)
+            self._messages.notice(f"Moved {len(entries)} pictures and their label files to {folder}", folder)
+        except (UserError, OSError) as error:
+            self._messages.problem(error)
+        self.changed.emit()
+
     def _use(self, workspace: Workspace) -> None:
         self.collect_unsure(False)
         self.workspace = workspace
         self._settings.dataset = str(workspace.root)
-        if faults := workspace.unusable_labels:
-            self._messages.problem(f"Some labels cannot be used ({len(faults)}), and are not shown. {faults[0]}")
+        if workspace.warnings:
+            self._messages.problem("\n".join(workspace.warnings))
         self.opened.emit()
         self.changed.emit()
 
@@ -107,8 +136,8 @@ class CurrentDataset(QObject):
 
     def _add_wrong_frame(self, result: Result, workspace: Workspace) -> None:
         try:
-            name = add_frame(workspace, result.frame.picture, "wrong", result.boxes).picture.name
-        except OSError as error:
+            name = add_wrong_frame(workspace, result).title
+        except (UserError, OSError) as error:
             self._messages.problem(error)
             return
         self._messages.notice(f"Added {name} to {workspace.root.name}. Correct it on the Label page.")

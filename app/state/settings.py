@@ -6,11 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import platformdirs
+from filelock import FileLock
 
 from teachcam.inference.detector import DEFAULT_IOU
 from teachcam.system.files import write_atomically
 
 FORMAT_VERSION = 1
+LOCK_SECONDS = 5
+_OF_THE_MODEL = {"model", "conf", "hidden_classes"}  # saved together, as they mean nothing apart
 
 
 def settings_file() -> Path:
@@ -36,6 +39,9 @@ class Settings:
     dataset: str = ""
     minutes: int = 5
 
+    def __post_init__(self) -> None:
+        self._as_loaded = asdict(self)
+
     @classmethod
     def load(cls) -> "Settings":
         """A value that is missing or damaged gets its default."""
@@ -45,13 +51,20 @@ class Settings:
             if type(value) is type(default) or (type(value) is int and type(default) is float):
                 setattr(settings, name, value)
         settings.hidden_classes = [str(name) for name in settings.hidden_classes]
+        settings._as_loaded = asdict(settings)
         return settings
 
     def save(self) -> None:
-        """Keys of a newer release are kept."""
+        """Only what has changed here, so that another window's changes and a newer release's keys are kept."""
+        ours = asdict(self)
+        changed = {name for name in ours if ours[name] != self._as_loaded[name]}
+        if changed & _OF_THE_MODEL:
+            changed |= _OF_THE_MODEL
         settings_file().parent.mkdir(parents=True, exist_ok=True)
-        content = {"format_version": FORMAT_VERSION} | _saved() | asdict(self)
-        write_atomically(settings_file(), json.dumps(content, indent=2))
+        with FileLock(settings_file().with_suffix(".lock"), LOCK_SECONDS):
+            content = {"format_version": FORMAT_VERSION} | ours | _saved() | {name: ours[name] for name in changed}
+            write_atomically(settings_file(), json.dumps(content, indent=2))
+        self._as_loaded = ours
 
 
 def _saved() -> dict[str, Any]:

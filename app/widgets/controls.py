@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QFrame,
     QHBoxLayout,
     QLabel,
+    QMessageBox,
     QPushButton,
     QScrollArea,
     QSlider,
@@ -53,6 +54,11 @@ def check_box(text: str, checked: bool, on_click: Callable[[bool], object]) -> Q
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     widget.toggled.connect(on_click)
     return widget
+
+
+def confirm(parent: QWidget, title: str, question: str) -> bool:
+    yes, no = QMessageBox.StandardButton.Yes, QMessageBox.StandardButton.No
+    return QMessageBox.question(parent, title, plain_tip(question), yes | no, no) == yes
 
 
 def set_quietly(widget: QCheckBox | QPushButton | QAction, checked: bool) -> None:

@@ -18,6 +18,16 @@ def rect_of(box: Box) -> QRectF:
     return QRectF(QPointF(*box.xyxy[:2]), QPointF(*box.xyxy[2:]))
 
 
+def paint_advice(painter: QPainter, area: QRectF, text: str) -> None:
+    """Over the picture and not above it, so that the picture does not move while it is edited."""
+    metrics = painter.fontMetrics()
+    tag = QRectF(0, 0, metrics.horizontalAdvance(text) + 24, metrics.height() + 10)
+    tag.moveCenter(QPointF(area.center().x(), area.bottom() - tag.height() / 2))
+    painter.fillRect(tag, QColor(0, 0, 0, 190))
+    painter.setPen(QColor("white"))
+    painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)
+
+
 def paint_box(painter: QPainter, rect: QRectF, rgb: Colour, text: str, dashed: bool = False) -> None:
     colour = QColor(*rgb)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)

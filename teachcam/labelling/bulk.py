@@ -1,15 +1,25 @@
 """Changes to many pictures at once. Those that write labels return a line for each picture that they had to skip."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from teachcam import Detector
 from teachcam.boxes import Box
 from teachcam.errors import UserError, describe
 from teachcam.labelling.document import Document
+from teachcam.labelling.entry import Entry, State
 from teachcam.labelling.propagate import propagate
-from teachcam.labelling.workspace import Entry, State, Workspace
+from teachcam.labelling.workspace import Workspace
 from teachcam.pictures import read_picture
+from teachcam.system.files import write_new
 from teachcam.system.progress import ShowProgress
+
+
+class Verdict(NamedTuple):
+    """On one picture's suggestions."""
+
+    accepted: list[Box]
+    rejected: list[Box]
 
 
 def carry_through(workspace: Workspace, take: list[Entry], progress: ShowProgress) -> dict[Entry, list[Box]]:
@@ -25,50 +35,69 @@ def carry_through(workspace: Workspace, take: list[Entry], progress: ShowProgres
 
 
 def suggest_with(detector: Detector, workspace: Workspace, progress: ShowProgress) -> list[str]:
-    if workspace.classes and not set(workspace.classes) & set(detector.info.names):
+    if workspace.classes and not any(map(workspace.class_spelled_like, detector.info.names)):
         raise UserError("The live model knows none of this dataset's classes. Draw a box and carry it instead.")
 
     def suggest(entry: Entry) -> None:
         entry.suggest(workspace.of_its_classes(detector(read_picture(entry.picture))))
 
-    skipped = _for_each([entry for entry in workspace.entries if entry.state is State.UNLABELLED], suggest, progress)
-    workspace.save_notes()
-    return skipped
-
-
-def accept_suggestions(
-    workspace: Workspace, accepted: Mapping[Entry, Sequence[Box]], progress: ShowProgress
-) -> list[str]:
-    """Accept these boxes, and drop their pictures' other suggestions. A picture with none stays unlabelled."""
-
-    def accept(entry: Entry) -> None:
-        if accepted[entry]:
-            Document(entry).accept(accepted[entry])
-            workspace.add_classes(box.label for box in accepted[entry])
-        entry.suggestions = []
-
     try:
-        return _for_each(list(accepted), accept, progress)
+        return _for_each([entry for entry in workspace.entries if entry.state is State.UNLABELLED], suggest, progress)
     finally:
         workspace.save_notes()
 
 
+def decide_suggestions(
+    workspace: Workspace,
+    verdicts: Mapping[Entry, Verdict],
+    on_changed: Callable[[Document], object],
+    progress: ShowProgress,
+) -> list[str]:
+    """Suggestions that another window has decided meanwhile are left as it decided."""
+
+    def decide(entry: Entry) -> None:
+        document = Document(entry)
+        document.decide(*verdicts[entry])
+        workspace.add_classes(box.label for box in document.boxes)
+        on_changed(document)
+
+    with workspace.editing():
+        return _for_each(list(verdicts), decide, progress)
+
+
+def undo_each(workspace: Workspace, documents: list[Document], progress: ShowProgress) -> list[str]:
+    by_entry = {document.entry: document for document in documents if document.entry.picture.exists()}
+    with workspace.editing():
+        return _for_each(list(by_entry), lambda entry: by_entry[entry].undo(), progress)
+
+
 def rename_class(workspace: Workspace, old: str, new: str, progress: ShowProgress) -> list[str]:
     """Renaming to a class that exists merges the two."""
+    existing = workspace.class_spelled_like(new)
+    return _replace_class(workspace, old, new if existing in (None, old) else existing, progress)
 
-    def rename(entry: Entry) -> None:
+
+def delete_class(workspace: Workspace, name: str, progress: ShowProgress) -> list[str]:
+    """Each XML that changes is first copied to the workspace's `removed_folder`."""
+    return _replace_class(workspace, name, None, progress)
+
+
+def _replace_class(workspace: Workspace, old: str, new: str | None, progress: ShowProgress) -> list[str]:
+    def replace(entry: Entry) -> None:
         document = Document(entry)
-        document.replace(
-            {index: box._replace(label=new) for index, box in enumerate(document.boxes) if box.label == old}
-        )
+        if entry.fault:
+            raise UserError(f"{entry.xml}: {entry.fault}")
+        if new is None and entry.xml.exists():
+            write_new(workspace.removed_folder / entry.xml.relative_to(workspace.root), entry.xml.read_bytes())
+        boxes = {index: box for index, box in enumerate(document.boxes) if box.label == old}
+        document.replace({index: box._replace(label=new) if new else None for index, box in boxes.items()})
 
-    affected = [entry for entry in workspace.entries if any(box.label == old for box in entry.boxes or [])]
-    skipped = _for_each(affected, rename, progress)
-    for entry in workspace.entries:
-        entry.suggestions = [box._replace(label=new) if box.label == old else box for box in entry.suggestions]
-    names = [new if name == old else name for name in workspace.classes] + [old] * bool(skipped)
-    workspace.classes = list(dict.fromkeys(names))
-    workspace.save_notes()
+    with workspace.editing():
+        affected = [entry for entry in workspace.entries if any(box.label == old for box in entry.boxes or [])]
+        skipped = _for_each(affected, replace, progress)
+        workspace.replace_class(old, new)
+        if skipped:
+            workspace.add_classes([old])
     return skipped
 
 

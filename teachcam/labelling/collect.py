@@ -11,14 +11,18 @@ import numpy as np
 
 from teachcam.boxes import Box
 from teachcam.dataset.likeness import TAKE_PREFIX
+from teachcam.dataset.pairing import fold
 from teachcam.errors import UserError
 from teachcam.labelling.document import Document
+from teachcam.labelling.entry import Entry
 from teachcam.labelling.follow import WORKING_SIDE
-from teachcam.labelling.workspace import Entry, Workspace
+from teachcam.labelling.notes import UNTIL_CONFIRMED
+from teachcam.labelling.workspace import Workspace
 from teachcam.live.frames import Result
 from teachcam.live.outputs.base import Output, Tap
 from teachcam.pictures import encode_jpeg, inspect_picture, shrink
-from teachcam.system.files import write_new
+from teachcam.system.files import write_atomically
+from teachcam.system.names import safe_path
 
 WINDOW_SECONDS = 0.3  # the sharpest frame of each such stretch is considered
 TRAIL_SECONDS = 0.06
@@ -48,15 +52,19 @@ def _next_number(workspace: Workspace, prefix: str) -> int:
     return 1 + max((int(match[1]) for match in matches if match), default=0)
 
 
-def _store(workspace: Workspace, name: str, content: bytes) -> Entry:
-    return workspace.add(write_new(workspace.root / "images" / name, content))
-
-
 def add_frame(workspace: Workspace, picture: np.ndarray, kind: str, suggestions: Iterable[Box] = ()) -> Entry:
-    entry = _store(workspace, f"{kind}-{_next_number(workspace, kind + '-'):04}.jpg", encode_jpeg(picture))
-    entry.suggest(workspace.of_its_classes(suggestions))
-    if entry.suggestions:
-        workspace.save_notes()
+    content = encode_jpeg(picture)
+    with workspace.editing():
+        entry = workspace.add_picture(f"{kind}-{_next_number(workspace, kind + '-'):04}.jpg", content)
+        entry.suggest(workspace.of_its_classes(suggestions))
+    return entry
+
+
+def add_wrong_frame(workspace: Workspace, result: Result) -> Entry:
+    """The model may have missed any number of objects in it, so only the user can say when it is complete."""
+    with workspace.editing():
+        entry = add_frame(workspace, result.frame.picture, "wrong", result.boxes)
+        entry.note = entry.note._replace(boxes_missing=UNTIL_CONFIRMED, sent_as_wrong=True)
     return entry
 
 
@@ -74,11 +82,11 @@ def add_photos(workspace: Workspace, photos: Iterable[Path]) -> list[str]:
             continue
         content = photo.read_bytes()
         if all(twin.read_bytes() != content for twin in by_size.get(len(content), [])):
-            stem = photo.stem
-            while stem.casefold() in stems:  # LabelImg would give the two one XML
+            stem = safe_path(workspace.root / "images" / photo.name).stem
+            while fold(stem) in stems:  # LabelImg would give the two one XML
                 stem += "-2"
-            stems.add(stem.casefold())
-            by_size.setdefault(len(content), []).append(_store(workspace, stem + photo.suffix, content).picture)
+            stems.add(fold(stem))
+            by_size.setdefault(len(content), []).append(workspace.add_picture(stem + photo.suffix, content).picture)
     return skipped
 
 
@@ -111,7 +119,7 @@ class Take(Output):
         small = shrink(picture, WORKING_SIDE)
         if not self.background:
             self._workspace.trail_folder.mkdir(parents=True, exist_ok=True)
-            (self._workspace.trail_folder / self._file_name(self._count)).write_bytes(encode_jpeg(small, 85))
+            write_atomically(self._workspace.trail_folder / self._file_name(self._count), encode_jpeg(small, 85))
         sharpness = (
             float(cv2.meanStdDev(cv2.Laplacian(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), cv2.CV_16S))[1][0, 0]) ** 2
         )
@@ -127,9 +135,9 @@ class Take(Output):
         if self._best:
             (sharpness, number, picture), self._best = self._best, None
             if sharpness >= MIN_SHARPNESS * statistics.median(self._sharpness) and self._duplicates.admit(picture):
-                entry = _store(self._workspace, self._file_name(number), encode_jpeg(picture))
+                entry = self._workspace.add_picture(self._file_name(number), encode_jpeg(picture))
                 if self.background:
-                    Document(entry).accept([])
+                    Document(entry).confirm()
                 self.kept += 1
 
     def _file_name(self, number: int) -> str:

@@ -1,17 +1,21 @@
 """One picture's labels while they are edited: undo, and saving that never overwrites what it has not read."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from teachcam.boxes import Box, overlaps
+from teachcam.boxes import Box, Boxes, overlaps, pairwise_iou
+from teachcam.dataset.agreement import fingerprint
 from teachcam.dataset.mend import place
 from teachcam.errors import UserError, describe
-from teachcam.labelling.workspace import Entry
+from teachcam.labelling.entry import Entry
+from teachcam.labelling.notes import Note
 from teachcam.labels import voc
 from teachcam.labels.record import LabelError
 from teachcam.pictures import inspect_picture
 from teachcam.system.files import write_atomically
+
+SAME_OBJECT_IOU = 0.5
 
 
 class Item(NamedTuple):
@@ -21,11 +25,11 @@ class Item(NamedTuple):
 
 class _Version(NamedTuple):
     items: tuple[Item, ...] | None  # None for a picture that is not labelled
-    suggestions: tuple[Box, ...]
+    note: Note
 
 
 class Document:
-    """Every change is saved at once. One that cannot be saved raises, and is not made."""
+    """Labels are saved at once, and notes by `Workspace.editing`. A change that cannot be saved raises."""
 
     def __init__(self, entry: Entry) -> None:
         self.entry = entry
@@ -34,6 +38,7 @@ class Document:
         self._redo: list[_Version] = []
         self._items: tuple[Item, ...] | None = None
         self._on_disk: bytes | None = None
+        self._note = entry.note
         try:
             self._load()
         except (LabelError, UserError, OSError) as error:
@@ -49,9 +54,9 @@ class Document:
             self._root = voc.parse(entry.xml)
             boxes = place(voc.record_of(self._root, entry.xml), facts)[0]
             self._items = tuple(map(Item, boxes, self._root.iter("object")))
-        elif entry.imported:
-            self._items = tuple(map(Item, entry.boxes or []))
-        entry.boxes = None if self._items is None else self.boxes
+        elif entry.imported_boxes is not None:
+            self._items = tuple(map(Item, entry.imported_boxes))
+        entry.saved_boxes = None if self._items is None else self.boxes
 
     def _read_bytes(self) -> bytes | None:
         return self.entry.xml.read_bytes() if self.entry.xml.exists() else None
@@ -62,27 +67,45 @@ class Document:
 
     @property
     def changed_outside(self) -> bool:
-        return not self.entry.fault and self._read_bytes() != self._on_disk
+        return self.entry.note != self._note or (not self.entry.fault and self._read_bytes() != self._on_disk)
 
-    def add(self, box: Box) -> None:
-        """It takes the place of any suggestion for the same object."""
-        self.accept([box], [other for other in self.entry.suggestions if not overlaps(other, [box])])
+    def add(self, box: Box, instead_of: Box | None = None) -> None:
+        """It takes the place of the suggestion `instead_of`, or else of the one for the same object."""
+        suggestions = self._note.suggestions
+        if instead_of is None and overlaps(box, suggestions):
+            instead_of = suggestions[pairwise_iou(Boxes.of([box]).xyxy, Boxes.of(suggestions).xyxy).argmax()]
+        still_open = tuple(other for other in suggestions if other != instead_of)
+        note = self._note._replace(suggestions=still_open) if instead_of else self._note.missing(-1)
+        self._change((*(self._items or ()), Item(self._snapped(box))), note)
 
-    def accept(self, boxes: Iterable[Box], still_suggested: Iterable[Box] = ()) -> None:
-        """With no boxes at all, this marks the picture as empty."""
-        items = (Item(self._snapped(box)) for box in boxes)
-        self._change(_Version((*(self._items or ()), *items), tuple(still_suggested)))
+    def decide(self, accepted: Collection[Box], rejected: Collection[Box]) -> None:
+        """A rejected suggestion may lie loosely on a real object, so a box is then missing in its place."""
+        note = self._note
+        taken = [box for box in note.suggestions if box in accepted]
+        dropped = tuple(box for box in note.suggestions if box in rejected)
+        still_open = tuple(box for box in note.suggestions if box not in accepted and box not in rejected)
+        note = note.missing(-sum(overlaps(box, note.rejected, SAME_OBJECT_IOU) for box in taken))
+        if taken or self.entry.boxes != []:  # or the user has already said that it is empty
+            note = note.missing(len(dropped))
+        note = note._replace(suggestions=still_open, rejected=note.rejected + dropped)
+        self._change(self._with(taken) or self._items, note)
+
+    def confirm(self) -> None:
+        """With its suggestions, the picture is complete. This is the only way to a picture with no object."""
+        self._change(self._with(self._note.suggestions), Note(rejected=self._note.rejected))
 
     def replace(self, changes: dict[int, Box | None]) -> None:
-        """By index; None deletes."""
+        """By index; None deletes. A picture that loses its last box is unlabelled again."""
         items = []
         for index, item in enumerate(self._items or ()):
             if (box := changes.get(index, item.box)) is not None:
                 items.append(item._replace(box=box if box.xyxy == item.box.xyxy else self._snapped(box)))
-        self._change(_Version(tuple(items), tuple(self.entry.suggestions)))
-
-    def resuggest(self, suggestions: Iterable[Box]) -> None:
-        self._change(_Version(self._items, tuple(suggestions)))
+        if items:
+            self._change(tuple(items), self._note)
+        elif self._items and self.entry.other_files:  # with no XML, their boxes would come back
+            self._change((), self._note.missing(1))
+        elif self._items:
+            self._change(None, self._note)
 
     def undo(self) -> None:
         self._travel(self._undo, self._redo)
@@ -102,31 +125,43 @@ class Document:
             target.append(self._switch_to(source[-1]))
             source.pop()
 
-    def _change(self, version: _Version) -> None:
-        self._undo.append(self._switch_to(version))
-        self._redo.clear()
+    def _with(self, suggestions: Iterable[Box]) -> tuple[Item, ...]:
+        """Another program may have boxed the same objects since they were suggested."""
+        new = (
+            Item(self._snapped(box))
+            for box in suggestions
+            if not overlaps(box, (known for known in self.boxes if known.label == box.label), SAME_OBJECT_IOU)
+        )
+        return (*(self._items or ()), *new)
+
+    def _change(self, items: tuple[Item, ...] | None, note: Note) -> None:
+        if (left := self._switch_to(_Version(items, note))) != (items, note):
+            self._undo.append(left)
+            self._redo.clear()
 
     def _switch_to(self, version: _Version) -> _Version:
         """Returns the version that it leaves."""
-        left = _Version(self._items, tuple(self.entry.suggestions))
+        entry, left = self.entry, _Version(self._items, self._note)
+        if self.changed_outside:
+            raise UserError(f"{entry.xml.name} was changed by another program or window, so this change was not saved.")
         if version.items != self._items:
             self._save(version.items)
-        self._items = version.items
-        self.entry.boxes = None if version.items is None else self.boxes
-        self.entry.suggestions = list(version.suggestions)
+        self._items, self._note = version
+        entry.saved_boxes, entry.note = None if version.items is None else self.boxes, version.note
         return left
 
     def _save(self, items: tuple[Item, ...] | None) -> None:
         entry = self.entry
         if entry.fault:
             raise UserError(f"{entry.xml.name} is left as it is, as it could not be read: {entry.fault}")
-        if self.changed_outside:
-            raise UserError(f"{entry.xml.name} was changed by another program, so this change was not saved.")
-        if items is None or items == self._as_opened[0]:  # undoing everything restores the very bytes
+        if items == self._as_opened[0]:  # undoing everything restores the very bytes
             content = self._as_opened[1]
+        elif items is None:
+            content = None
         else:
             boxes, origins = [item.box for item in items], [item.origin for item in items]
-            content = voc.to_xml(entry.picture, self.size, boxes, self._root, origins, supersedes=entry.imported)
+            supersedes = bool(entry.other_files) if entry.imported_boxes is None else fingerprint(entry.imported_boxes)
+            content = voc.to_xml(entry.picture, self.size, boxes, self._root, origins, supersedes)
         if content is None:
             entry.xml.unlink(missing_ok=True)
         else:

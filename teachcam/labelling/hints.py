@@ -5,7 +5,8 @@ from collections import Counter
 import numpy as np
 
 from teachcam.boxes import Boxes
-from teachcam.labelling.workspace import State, Workspace
+from teachcam.labelling.entry import Entry, State
+from teachcam.labelling.workspace import Workspace
 
 ENOUGH_PICTURES = 80
 ENOUGH_TAKES = 3
@@ -15,6 +16,21 @@ ENOUGH_SIZE_RANGE = 2.0
 
 def count_states(workspace: Workspace) -> Counter[State]:
     return Counter(entry.state for entry in workspace.entries)
+
+
+def states_in_words(entries: list[Entry]) -> str:
+    states, wrong = Counter(entry.state for entry in entries), sum(entry.note.sent_as_wrong for entry in entries)
+    words = ", ".join(f"{states[state]} {state.value}" for state in State if states[state])
+    return f"{words}; {wrong} sent as wrong" if wrong else words
+
+
+def what_is_left(entry: Entry) -> str:
+    """Before this picture is trained on, where that is not plain to see."""
+    if entry.note.sent_as_wrong:
+        return "Sent as wrong. Box every object, delete the false boxes, and press Space."
+    if entry.state is State.PARTLY_LABELLED:
+        return "Partly labelled, so not trained on. Once every object has a box, press Space."
+    return ""
 
 
 def hints(workspace: Workspace) -> list[str]:
@@ -37,11 +53,8 @@ def hints(workspace: Workspace) -> list[str]:
 
 
 def suggestion_notes(workspace: Workspace) -> list[str]:
-    """What becomes of the suggestions that are still open, if training starts now."""
-    waiting = [entry for entry in workspace.entries if entry.state is State.SUGGESTED]
-    partly = sum(entry.boxes is not None for entry in waiting)
-    notes = {
-        "pictures have only suggestions, and are not trained on until those are accepted.": len(waiting) - partly,
-        "labelled pictures also have suggestions, which train as background. Accept or delete them first.": partly,
-    }
-    return [f"{count} {note}" for note, count in notes.items() if count]
+    """The dataset's own findings count these as unlabelled, and would not say that they are a key press away."""
+    count = count_states(workspace)[State.SUGGESTED]
+    return (
+        [f"{count} pictures have only suggestions, and are not trained on until those are accepted."] if count else []
+    )

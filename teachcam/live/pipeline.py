@@ -137,7 +137,7 @@ class Pipeline:
         try:
             result = analyser(frame, tuning, **how)
         except Exception as error:  # a model can fail on a size that it was not tried on
-            cause = describe(error).strip().partition("\n")[0] or type(error).__name__
+            cause = describe(error).partition("\n")[0]
             self._model_fault = f"The model failed on this picture: {cause[:200]}"
             self._taps.forget_boxes()
             return None

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit
 
 from app.pages.label.suggestion_grid import SuggestionGrid
 from teachcam.boxes import pairwise_iou
-from teachcam.labelling.workspace import State
+from teachcam.labelling.entry import State
 from teachcam.live.frames import Frame
 from teachcam.live.sources.base import Source
 from teachcam.synthesis.cube.scenes import random_room

@@ -9,7 +9,9 @@ from PySide6.QtWidgets import QApplication
 
 from app.pages.live.clip_list import ClipList
 from app.shell import display
+from app.shell.manual import Manual
 from app.state.settings import Settings, settings_file
+from app.widgets.controls import Panel
 from teachcam import UserError
 from teachcam.dataset import read_dataset
 from teachcam.inference.model_info import BUNDLED_MODEL
@@ -195,3 +197,51 @@ def test_duration_does_not_wait_for_ever(window, qtbot, monkeypatch):
     asked = []
     window.close_after(1000)
     until(qtbot, lambda: asked)
+
+
+def test_two_windows_keep_each_others_settings():
+    first, second = Settings.load(), Settings.load()
+    first.theme, first.conf = "dark", 0.9
+    second.minutes, second.model = 9, "mugs.onnx"
+    first.save()
+    second.save()
+    assert Settings.load() == Settings(theme="dark", minutes=9, model="mugs.onnx")  # 0.9 was for another model
+
+
+def test_capture_runs_no_detector_and_live_then_finds_the_boxes(window, qtbot, tmp_path, monkeypatch):
+    detector, calls = window.live.pipeline.tuning.detector, []
+    timed = detector.timed
+    monkeypatch.setattr(detector, "timed", lambda *arguments: calls.append(1) or timed(*arguments))
+    window.dataset.create("mug")
+    window.live.open(str(put(tmp_path / "cube.jpg", cube_frames(1)[0])))
+    until(qtbot, lambda: window.live.stats.frames_shown)
+    assert window.page == "capture" and not calls
+    window.show_page("live")
+    until(qtbot, lambda: window.live_page.view.canvas.marks)
+
+
+def test_help_opens_the_manual_with_its_pictures_and_links(window, qtbot):
+    qtbot.keyClick(window, Key.Key_F1)
+    manual = window.findChild(Manual)
+    assert manual.contents.currentItem().text() == "The live view" and "Steady boxes" in manual.browser.toPlainText()
+    manual.browser.setSource(QUrl("teaching.md"))
+    assert manual.contents.currentItem().text() == "Teaching it a new object"
+    assert manual.browser.loadResource(2, QUrl("images/label.png")).width() == 680
+
+
+def test_full_screen_has_a_key_that_a_mac_leaves_free(window, qtbot):
+    qtbot.keyClick(window, Key.Key_F, Modifier.ControlModifier | Modifier.MetaModifier)
+    assert window.isFullScreen()
+
+
+@pytest.mark.parametrize("page", ["live", "capture", "label"])
+def test_a_page_fits_a_small_laptop_without_scrolling(page, window, qtbot, tmp_path):
+    put_labelled(tmp_path / "a.jpg", [CUBE])
+    window.dataset.open(tmp_path)
+    idle(qtbot, window)
+    window.show_page(page)
+    window.resize(1366, 688)  # what a task bar and a title bar leave of 768
+    QApplication.processEvents()
+    assert window.size().toTuple() == (1366, 688)
+    (panel,) = (panel for panel in window.findChildren(Panel) if panel.isVisible())
+    until(qtbot, lambda: panel.verticalScrollBar().maximum() == 0, seconds=5)

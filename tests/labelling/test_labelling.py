@@ -18,9 +18,10 @@ from teachcam.dataset import read_dataset
 from teachcam.labelling import bulk
 from teachcam.labelling.collect import Take, UnsureFrames, add_frame, add_photos
 from teachcam.labelling.document import Document
+from teachcam.labelling.entry import State
 from teachcam.labelling.hints import hints, suggestion_notes
 from teachcam.labelling.importing import import_files
-from teachcam.labelling.workspace import State, Workspace
+from teachcam.labelling.workspace import Workspace
 from teachcam.system.progress import progress_bar
 from tests.support import CUBE, MUG, blotches, contents, json_lines, put, put_labelled, result_at
 
@@ -123,12 +124,13 @@ def test_a_second_object_is_carried_through_frames_that_have_the_first(tmp_path)
 
 
 def test_a_new_picture_never_inherits_the_label_of_one_that_is_gone(tmp_path):
-    Document(first := add_frame(Workspace(tmp_path), blotches(0), "photo")).accept([])
+    Document(first := add_frame(Workspace(tmp_path), blotches(0), "photo")).confirm()
     first.picture.unlink()
     workspace = Workspace(tmp_path)
     second = add_frame(workspace, blotches(1), "photo")
     assert [entry.state for entry in Workspace(tmp_path).entries] == [State.UNLABELLED]
-    assert (workspace.remove([second]) / "images" / "photo-0002.jpg").exists() and not Workspace(tmp_path).entries
+    workspace.remove([second])
+    assert (workspace.removed_folder / "images" / "photo-0002.jpg").exists() and not Workspace(tmp_path).entries
 
 
 def test_a_take_keeps_sharp_and_varied_frames(tmp_path):
@@ -205,6 +207,7 @@ def test_an_edit_supersedes_labels_in_another_format(tmp_path):
         labelimg_command(Workspace(tmp_path))
     first, second = map(Document, Workspace(tmp_path).entries)
     first.replace({0: None})
+    first.confirm()
     second.replace({0: MUG})
     dataset = read_dataset(tmp_path)
     assert [sample.boxes.labels for sample in dataset.samples] == [[], ["mug"]] and not dataset.findings
@@ -213,17 +216,17 @@ def test_an_edit_supersedes_labels_in_another_format(tmp_path):
 def test_labels_that_cannot_be_read_do_not_pass_for_none(tmp_path):
     put(tmp_path / "a.jpg", blotches(0))
     put(tmp_path / "README.txt", "Pictures of mugs")
-    assert not Workspace(tmp_path).unusable_labels
+    assert not Workspace(tmp_path).warnings
     put(tmp_path / "a.txt", "0 0.5 0.5 0.2")
-    assert "a.txt" in Workspace(tmp_path).unusable_labels[0]
+    assert "a.txt" in Workspace(tmp_path).warnings[0]
 
 
-def test_open_suggestions_on_a_labelled_picture_get_their_own_note(tmp_path):
-    put_labelled(tmp_path / "a.jpg", [CUBE])
+def test_pictures_with_only_suggestions_get_a_note_before_training(tmp_path):
+    put(tmp_path / "a.jpg", blotches(0))
     workspace = Workspace(tmp_path)
+    assert not suggestion_notes(workspace)
     workspace.entries[0].suggest([MUG])
-    (note,) = suggestion_notes(workspace)
-    assert note.startswith("1 labelled") and "background" in note
+    assert suggestion_notes(workspace)[0].startswith("1 pictures have only suggestions")
 
 
 def test_propagate_refuses_a_labelled_frame_that_it_cannot_read(tmp_path):

@@ -10,10 +10,11 @@ from app.state.app_state import AppState
 from app.widgets.controls import Panel, action, button, label, row, set_quietly
 from app.widgets.live_view import LiveView
 from app.widgets.source_picker import SourcePicker
+from teachcam.errors import UserError
 from teachcam.labelling.collect import Take, add_frame
+from teachcam.labelling.entry import State
 from teachcam.labelling.hints import count_states, hints
 from teachcam.labelling.importing import import_files
-from teachcam.labelling.workspace import State
 from teachcam.live.sources.base import Recorded
 
 TAKE_TEXT, BACKGROUND_TEXT = "Record a take (R)", "Record background, no object (B)"
@@ -23,7 +24,7 @@ class CapturePage(QWidget):
     def __init__(self, state: AppState) -> None:
         super().__init__()
         live, dataset = state.live, state.dataset
-        self._live, self._dataset = state.live, state.dataset
+        self._live, self._dataset = live, dataset
         self._messages, self._tasks = state.messages, state.tasks
         self._take: Take | None = None
         self.take_button = button(TAKE_TEXT, lambda: self._toggle_take(background=False), "record")
@@ -86,7 +87,7 @@ class CapturePage(QWidget):
         if self._dataset.workspace and self._live.result:
             try:
                 add_frame(self._dataset.workspace, self._live.result.frame.picture, "photo")
-            except OSError as error:
+            except (UserError, OSError) as error:
                 self._messages.problem(error)
             self._dataset.changed.emit()
 

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QP
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from app.widgets.controls import to_image
-from app.widgets.overlay import fitting, paint_box, rect_of
+from app.widgets.overlay import fitting, paint_advice, paint_box, rect_of
 from app.widgets.theme import STAGE
 from teachcam.boxes import Box
 from teachcam.drawing import class_colour
@@ -40,6 +40,7 @@ class EditorCanvas(QWidget):
         self.first_suggestion = 0
         self.classes: list[str] = []
         self.current_class = ""
+        self.advice = ""
         self.selected: int | None = None
         self.must_draw = False  # the next drag draws, even inside another box
         self._image = QImage()
@@ -88,6 +89,13 @@ class EditorCanvas(QWidget):
     def cancel(self) -> None:
         self.must_draw, self.selected, self._drag = False, None, None
         self.update()
+
+    def nudge(self, x: int, y: int) -> None:
+        if self.selected is not None:
+            box = self.boxes[self.selected]
+            nudged = self._dragged(_Drag(self.selected, ALL_EDGES, QPointF(), box, box), QPointF(x, y))
+            if nudged != box:
+                self.moved.emit(self.selected, nudged)
 
     def _in_picture(self, point: QPointF) -> QPointF:
         inside = self.to_screen().inverted()[0].map(point)
@@ -186,6 +194,8 @@ class EditorCanvas(QWidget):
                     painter.fillRect(rect, QColor(*colour, 40))
                     for corner in (rect.topLeft(), rect.topRight(), rect.bottomLeft(), rect.bottomRight()):
                         painter.fillRect(QRectF(corner.x() - 4, corner.y() - 4, 8, 8), QColor("white"))
+            if self.advice:
+                paint_advice(painter, QRectF(self.rect()), self.advice)
 
 
 def _cursor_for(edges: Edges) -> Qt.CursorShape:

@@ -11,13 +11,14 @@ from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOpti
 from app.widgets.controls import plain_tip, to_image
 from app.widgets.theme import ACCENT, STAGE
 from teachcam.errors import UserError
-from teachcam.labelling.workspace import Entry, State
+from teachcam.labelling.entry import Entry, State
 from teachcam.pictures import read_shrunk
 
 CELL = QSize(124, 92)
 STATE_COLOURS = {
     State.UNLABELLED: "#5d6675",
     State.SUGGESTED: "#b45309",
+    State.PARTLY_LABELLED: "#7e22ce",
     State.LABELLED: "#047857",
     State.EMPTY: "#1d4ed8",
     State.DAMAGED: "#b42318",
@@ -42,7 +43,7 @@ class _Entries(QAbstractListModel):
         return len(self.entries)
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        name = self.entries[index.row()].picture.name
+        name = self.entries[index.row()].title
         return {Qt.ItemDataRole.DisplayRole: name, Qt.ItemDataRole.ToolTipRole: plain_tip(name)}.get(role)  # type: ignore[call-overload]
 
 
@@ -69,6 +70,10 @@ class _Cell(QStyledItemDelegate):
         painter.fillRect(tag, QColor(STATE_COLOURS[entry.state]))
         painter.setPen(QColor("white"))
         painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, entry.state.value)
+        if entry.note.sent_as_wrong:
+            badge = QRect(cell.left(), cell.top(), cell.width(), 18)
+            painter.fillRect(badge, QColor(STATE_COLOURS[State.DAMAGED]))
+            painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, "sent as wrong")
         if option.state & QStyle.StateFlag.State_Selected:
             painter.setPen(QPen(QColor(ACCENT), 4))
             painter.drawRect(cell.adjusted(-1, -1, 1, 1))

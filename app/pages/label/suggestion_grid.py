@@ -6,13 +6,15 @@ import cv2
 import numpy as np
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QIcon, QPixmap
-from PySide6.QtWidgets import QDialog, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QApplication, QDialog, QListWidget, QListWidgetItem, QWidget
 
-from app.widgets.controls import button, column, label, plain_tip, row, to_image
+from app.widgets.controls import action, button, column, label, plain_tip, row, to_image
 from teachcam.boxes import Box
 from teachcam.drawing import class_colour
 from teachcam.errors import UserError
-from teachcam.labelling.workspace import Entry, Workspace
+from teachcam.labelling.bulk import Verdict
+from teachcam.labelling.entry import Entry
+from teachcam.labelling.workspace import Workspace
 from teachcam.pictures import read_picture
 from teachcam.system.progress import ShowProgress
 
@@ -26,9 +28,14 @@ class Crop(NamedTuple):
     picture: np.ndarray
 
 
+def worth_a_glance(entry: Entry) -> bool:
+    """A frame that was sent as wrong needs the editor, as crops cannot show what the model missed."""
+    return bool(entry.note.suggestions) and not entry.note.sent_as_wrong
+
+
 def make_crops(workspace: Workspace, progress: ShowProgress) -> list[Crop]:
     """With a margin, as a box that cuts the object off looks right without one."""
-    entries = [entry for entry in workspace.entries if entry.suggestions][:MOST_PICTURES]
+    entries = list(filter(worth_a_glance, workspace.entries))[:MOST_PICTURES]
     crops = []
     for entry in progress(entries, len(entries), "Cutting out the suggestions"):
         try:
@@ -51,7 +58,7 @@ class SuggestionGrid(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Suggestions")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.resize(980, 660)
+        self.resize(980, 620)
         self._crops = crops
         self.grid = QListWidget()
         self.grid.setViewMode(QListWidget.ViewMode.IconMode)
@@ -62,38 +69,51 @@ class SuggestionGrid(QDialog):
         self.grid.setGridSize(QSize(SIDE + 16, SIDE + 30))
         for crop in crops:
             item = QListWidgetItem(QIcon(QPixmap(to_image(crop.picture))), crop.box.label, self.grid)
-            item.setToolTip(plain_tip(crop.entry.picture.name))
-        self._rejected: set[int] = set()
-        self.grid.itemClicked.connect(self._toggle)
+            item.setToolTip(plain_tip(crop.entry.title))
+        self._rejected: frozenset[int] = frozenset()
+        self._history: list[frozenset[int]] = []
+        self._last_clicked: int | None = None
+        self.grid.itemClicked.connect(self._click)
+        self.undo_button = button("Undo", self._undo)
+        action(self, "Undo", "Ctrl+Z", self.undo_button.click)
         self.accept_button = button("", self.accept, "primary")
         self.accept_button.setDefault(True)
-        hint = label("Click the ones that are wrong or loose. Their pictures are left for you to label.", wrap=False)
-        self.setLayout(
-            column(self.grid, row(hint, None, button("Not now", self.reject), self.accept_button), margin=12)
+        hint = label(
+            "Click the wrong or loose ones, and Shift+click for a range. Their pictures are left for you to finish."
         )
-        self._count()
+        controls = row(hint, self.undo_button, button("Not now", self.reject), self.accept_button)
+        controls.setStretch(0, 1)
+        self.setLayout(column(self.grid, controls, margin=12))
+        self._show_rejected(self._rejected)
 
-    def choices(self) -> dict[Entry, list[Box]]:
-        """For every picture on show, the boxes to accept.
+    def verdicts(self) -> dict[Entry, Verdict]:
+        verdicts = {crop.entry: Verdict([], []) for crop in self._crops}
+        for index, crop in enumerate(self._crops):
+            verdict = verdicts[crop.entry]
+            (verdict.rejected if index in self._rejected else verdict.accepted).append(crop.box)
+        return verdicts
 
-        None where one was rejected: it may be a loose box on a real object, which must not become background.
-        """
-        spoiled = {self._crops[index].entry for index in self._rejected}
-        accepted: dict[Entry, list[Box]] = {crop.entry: [] for crop in self._crops}
-        for crop in self._crops:
-            if crop.entry not in spoiled:
-                accepted[crop.entry].append(crop.box)
-        return accepted
+    def _click(self, item: QListWidgetItem) -> None:
+        """With Shift, all from the last click to this one become like that one."""
+        index, last = self.grid.row(item), self._last_clicked
+        self._history.append(self._rejected)
+        self._last_clicked = index
+        if last is not None and QApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier:
+            span = set(range(min(index, last), max(index, last) + 1))
+            self._show_rejected(self._rejected | span if last in self._rejected else self._rejected - span)
+        else:
+            self._show_rejected(self._rejected ^ {index})
 
-    def _toggle(self, item: QListWidgetItem) -> None:
-        index = self.grid.row(item)
-        self._rejected ^= {index}
-        crop, is_rejected = self._crops[index], index in self._rejected
-        item.setIcon(QPixmap(to_image(crop.picture // 4 if is_rejected else crop.picture)))
-        item.setText("✕ rejected" if is_rejected else crop.box.label)
-        self._count()
+    def _undo(self) -> None:
+        self._last_clicked = None
+        self._show_rejected(self._history.pop())
 
-    def _count(self) -> None:
-        accepted = sum(map(len, self.choices().values()))
-        dropped = f", drop {len(self._crops) - accepted}" if self._rejected else ""
-        self.accept_button.setText(f"Accept {accepted}{dropped}")
+    def _show_rejected(self, rejected: frozenset[int]) -> None:
+        for index in rejected ^ self._rejected:
+            crop, item = self._crops[index], self.grid.item(index)
+            item.setIcon(QPixmap(to_image(crop.picture // 4 if index in rejected else crop.picture)))
+            item.setText("✕ rejected" if index in rejected else crop.box.label)
+        self._rejected = rejected
+        self.undo_button.setEnabled(bool(self._history))
+        rest = f", reject {len(rejected)}" if rejected else ""
+        self.accept_button.setText(f"Accept {len(self._crops) - len(rejected)}{rest}")

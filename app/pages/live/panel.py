@@ -10,6 +10,7 @@ from app.pages.live.clip_list import ClipList
 from app.state.app_state import AppState
 from app.widgets.controls import Panel, PercentSlider, button, check_box, label, row, set_quietly, swatch
 from app.widgets.source_picker import SourcePicker
+from teachcam.dataset.class_match import class_key
 
 MAX_CLASS_ROWS = 6
 
@@ -101,8 +102,8 @@ class LivePanel(Panel):
         watched = self.trigger_class.currentText()
         self.trigger_class.clear()
         self.trigger_class.addItems(["Any class", *names])
-        self.trigger_class.setCurrentText(watched)
-        if self.trigger.isChecked() and self.trigger_class.currentText() != watched:
+        self.trigger_class.setCurrentText(next((name for name in names if class_key(name) == class_key(watched)), ""))
+        if self.trigger.isChecked() and class_key(self.trigger_class.currentText()) != class_key(watched):
             self.trigger.setChecked(False)
             self._messages.problem(f'No more clips are being saved, as this model does not know "{watched}".')
         self._show_tuning()

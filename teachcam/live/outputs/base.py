@@ -73,7 +73,7 @@ class Output(ABC):
             finally:
                 self.finish()
         except Exception as error:
-            self.error = describe(error) or type(error).__name__
+            self.error = describe(error)
 
     def _drain(self) -> None:
         # The main thread may have died of an error, and the file must still be finished.

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from teachcam.dataset.class_match import class_key
 from teachcam.drawing import annotated
 from teachcam.live.frames import Result
 from teachcam.live.outputs.base import Output, Tap
@@ -33,6 +34,7 @@ class ClipRecorder(Output):
     ) -> None:
         super().__init__("clip recorder", Tap.FRAMES_WITH_BOXES)
         self._folder, self._trigger, self._on_saved, self._annotate = folder, trigger, on_saved, annotate
+        self._wanted = set(map(class_key, trigger.classes))
         self._encoder: Encoder | None = None
         self._size: tuple[int, ...] = ()
         self._recent: deque[list[Encoded]] = deque()  # each run starts with a key frame
@@ -47,8 +49,7 @@ class ClipRecorder(Output):
 
     def handle(self, result: Result) -> None:
         self._last = result
-        wanted = self._trigger.classes
-        is_sighted = any(not wanted or label in wanted for label in result.boxes.labels)
+        is_sighted = any(not self._wanted or class_key(label) in self._wanted for label in result.boxes.labels)
         self._take(result, result.frame.captured, is_sighted)
 
     def idle(self) -> None:
