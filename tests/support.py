@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import subprocess
+import sys
 import sysconfig
 import time
 from pathlib import Path
@@ -34,9 +35,11 @@ def cube_frames(count, width=1280, height=720):
 
 
 def teachcam(*arguments, **options):
+    """The installed command. What it says on stderr is passed on, to explain a failure."""
     done = subprocess.run(
         [*TEACHCAM, *map(str, arguments)], capture_output=True, encoding="utf-8", timeout=400, **options
     )
+    print(done.stderr, file=sys.stderr)
     assert "Traceback" not in done.stderr, done.stderr
     return done
 
