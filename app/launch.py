@@ -7,7 +7,7 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from app.shell.arguments import parse_discreetly
+from app.shell.arguments import add_certificate_option, parse_discreetly
 from app.shell.display import prepare_display
 from app.state.settings import Settings
 from teachcam import Detector
@@ -34,6 +34,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     add = parser.add_argument
     add("--source", metavar="INDEX|FILE|FOLDER|URL|demo", help="default: the camera used last, or the first")
+    add_certificate_option(parser)
     add_detector_options(parser, remembers=True)
     add("--record", metavar="F.mp4", type=Path, help="record from the first frame, to a new file")
     add("--duration", metavar="S", type=positive, help="close this long after the first frame is shown")
@@ -42,10 +43,10 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     return parse_discreetly(parser, argv)
 
 
-def first_source(wanted: str | None, settings: Settings) -> Source:
+def first_source(wanted: str | None, settings: Settings, trust_certificate: bool = False) -> Source:
     mode = Mode(settings.width, settings.height, settings.fps)
     if wanted is not None:
-        source = make_source(wanted, mode)
+        source = make_source(wanted, mode, trust_certificate)
         source.open()
         return source
     cameras = sorted(list_cameras(), key=lambda camera: camera.name != settings.camera)
@@ -86,7 +87,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         prepare_output(arguments.stats, b'"frames_captured"')
     settings = Settings.load()
     model, detector, notice = first_model(arguments.model, settings)
-    source = first_source(arguments.source, settings)
+    source = first_source(arguments.source, settings, arguments.trust_certificate)
 
     # Qt is imported only now: after the check of its libraries, and after ONNX Runtime, as Windows needs.
     from PySide6.QtWidgets import QApplication

@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from app.shell.arguments import parse_discreetly
+from app.shell.arguments import add_certificate_option, parse_discreetly
 from teachcam import Detector
 from teachcam.errors import UserError, run_command
 from teachcam.live.analyser import Analyser, Tuning
@@ -40,7 +40,6 @@ def watch_file(path: Path, tuning: Tuning, clips: ClipRecorder, seconds: float, 
 
 
 def watch_live(source: Source, tuning: Tuning, clips: ClipRecorder, seconds: float, stop: threading.Event) -> None:
-    source.open()
     pipeline = Pipeline(tuning)
     pipeline.start_output(clips)
     pipeline.switch_to(source)
@@ -70,6 +69,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="teachcam watch", description=__doc__)
     add = parser.add_argument
     add("--source", default="0", help="a camera's index, a URL or a video (default: 0)")
+    add_certificate_option(parser)
     add("--class", dest="classes", metavar="NAME", action="append", default=[], help="may be repeated (default: any)")
     add_detector_options(parser)
     add("--out", metavar="DIR", type=Path, help="default: teachcam/clips in your videos folder")
@@ -86,7 +86,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     require_writable(folder)
     trigger = Trigger(frozenset(arguments.classes), arguments.before, arguments.after)
     clips = ClipRecorder(folder, trigger, lambda path: _say(f"Saved {path}"), annotate=not arguments.clean)
-    source, tuning, stop = make_source(arguments.source), Tuning.of(detector, track=True), threading.Event()
+    source = make_source(arguments.source, trust_certificate=arguments.trust_certificate)
+    if not isinstance(source, Video):
+        source.open()  # while Ctrl+C still interrupts, as this may wait for macOS' permission
+    tuning, stop = Tuning.of(detector, track=True), threading.Event()
     _say(f"Watching {source.name}. Clips go to {folder}. Ctrl+C stops.")
     with on_quit_signals(stop.set):
         if isinstance(source, Video):

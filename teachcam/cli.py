@@ -15,7 +15,7 @@ COMMANDS = {
     "convert": ("train.convert", "write a labelled folder in YOLO's layout"),
     "propagate": ("app.propagate", "suggest boxes for a clip's unlabelled frames"),
     "labelimg": ("app.labelimg", "open a dataset in LabelImg"),
-    "fetch": ("teachcam.downloads.command", "download a public dataset"),
+    "fetch": ("teachcam.downloads.command", "download a public dataset, the segmenter or the backdrops"),
 }
 
 

@@ -31,13 +31,18 @@ settings.load_profile("seeded")
 def home(tmp_path_factory, monkeypatch):
     """No test may touch the user's own folders, or leave a thread behind."""
     folder = tmp_path_factory.mktemp("home")
-    for kind in ("pictures", "videos", "documents"):
+    # The variables are for child processes.
+    for kind, on_windows in {"pictures": "MYPICTURES", "videos": "MYVIDEO", "documents": "PERSONAL"}.items():
         monkeypatch.setenv(f"XDG_{kind.upper()}_DIR", str(folder / kind))
+        monkeypatch.setenv(f"WIN_PD_OVERRIDE_{on_windows}", str(folder / kind))
         monkeypatch.setattr(f"platformdirs.user_{kind}_path", lambda kind=kind: folder / kind)
-    for kind in ("config", "cache"):
-        (folder / kind / "teachcam").mkdir(parents=True)
+    monkeypatch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(folder / "config"))
+    config = folder / "config" / "teachcam"
+    cache = config / "Cache" if sys.platform == "win32" else folder / "cache" / "teachcam"
+    for kind, path in {"config": config, "cache": cache}.items():
+        path.mkdir(parents=True)
         monkeypatch.setenv(f"XDG_{kind.upper()}_HOME", str(folder / kind))
-        monkeypatch.setattr(f"platformdirs.user_{kind}_path", lambda *_, kind=kind, **__: folder / kind / "teachcam")
+        monkeypatch.setattr(f"platformdirs.user_{kind}_path", lambda *_, path=path, **__: path)
     monkeypatch.chdir(folder)
     yield folder
     assert not [

@@ -143,6 +143,13 @@ def test_the_window_offers_to_trust_a_certificate(server, window, qtbot):
     until(qtbot, lambda: window.live.stats.frames_shown and not trust.isVisible())
 
 
+@pytest.mark.parametrize("server", ["camera.example"], indirect=True)
+@pytest.mark.parametrize("command", [[], ["watch", "--out", "clips"]], ids=["window", "watch"])
+def test_the_command_line_can_trust_a_certificate(server, command):
+    done = teachcam(*command, "--source", server.url, "--duration", 0.2, "--trust-certificate")
+    assert done.returncode == 0 and server.logins
+
+
 @pytest.mark.parametrize(
     ("url", "shown"),
     [
