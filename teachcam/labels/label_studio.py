@@ -23,28 +23,35 @@ def read(file: LabelFile) -> list[Record]:
         with record.noting_faults():
             if len(submitted) > 1:
                 raise LabelError("it was labelled more than once; keep one annotation")
-            for region in submitted[0]["result"]:
-                if "original_width" in region and region["type"] not in ("choices", "textarea", "rating", "number"):
-                    _add(record, region)
+            for region in _regions(submitted[0]["result"]):
+                _add(record, region)
         records.append(record)
     if all(record.is_empty for record in records):
         raise NotLabelsError("Label Studio JSON with no boxes at all")
     return records
 
 
+def _regions(results: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A region's shape, its class and any remarks on it may come as several results with one id."""
+    regions: dict[object, dict[str, Any]] = {}
+    for index, result in enumerate(results):
+        value = result.get("value", {})
+        if "original_width" in result or "x" in value or "points" in value:  # and not a remark on the whole picture
+            regions.setdefault(result.get("id", index), {}).update(result | value)
+    return list(regions.values())
+
+
 def _add(record: Record, region: dict[str, Any]) -> None:
-    """A region with no class of its own is repeated as one of type `labels`, which has."""
-    value = region["value"]
-    if names := value.get(region["type"]):
-        width, height = numbers(region, "original_width", "original_height")
-        if min(width, height) <= 0:
-            raise LabelError("its size is 0")
-        if edges := _edges(value, width / 100, height / 100):
-            x0, y0, x1, y1 = edges
-            record.boxes.append(Box(class_name(names[0]), (x0 / width, y0 / height, x1 / width, y1 / height)))
-            return
-    if names or region["type"].endswith("labels"):
-        record.dropped.append(f"a {region['type']} region" if names else "a region with no class")
+    names = [name for key, values in region.items() if key.endswith("labels") for name in values]
+    width, height = numbers(region, "original_width", "original_height")
+    if min(width, height) <= 0:
+        raise LabelError("its size is 0")
+    if edges := _edges(region, width / 100, height / 100):
+        x0, y0, x1, y1 = edges
+        name = class_name(names[0] if names else None)
+        record.boxes.append(Box(name, (x0 / width, y0 / height, x1 / width, y1 / height)))
+    else:
+        record.dropped.append("a brush stroke or a keypoint")
 
 
 def _edges(value: dict[str, Any], across: float, down: float) -> Edges | None:

@@ -9,6 +9,7 @@ from teachcam.labels.shapes import hull, of_ellipse
 
 # The points of a turned rectangle are its turned corners, and those of a mask are the corners of its box.
 _AREAS = ("rectangle", "polygon", "rotation", "oriented_rectangle", "quadrilateral", "mask")
+_NO_AREAS = ("point", "points", "line", "linestrip", "cuboid")
 
 
 def recognises(file: LabelFile) -> bool:
@@ -22,7 +23,7 @@ def read(file: LabelFile) -> list[Record]:
     if not isinstance(record.reference, str):
         raise LabelError("imagePath is not text")
     for shape in content["shapes"]:
-        kind = shape.get("shape_type") or "polygon"  # as all were at first
+        kind = (shape.get("shape_type") or "polygon").strip().lower()  # as all were at first
         points = [number(value, "a point") for point in shape["points"] for value in point]
         name = class_name(shape.get("label"))
         if name == "__ignore__":
@@ -32,6 +33,8 @@ def read(file: LabelFile) -> list[Record]:
         elif kind == "circle":  # its centre, and a point on its rim
             radius = math.hypot(points[2] - points[0], points[3] - points[1])
             record.boxes.append(Box(name, of_ellipse(points[0], points[1], radius, radius)))
-        else:
+        elif kind in _NO_AREAS:
             record.dropped.append(f"a {kind} shape")
+        else:
+            raise LabelError(f"the shape type {kind!r:.40} is not known")
     return [record]

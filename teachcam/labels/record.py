@@ -12,6 +12,7 @@ from teachcam.boxes import Box
 
 MAX_NAME_LENGTH = 200
 MAX_BOXES_PER_PICTURE = 10_000
+LOOKS_NUMERIC = re.compile(r"-?[\d.,]+([eE][-+]?\d+)?")
 
 
 class LabelError(ValueError):

@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 from teachcam.boxes import Box
 from teachcam.labels.file import LabelFile
-from teachcam.labels.record import LabelError, NotLabelsError, Record, class_name, number, stated_size
+from teachcam.labels.record import LOOKS_NUMERIC, LabelError, NotLabelsError, Record, class_name, number, stated_size
 from teachcam.labels.shapes import MAX_FRACTION, from_centre, from_corner
 from teachcam.labels.table_columns import HEADERLESS, Columns, find_columns
 from teachcam.pictures import PICTURE_SUFFIXES
@@ -126,7 +126,7 @@ def _is_headerless(cells: list[str]) -> bool:
         len(cells) >= 6
         and not any(cells[6:])
         and _names_picture(cells[:1])
-        and all(re.fullmatch(r"-?[\d.,]+", cell) for cell in cells[1:5])
+        and all(LOOKS_NUMERIC.fullmatch(cell) for cell in cells[1:5])
     )
 
 

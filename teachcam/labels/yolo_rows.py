@@ -1,7 +1,6 @@
 """What a long YOLO row holds. One row alone cannot tell an outline from a box with extras, so its folder decides."""
 
 import enum
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -9,7 +8,7 @@ from itertools import islice
 
 from teachcam.errors import UserError
 from teachcam.labels.file import Folder, LabelFile
-from teachcam.labels.record import LabelError, NotLabelsError, number
+from teachcam.labels.record import LOOKS_NUMERIC, LabelError, NotLabelsError, number
 from teachcam.labels.shapes import from_centre
 
 ROWS_SAMPLED = 300
@@ -30,7 +29,7 @@ def lines_of(file: LabelFile) -> list[tuple[int, list[str]]]:
     """The number and fields of each line that has any."""
     file.check_sidecar_size()
     lines = [(count, fields) for count, line in enumerate(file.text.splitlines(), 1) if (fields := _fields(line))]
-    if lines and not any(len(fields) > 1 and re.fullmatch(r"-?[\d.,]+(e-?\d+)?", fields[1]) for _, fields in lines):
+    if lines and not any(len(fields) > 1 and LOOKS_NUMERIC.fullmatch(fields[1]) for _, fields in lines):
         raise NotLabelsError("text, but not YOLO labels")
     return lines
 

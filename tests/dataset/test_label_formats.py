@@ -33,6 +33,7 @@ from tests.support import CUBE, MUG, blotches, put, put_labelled
         "file,class,x_center,y_center,w,h\na.jpg,cube,0.275,0.29167,0.35,0.41667",
         "file,class,xmin (px),ymin (px),xmax (px),ymax (px)\nA.JPG, cube ,90,60,20,10",
         "a.jpg,20,10,90,60,cube\r",
+        "a.jpg,2E+01,10,90,60,cube",
     ],
 )
 def test_tables(table, tmp_path):

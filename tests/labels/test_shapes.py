@@ -83,6 +83,24 @@ def test_a_circle_gives_its_box_and_a_point_gives_no_negative(tmp_path):
     assert "b.jpg (b.json): a point shape dropped; the picture is left out" in said_about(tmp_path)
 
 
+def test_a_shape_of_an_unknown_type_is_refused(tmp_path):
+    put_pictures(tmp_path, "a.jpg")
+    put(tmp_path / "a.json", as_labelme("star", [[20, 10], [90, 60]]))
+    with pytest.raises(UserError, match="the shape type 'star' is not known"):
+        read_dataset(tmp_path)
+
+
+def test_label_studios_results_for_one_region_give_one_box(tmp_path):
+    put_pictures(tmp_path, "a.jpg")
+    tasks = json.loads(FILES["studio"][1])
+    results = tasks[0]["annotations"][0]["result"]
+    results[0]["id"] = "r1"
+    names = results[0]["value"].pop("rectanglelabels")
+    results += [results[0] | {"value": results[0]["value"] | {"labels": names}}, {"value": {"choices": ["day"]}}]
+    put(tmp_path / "all.json", json.dumps(tasks))
+    assert boxes_in(tmp_path) == {"a.jpg": [CUBE[:2]]}
+
+
 def test_a_real_crowd_is_dropped(tmp_path):
     put_pictures(tmp_path, "a.jpg")
     content = json.loads(coco({"a.jpg": [CUBE, MUG]}))
