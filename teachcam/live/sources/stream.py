@@ -59,10 +59,13 @@ class Stream(Remote):
     def _why_not_opened(self, error: av.FFmpegError) -> SourceError:
         fault = "" if self.trust_certificate else certificate_fault(self._url, READ_TIMEOUT)
         self.certificate_refused = bool(fault)
-        if not fault:
-            return SourceError(f"{self.name} cannot be opened: {error.strerror}.")
-        advice = 'If it is your own camera, press "Trust this camera" in the window, or add --trust-certificate.'
-        return SourceError(f"The certificate of {self.name} is not trusted ({fault}). {advice}")
+        if fault:
+            advice = 'If it is your own camera, press "Trust this camera" in the window, or add --trust-certificate.'
+            return SourceError(f"The certificate of {self.name} is not trusted ({fault}). {advice}")
+        message = f"{self.name} cannot be opened: {error.strerror}."
+        if isinstance(error, av.InvalidDataError) and self._url.startswith("https") and ".m3u8" in self._url:
+            message += " FFmpeg may have refused the certificate for the playlist's parts: see Platforms in the manual."
+        return SourceError(message)
 
     def _wait_for(self, seconds: float) -> None:
         """A file behind a URL arrives faster than it plays."""
