@@ -8,6 +8,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
@@ -41,6 +42,7 @@ from teachcam.system.text import read_text
 
 FRAME_SECONDS = 1 / 30  # when pictures are tracked as the frames of a clip
 STANDARD_OUTPUT = "-"
+_progress = partial(tqdm, leave=False, delay=1, disable=None)  # only on a terminal
 
 
 class ReaderLeft(Exception):
@@ -125,7 +127,7 @@ class Batch:
             recorder = Recorder(claim_free_path(self._out / f"{path.stem}.mp4")) if self._out else None
             if recorder:
                 stack.callback(recorder.finish)
-            for frame in tqdm(read_video(path), path.name, video.frame_count, leave=False, unit=" frames", delay=1):
+            for frame in _progress(read_video(path), path.name, video.frame_count, unit=" frames"):
                 result = analyse(frame, self._tuning)
                 self._log(path, frames, result, time=round(frame.captured, 4))
                 if recorder:
@@ -191,7 +193,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             prepare_output(Path(arguments.jsonl), LINE_MARK)
             jsonl = stack.enter_context(Path(arguments.jsonl).open("w", encoding="utf-8")) if paths else None
         batch = Batch(tuning, arguments.out, jsonl)
-        for path in tqdm(paths, leave=False, unit=" files", delay=1, disable=len(paths) < 2):
+        for path in _progress(paths, unit=" files") if len(paths) > 1 else paths:
             with failures.reported(path):
                 found = batch.run(path)
                 with tqdm.external_write_mode():

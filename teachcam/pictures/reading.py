@@ -105,7 +105,7 @@ def _open(path: Path) -> Image.Image:
     try:
         return _open_image(path, formats=tuple(SUFFIXES_BY_FORMAT))
     except Image.UnidentifiedImageError:  # as is a TIFF of doubles, or of floats in colour
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+        with path.open("rb") as file:
             if file.read(4) not in _TIFF_STARTS:
                 raise
             file.seek(0)

@@ -1,6 +1,7 @@
 """Bringing deep, transparent and HDR pixels to the eight bits that a screen and a model take."""
 
 import functools
+import math
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ PQ, HLG = 16, 18  # H.273's numbers for the two HDR curves
 _NARROW = 0.25  # of the full range
 _OUTLIERS = 0.1  # per cent at each end: a sensor's dead and hot pixels
 _STRETCHED = (16, 239)  # leaves room to tell the outliers from the rest
+_MOST_SAMPLED = 1_000_000
 _LIGHT_INK = 192
 
 _WHITE_NITS = 203  # where BT.2408 puts a sheet of white paper
@@ -21,20 +23,28 @@ _BT2020_TO_BT709 = np.array([[1.1187, -0.1006, -0.0182], [-0.0083, 1.1329, -0.12
 def to_eight_bits(samples: np.ndarray) -> tuple[np.ndarray, bool]:
     """Also says whether it was stretched, as a thermal or depth camera uses little of its range."""
     full = 1.0 if samples.dtype.kind == "f" else 65535.0
-    samples = samples.astype(np.float32)
-    low, high = _range_in_use(samples[np.isfinite(samples)], full)
+    low, high = _range_in_use(samples, full)
     is_stretched = low < high and (high - low < _NARROW * full or low < -0.1 * full or high > 1.1 * full)
     (low, high), (black, white) = ((low, high), _STRETCHED) if is_stretched else ((0, full), (0, 255))
-    levels = black + (samples - low) * ((white - black) / (high - low))
-    return np.nan_to_num(levels).clip(0, 255).round().astype(np.uint8), is_stretched
+    levels = samples.astype(np.float32)  # changed in place from here, as a photo has many
+    levels -= low
+    levels *= (white - black) / (high - low)
+    levels += black + 0.5
+    return np.fmin(np.fmax(levels, 0, out=levels), 255, out=levels).astype(np.uint8), is_stretched  # NaN gives 0
 
 
 def _range_in_use(samples: np.ndarray, full: float) -> tuple[float, float]:
-    if not samples.size:
+    step = math.ceil(math.sqrt(samples.size / _MOST_SAMPLED))
+    some = samples[::step, ::step]
+    some = some[np.isfinite(some)]
+    if not some.size:
         return 0, 0
-    readings = samples[(samples != 0) & (samples != full)]  # the two ends stand for "no reading"
-    low, high = np.percentile(readings if 2 * readings.size > samples.size else samples, [_OUTLIERS, 100 - _OUTLIERS])
-    return (float(low), float(high)) if low < high else (float(samples.min()), float(samples.max()))
+    readings = some[(some != 0) & (some != full)]  # the two ends stand for "no reading"
+    low, high = np.percentile(readings if 2 * readings.size > some.size else some, [_OUTLIERS, 100 - _OUTLIERS])
+    if low == high:  # the outliers are all that there is to see
+        finite = samples[np.isfinite(samples)]
+        low, high = finite.min(), finite.max()
+    return float(low), float(high)
 
 
 def on_paper(image: Image.Image) -> Image.Image | None:

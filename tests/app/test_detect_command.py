@@ -150,5 +150,4 @@ def test_a_closed_pipe_ends_it_quietly():
         assert json.loads(process.stdout.readline())["frame"] == 0
         process.stdout.close()
         complaint = process.stderr.read()
-    assert process.returncode == 0
-    assert not any(word in complaint for word in ("teachcam:", "Error", "boxes in"))
+    assert (process.returncode, complaint) == (0, "")

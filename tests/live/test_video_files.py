@@ -5,6 +5,7 @@ import av
 import numpy as np
 import pytest
 
+from app import watch
 from teachcam import UserError
 from teachcam.labelling.importing import import_files
 from teachcam.labelling.workspace import Workspace
@@ -123,6 +124,7 @@ def test_a_slide_show_names_what_it_leaves_out():
     source.open()
     with pytest.raises(FrameError, match=r"passed over b\.nef, clip\.mp4.*open a video by itself"):
         source.read()
+    source.step(1)
     assert source.read().picture.shape == (120, 200, 3)
 
 
@@ -136,3 +138,8 @@ def test_import_takes_heic_whole_and_names_what_it_could_not_take():
     assert "passed over b.nef" in left_out and "cut.mkv: cut off" in short
     photo, *frames = sorted(Path("set", "images").iterdir(), key=lambda path: path.name.lower())
     assert photo.read_bytes() == (CASES / "tiled.heic").read_bytes() and frames
+
+
+def test_watch_says_that_a_video_is_cut_off():
+    with pytest.raises(UserError, match=r"a\.mkv: cut off"):
+        watch.main(["--source", str(cut(film("a.mkv"), 0.88)), "--out", "clips"])

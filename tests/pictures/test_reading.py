@@ -8,6 +8,11 @@ import pytest
 from PIL import ExifTags, Image
 
 from teachcam import UserError
+from teachcam.boxes import Box
+from teachcam.dataset import read_dataset
+from teachcam.dataset.split import split
+from teachcam.dataset.yolo_layout import stage
+from teachcam.labels import voc
 from teachcam.pictures import files_under, inspect_picture, passed_over, read_picture, read_shrunk, upright_size
 from tests.pictures import CASES
 from tests.support import blotches, put
@@ -85,6 +90,13 @@ def test_holes_and_a_hot_pixel_do_not_flatten_the_rest(dtype, hole, hot):
     assert "stretched" in inspect_picture(Path("a.tif")).note
 
 
+def test_one_warm_pixel_on_a_flat_background_shows():
+    samples = np.full((120, 200), 7700, np.uint16)
+    samples[5, 5] = 7710
+    cv2.imwrite("a.png", samples)
+    assert np.ptp(read_picture(Path("a.png"))) > 200
+
+
 @pytest.mark.parametrize("name", ["a.png", "a.tif"])
 def test_a_sixteen_bit_photo_equals_its_eight_bit_copy(name):
     cv2.imwrite(name, blotches(1).astype(np.uint16) * 257)
@@ -144,3 +156,17 @@ def test_a_linked_folder_is_named_as_it_is_not_entered():
     put(Path("in", "a.jpg"), "x")
     Path("in", "more").symlink_to(put(Path("elsewhere", "b.jpg"), "x").parent.resolve())
     assert passed_over(Path("in"), files_under(Path("in"))) == "in: passed over more"
+
+
+def test_training_gets_heic_and_thermal_pictures_as_they_are_read():
+    photo = put(Path("set", "IMG_0001.HEIC"), (CASES / "tiled.heic").read_bytes())
+    put(photo.with_suffix(".xml"), voc.to_xml(photo, (2048, 1536), [Box("cube", (730, 580, 1490, 1345))]))
+    for index, name in enumerate(["a.tiff", "b.png"]):
+        path = Path("set", name)
+        cv2.imwrite(str(path), rectangle(7700, 7900 + index, np.uint16))
+        put(path.with_suffix(".xml"), voc.to_xml(path, (100, 60), [Box("cube", (20, 10, 60, 40))]))
+    dataset = read_dataset(Path("set"))
+    stage(split(dataset.samples), dataset.names, Path("out"))
+    copies = {path.stem: cv2.imread(str(path)) for path in files_under(Path("out"))}
+    assert copies["IMG_0001"].shape == (1536, 2048, 3)
+    assert contrast(copies["a"]) > 200 and contrast(copies["b"]) > 200

@@ -36,8 +36,13 @@ class Stills(Recorded):
     def read(self) -> Frame | None:
         if left_out := self._left_out:
             self._left_out = ""
-            raise FrameError(left_out)
+            raise self._in_place_of_a_picture(left_out)
         return super().read()
+
+    def _in_place_of_a_picture(self, message: str) -> FrameError:
+        """It gets a picture's time, or the next one would replace it before anyone saw it."""
+        self._due = time.perf_counter() + SECONDS_A_PICTURE
+        return FrameError(message)
 
     def _next(self, on_time: bool) -> Frame | None:
         self.ended = self._index == self.length
@@ -52,7 +57,7 @@ class Stills(Recorded):
         try:
             picture = read_picture(path)
         except UserError as error:
-            raise FrameError(str(error)) from None
+            raise self._in_place_of_a_picture(str(error)) from None
         self.description = f"{path.name}, {picture.shape[1]}×{picture.shape[0]}"
         self._due = time.perf_counter() + SECONDS_A_PICTURE
         return Frame(picture, time.perf_counter(), self._index)

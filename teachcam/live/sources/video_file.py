@@ -64,7 +64,8 @@ class VideoFile:
         if suffix := _PHOTO_BRANDS.get(self._container.metadata.get("major_brand", "")):
             return f"a photo under another name; rename it to end in {suffix}"
         streams = self._container.streams.video
-        if not streams or not streams[0].codec_context or not 0 < streams[0].width * streams[0].height <= MAX_PIXELS:
+        codec = streams[0].codec_context if streams else None
+        if not codec or not 0 < codec.width * codec.height <= MAX_PIXELS:
             return "it holds no video that can be played"
         return ""
 
