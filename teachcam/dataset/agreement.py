@@ -26,7 +26,8 @@ def differs(chosen: list[Record], boxes: list[Box], others: list[Record], facts:
     origin, ours, theirs = chosen[0].supersedes, at.name(chosen[0].source), at.name(others[0].source)
     if not origin and all(record.is_empty for record in chosen) and not all(record.is_empty for record in others):
         raise LabelError(f"{ours} has no box for it, but {theirs} is not empty")
-    if any(record.fault for record in others) or all(record.listed and record.is_empty for record in others):
+    says_nothing = not origin and all(record.listed and record.is_empty for record in others)
+    if says_nothing or any(record.fault for record in others):
         return False
     try:
         their_boxes = combine(others, facts)[0]

@@ -29,10 +29,12 @@ def findings_of(gathered: Gathered, settled: Settled, unfinished: Iterable[Path]
         for record in gathered.by_picture[picture]
         if record.predicted and record.format == form
     )
+    noted = (f"{at.name(picture)}: {facts.note}" for picture, facts in settled.facts.items() if facts.note)
     ignored = (f"{at.name(path)}: {why}" for path, why in gathered.not_labels.items())
     findings = [
         Finding("Bad files left out", "Mend them to use them.", tuple(settled.faults), True),
         Finding("Mended while reading", "Your files are unchanged.", (*settled.mended, *paired), True),
+        Finding("Pictures mended while reading", "Other programs may show them differently.", tuple(noted)),
         Finding("Formats that disagree", "Remove the one that is out of date.", tuple(settled.disagreements)),
         Finding("Partly labelled pictures, left out", _FINISH, tuple(map(at.name, unfinished))),
         Finding("Unlabelled pictures, left out", _LABEL_OR_VERIFY, tuple(map(at.name, settled.unlabelled))),

@@ -126,5 +126,3 @@ def _settle(picture: Path, facts: PictureFacts | UserError, gathered: Gathered, 
         notes.append("the picture is left out, as it has no other box")
     if notes:
         settled.mended.append(f"{name} ({sources}): {'; '.join(notes)}")
-    if facts.note:
-        settled.mended.append(f"{name}: {facts.note}")

@@ -37,6 +37,12 @@ def test_what_is_passed_over_is_named(tmp_path):
         read_dataset(tmp_path / "more.tar.gz")
 
 
+def test_a_mended_picture_is_named():
+    assert "web.jpg: a GIF picture named .jpg" in said_about(
+        Path(__file__).with_name("label_cases") / "gif-in-disguise"
+    )
+
+
 def test_a_data_yaml_means_its_folder(tmp_path):
     put_labelled(tmp_path / "a.jpg", [CUBE])
     config = put(tmp_path / "data.yaml", "names: [cube]")
@@ -95,9 +101,9 @@ def test_partly_labelled_pictures_are_left_out_from_any_folder(tmp_path):
 
 
 def edited_then_exported(folder, origin, exported, seconds_later=10):
-    put_pictures(folder, "a.jpg")
+    put_pictures(folder, "a.jpg", "b.jpg")
     xml = put(folder / "a.xml", voc.to_xml(Path("a.jpg"), (200, 120), [CUBE._replace(label="die")], supersedes=origin))
-    export = put(folder / "all.json", coco({"a.jpg": exported}))
+    export = put(folder / "all.json", coco({"a.jpg": exported, "b.jpg": [CUBE._replace(label="die")]}))
     os.utime(export, (xml.stat().st_mtime + seconds_later,) * 2)
 
 
@@ -109,6 +115,9 @@ def test_an_edit_does_not_hide_a_newer_export(tmp_path):
         read_dataset(tmp_path)
     edited_then_exported(tmp_path, fingerprint([CUBE]), [CUBE, MUG], seconds_later=-10)
     assert "a.xml is used, and all.json differs" in said_about(tmp_path)
+    edited_then_exported(tmp_path, fingerprint([CUBE]), [])
+    with pytest.raises(UserError, match="has changed since"):
+        read_dataset(tmp_path)
 
 
 @pytest.mark.parametrize("seconds_later", [-10, 10])
