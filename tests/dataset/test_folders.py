@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -38,9 +39,8 @@ def test_what_is_passed_over_is_named(tmp_path):
 
 
 def test_a_mended_picture_is_named():
-    assert "web.jpg: a GIF picture named .jpg" in said_about(
-        Path(__file__).with_name("label_cases") / "gif-in-disguise"
-    )
+    said = said_about(Path(__file__).with_name("label_cases") / "gif-in-disguise")
+    assert re.search(r"Pictures mended while reading \(1\).*\n.*web\.jpg: .*GIF", said)
 
 
 def test_a_data_yaml_means_its_folder(tmp_path):
