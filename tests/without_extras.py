@@ -1,11 +1,14 @@
 """A pytest plug-in. Where the trainer is not installed, it skips whatever turns out to need an extra."""
 
 import re
+import sys
 import traceback
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+
+from teachcam.system.extras import install_advice
 
 HAS_TRAINER = find_spec("torch") is not None
 ROOT = Path(__file__).parents[1]
@@ -26,6 +29,18 @@ def excuse(report, error, path):
         if reason := missing_module(error) or (advice and advice[0]):
             report.outcome, report.longrepr = "skipped", (str(path), 0, reason)
     return report
+
+
+@pytest.fixture(autouse=True)
+def refusals_reach_stderr(monkeypatch):
+    """The window only shows them, where `excuse` would not see them."""
+
+    def advise(extra):
+        print(f'This needs the "{extra}" extra.', file=sys.stderr)
+        return install_advice(extra)
+
+    if not HAS_TRAINER:
+        monkeypatch.setattr("teachcam.errors.install_advice", advise)
 
 
 def pytest_ignore_collect(collection_path):

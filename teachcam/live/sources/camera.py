@@ -9,6 +9,7 @@ from concurrent.futures import Future, wait
 from typing import NamedTuple
 
 import cv2
+import numpy as np
 
 from teachcam.live.frames import Frame
 from teachcam.live.sources.base import FrameError, Source, SourceError
@@ -83,32 +84,19 @@ class Camera(Source):
         self._size: tuple[int, ...] = ()
 
     def read(self) -> Frame:
-        grab = self._grab = self._grab or _Grab(self._capture, self._backend)
-        if not grab.ends_within(STALL_SECONDS if self._size else WAKING_SECONDS):
-            raise self._lost_frame(self._stall)
-        self._grab = None
-        if not grab.outcome.result():
-            self._check_device()
-            if time.perf_counter() - grab.started < STALL_SECONDS:
-                raise self._unplugged() if self._size else self._unavailable()
-            raise self._lost_frame(self._stall)
+        started = self._wait_for_grab()
         captured = time.perf_counter()
         # V4L2 stamps frames on the same clock, which also counts their wait in the driver's queue.
         stamped = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
         if sys.platform == "linux" and 0 <= captured - stamped < MAX_FRAME_AGE:
             captured = stamped
-        try:
-            decoded, picture = self._capture.retrieve()
-        except cv2.error:  # as for an empty MJPG frame
-            decoded = False
-        is_stalled = False
-        if self._backend == cv2.CAP_DSHOW:  # which waits for the frame in `retrieve`
+        picture = self._retrieve()
+        if self._backend == cv2.CAP_DSHOW:  # which waits for the frame only in `retrieve`
             captured = time.perf_counter()
-            is_stalled = captured - grab.started >= STALL_SECONDS
-        if not decoded or picture is None or not picture.size:
-            raise self._lost_frame(
-                self._stall if is_stalled else f"{self.name} sent a damaged frame, which was skipped."
-            )
+            if picture is None and captured - started >= STALL_SECONDS:
+                raise self._lost_frame(self._stall)
+        if picture is None:
+            raise self._lost_frame(f"{self.name} sent a damaged frame, which was skipped.")
         self._failures = 0
         if picture.shape != self._size:
             self._size = picture.shape
@@ -123,6 +111,26 @@ class Camera(Source):
             else:
                 capture.release()
         super().close()
+
+    def _wait_for_grab(self) -> float:
+        """Returns when the grab began. One that hangs is waited for again by the next read."""
+        grab = self._grab = self._grab or _Grab(self._capture, self._backend)
+        if not grab.ends_within(STALL_SECONDS if self._size else WAKING_SECONDS):
+            raise self._lost_frame(self._stall)
+        self._grab = None
+        if grab.outcome.result():
+            return grab.started
+        self._check_device()
+        if time.perf_counter() - grab.started < STALL_SECONDS:
+            raise self._unplugged() if self._size else self._unavailable()
+        raise self._lost_frame(self._stall)
+
+    def _retrieve(self) -> np.ndarray | None:
+        try:
+            decoded, picture = self._capture.retrieve()
+        except cv2.error:  # as for an empty MJPG frame
+            return None
+        return picture if decoded and picture is not None and picture.size else None
 
     @property
     def _stall(self) -> str:
