@@ -26,5 +26,6 @@ def prepare_backdrops(archive: Path, scratch: Path, out: Path, progress: ShowPro
             small = shrink(picture, SIDE)
             (out / PICTURES / original.name).write_bytes(encode_jpeg(small, QUALITY))
             scale = max(small.shape) / max(picture.shape)
-            boxes = Boxes.of(voc.read(scratch / "Annotations" / f"{original.stem}.xml")[0].boxes).scaled(scale, scale)
+            xml = scratch / "Annotations" / f"{original.stem}.xml"
+            boxes = Boxes.of(voc.record_of(voc.parse(xml), xml).boxes).scaled(scale, scale)
             table.writerows([original.name, box.label, *map(round, box.xyxy)] for box in boxes)
