@@ -16,6 +16,7 @@ import cv2
 from tqdm import tqdm
 
 from teachcam import Detector
+from teachcam.dataset.picture_list import read_list
 from teachcam.errors import UserError, describe, run_command
 from teachcam.live.analyser import Analyser, Tuning
 from teachcam.live.frames import Frame, Result
@@ -38,7 +39,6 @@ from teachcam.pictures import (
 from teachcam.system.command_line import add_detector_options
 from teachcam.system.files import claim_free_path, prepare_output, write_new
 from teachcam.system.quit_signals import on_quit_signals
-from teachcam.system.text import read_text
 
 FRAME_SECONDS = 1 / 30  # when pictures are tracked as the frames of a clip
 STANDARD_OUTPUT = "-"
@@ -85,9 +85,7 @@ def expand(path: Path) -> list[Path]:
         if others := passed_over(path, paths):
             _tell(others)
     elif path.suffix.lower() == ".txt":
-        lines = [line.strip().strip('"') for line in read_text(path).splitlines()]  # Windows copies paths quoted
-        listed = [line if Path(line).exists() else line.replace("\\", "/") for line in lines if line]
-        paths = [path.parent / line if (path.parent / line).exists() else Path(line) for line in listed]
+        paths = read_list(path)
     else:
         return [path]
     if not paths:

@@ -4,6 +4,7 @@ It keeps its last weights, so the held-out pictures choose nothing that these sc
 """
 
 import argparse
+import json
 import resource
 import subprocess
 import time
@@ -28,7 +29,7 @@ def main():
     options = "--val", out / "held", "--arch", "two-head", "--out", out / "run"
     subprocess.run(module_command("train.finetune", out / "rest", *options), check=True)
     minutes, memory = (time.perf_counter() - started) / 60, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
-    metrics = Run(out / "run").metrics()
+    metrics = json.loads(Run(out / "run").metrics_file.read_bytes())
     print(
         f"{minutes:.1f} minutes, {memory:.1f} GB, class accuracy {metrics['class_accuracy']:.2%}, "
         f"box MSE {metrics['box_mse']:.2e} on {metrics['pictures']} held-out pictures"

@@ -134,3 +134,7 @@ def drag(qtbot, canvas, start, end):
     qtbot.mousePress(canvas, Qt.MouseButton.LeftButton, pos=start)
     qtbot.mouseMove(canvas, end)
     qtbot.mouseRelease(canvas, Qt.MouseButton.LeftButton, pos=end)
+
+
+def metrics_of(run):
+    return json.loads(run.metrics_file.read_bytes())

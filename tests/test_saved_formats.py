@@ -1,5 +1,6 @@
 """What release 0.1 saved must open in every later one. Add to these; never edit them."""
 
+import json
 from pathlib import Path
 
 from app.state.settings import Settings, settings_file
@@ -7,7 +8,9 @@ from teachcam.boxes import Box
 from teachcam.inference.model_info import ModelInfo
 from teachcam.labelling.notes import UNTIL_CONFIRMED, Note
 from teachcam.labelling.workspace import Workspace
-from teachcam.runs.folder import Run, RunOptions, TwoHeadOptions
+from teachcam.runs.folder import Run
+from teachcam.runs.options import RunOptions
+from teachcam.runs.results import WrongPicture
 from tests.support import blotches, put
 
 
@@ -44,7 +47,8 @@ def test_run_version_1_with_a_family():
     two_head = '{"box_loss": "diou", "box_weight": 2, "class_weight": 1.0, "unfreeze": true}'
     options = f'{{"datasets": ["/mugs"], "base": "imagenet", "arch": "two-head", "two_head": {two_head}}}'
     put(Path("run", "run.json"), f'{{"format_version": 1, "options": {options}}}')
-    expected = RunOptions(["/mugs"], base="imagenet", arch="two-head", two_head=TwoHeadOptions("diou", 2, 1, True))
+    its_own = {"box_loss": "diou", "box_weight": 2, "class_weight": 1, "unfreeze": True}
+    expected = RunOptions(["/mugs"], base="imagenet", arch="two-head", family_options=its_own)
     assert Run(Path("run")).options() == expected
 
 
@@ -57,3 +61,25 @@ def test_workspace_version_1_with_marks(tmp_path):
     put(tmp_path / ".teachcam" / "workspace.json", notes)
     expected = [Note((), (Box("mug", (1, 2, 30, 40), 0.5),), 2), Note((), (), UNTIL_CONFIRMED, sent_as_wrong=True)]
     assert [entry.note for entry in Workspace(tmp_path).entries] == expected
+
+
+def test_the_results_of_run_version_1_in_a_dataset_that_was_renamed():
+    old, run = Path("mugs").resolve(), Run(Path("cups", "runs", "first"))
+    put(run.folder / "run.json", json.dumps({"format_version": 1, "options": {"datasets": [str(old)]}}))
+    mistake = {
+        "picture": str(old / "a.jpg"),
+        "missed": [{"label": "mug", "score": 1, "box": [1, 2, 3, 4]}],
+        "false": [],
+    }
+    scores = {"map50": 0.9, "precision": 0.8, "recall": 0.7, "false_alarms": 0, "pictures": 5, "optimistic": False}
+    put(run.metrics_file, json.dumps(scores | {"mistakes": [mistake], "history": [{"seconds": 50}], "seconds": 60}))
+    results = run.results()
+    assert (results.map50, results.minutes, results.verdict, results.travel.photos_with_a_box) == (0.9, 1, None, None)
+    assert results.mistakes == [WrongPicture(Path("cups/a.jpg").resolve(), [Box("mug", (1, 2, 3, 4))], [])]
+    assert run.options().datasets == [str(Path("cups").resolve())]
+
+
+def test_run_version_2():
+    options = '{"datasets": ["/mugs"], "backdrops": "/photos", "unannotated": "skip", "family_options": {}}'
+    put(Path("run", "run.json"), f'{{"format_version": 2, "folder": "/runs/mugs", "options": {options}}}')
+    assert Run(Path("run")).options() == RunOptions(["/mugs"], backdrops="/photos", unannotated="skip")

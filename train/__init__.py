@@ -4,7 +4,7 @@ import os
 
 import platformdirs
 
-from teachcam.system.processes import usable_cores
+from teachcam.system.processes import training_cores
 
 # Ultralytics and its dependencies read these on import. By default they call home, install packages,
 # run whatever a checkpoint's pickle names, and use one core.
@@ -17,4 +17,4 @@ os.environ.update(
     HF_HUB_DISABLE_TELEMETRY="1",
 )
 os.environ.pop("ULTRALYTICS_API_KEY", None)
-os.environ.setdefault("OMP_NUM_THREADS", str(usable_cores()))
+os.environ.setdefault("OMP_NUM_THREADS", str(training_cores()))

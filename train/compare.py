@@ -7,17 +7,20 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from teachcam import Detector
-from teachcam.dataset import Dataset, Sample
+from teachcam.dataset import Dataset, Sample, add_dataset_options
 from teachcam.dataset.class_match import match_classes
+from teachcam.dataset.scan import dataset_folder
 from teachcam.dataset.split import split
 from teachcam.errors import UserError, require_extra, run_command
 from teachcam.inference.model_info import BUNDLED_MODEL
-from teachcam.runs.folder import ARCHS, Run, RunOptions
+from teachcam.runs.families import FAMILIES
+from teachcam.runs.folder import Run
+from teachcam.runs.options import RunOptions
 from teachcam.system.command_line import model_path, positive
 from teachcam.system.files import claim_free_path, require_unused
 from teachcam.system.quit_signals import finishing_on_quit_signals
 from train.engine.console import Console
-from train.engine.prepare import crowded_pictures, prepare
+from train.engine.reading import read_for_run, too_crowded
 from train.evaluation.comparison.child import train_family
 from train.evaluation.comparison.measure import measure
 
@@ -27,8 +30,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add = parser.add_argument
     add("dataset", metavar="DATASET", type=Path)
     add(
-        "--arch", metavar="A", choices=ARCHS, nargs="+", action="extend", default=[],
-        help=f"families to train, from {', '.join(ARCHS)} (default: all, unless --model is given). "
+        "--arch", metavar="A", choices=FAMILIES, nargs="+", action="extend", default=[],
+        help=f"families to train, from {', '.join(FAMILIES)} (default: all, unless --model is given). "
         "Their ImageNet weights are downloaded once: 550 MB for two-head, and 40 MB for the rest",
     )  # fmt: skip
     add("--model", metavar="M", type=model_path, nargs="+", action="extend", default=[], help="models already trained")
@@ -36,7 +39,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--val", metavar="DATASET", type=Path, help="validate on this folder, and not on a part of the data")
     add("--device", metavar="D", help="for training: cpu, cuda, cuda:N or mps (default: the fastest present)")
     add("--out", metavar="DIR", type=Path, help="a new or empty folder (default: a new one in runs/)")
-    add("--skip-bad", action="store_true", help="leave out files that cannot be used")
+    add_dataset_options(parser)
     return parser.parse_args(argv)
 
 
@@ -47,21 +50,25 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     if arguments.out:
         require_unused(arguments.out)
-    folder, val = arguments.dataset.resolve(), arguments.val and str(arguments.val.resolve())
-    dataset = prepare(RunOptions([str(folder)], val, skip_bad=arguments.skip_bad), Console())
+    folder, val = dataset_folder(arguments.dataset).resolve(), arguments.val and str(arguments.val.resolve())
+    options = RunOptions([str(folder)], val, skip_bad=arguments.skip_bad, unannotated=arguments.unannotated)
+    dataset = read_for_run(options, Console()).dataset
     if not dataset.names:
         raise UserError(f"{folder}: no picture has a box, so there is nothing to compare on")
     # Before any training, so that a mistyped name costs no time.
     given = {path: Detector(path) for path in arguments.model}
     matches = {path: match_classes(path, given[path].info.names, folder, dataset.names) for path in given}
 
-    archs = list(dict.fromkeys(arguments.arch or ([] if given else ARCHS)))
+    archs = list(dict.fromkeys(arguments.arch or ([] if given else FAMILIES)))
     samples, notes = pictures_to_score(dataset, bool(archs), list(given.values()))
-    if archs and not arguments.arch and crowded_pictures(dataset):
-        archs.remove("two-head")
-        notes.append("two-head is left out: it gives one box for a picture, and some of these pictures have several.")
-    if "yolov3-tiny" in archs:
-        notes.append("yolov3-tiny starts from scratch, and the other families from ImageNet.")
+    for family in map(FAMILIES.__getitem__, list(archs)):
+        if not arguments.arch and too_crowded(family, dataset):
+            archs.remove(family.name)
+            notes.append(f"{family.name} is left out: it gives one box for a picture, and some of these have several.")
+        elif not family.weights:
+            notes.append(f"{family.name} starts from scratch, and the other families from ImageNet.")
+        elif family.pastes:
+            notes.append(f"{family.name} also trains on cut-outs among backdrops, and the other families do not.")
     names = {path: "bundled" if path == BUNDLED_MODEL else str(path) for path in given}
     notes += [f"{names[path]}: {finding.text()}" for path, match in matches.items() for finding in match.findings]
     results = Results(f"Detectors compared on {folder.name}", notes)
@@ -119,7 +126,8 @@ def _finetune_arguments(arguments: argparse.Namespace) -> list[str | Path]:
     words = [arguments.dataset.resolve(), f"--minutes={arguments.minutes}"]
     words += [f"--val={arguments.val.resolve()}"] if arguments.val else []
     words += [f"--device={arguments.device}"] if arguments.device else []
-    return words + ["--skip-bad"] * arguments.skip_bad
+    words += [f"--unannotated={arguments.unannotated}"] if arguments.unannotated else []
+    return [*words, "--skip-bad"] if arguments.skip_bad else words
 
 
 if __name__ == "__main__":

@@ -6,22 +6,27 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from teachcam.dataset import add_dataset_options
+from teachcam.dataset.scan import dataset_folder
 from teachcam.errors import UserError, require_extra, run_command
-from teachcam.runs.events import Message
-from teachcam.runs.folder import ARCHS, DEFAULT_ARCH, Run, RunOptions, TwoHeadOptions, runs_in
+from teachcam.runs.events import Message, reporting_failure
+from teachcam.runs.families import DEFAULT_FAMILY, FAMILIES, FamilyOption
+from teachcam.runs.folder import Run, runs_in
+from teachcam.runs.options import RunOptions
 from teachcam.synthesis.cube.sample import write_sample
 from teachcam.system.command_line import count, positive
 from teachcam.system.files import claim_free_path, require_unused
 from teachcam.system.quit_signals import finishing_on_quit_signals
+from train.engine.backdrop_sources import offer_downloads
 from train.engine.console import Console
-from train.engine.prepare import prepare
+from train.engine.reading import read_for_run
 from train.families.pretrained import fetch_weights
 
 RUNS_FOLDER = Path("runs")
+SAMPLE_EPOCHS = 20  # enough for seeing the trainer work
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -30,78 +35,89 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("datasets", metavar="DATASET", type=Path, nargs="*", help="labelled folders; their classes merge by name")
     add("--val", metavar="DATASET", type=Path, help="validate on this folder, and not on a part of the data")
     add("--base", metavar="B", help="bundled (default), imagenet, or an Ultralytics checkpoint")
-    add("--arch", metavar="A", choices=ARCHS, default=DEFAULT_ARCH, help=f"the family: {', '.join(ARCHS)}")
+    add("--arch", metavar="A", choices=FAMILIES, default=DEFAULT_FAMILY.name, help=f"the family: {', '.join(FAMILIES)}")
+    add("--backdrops", metavar="DIR", type=Path, help="photographs of anything else, in place of the downloaded ones")
     add("--minutes", metavar="N", type=positive, help="time for the whole command (default: until it converges)")
     add("--epochs", metavar="N", type=count, help="passes over the training pictures")
     add("--device", metavar="D", help="cpu, cuda, cuda:N or mps (default: the fastest present)")
     add("--out", metavar="DIR", type=Path, help="a new or empty folder (default: a new one in runs/)")
     add("--resume", action="store_true", help="carry on the run in --out, or the latest unfinished one in runs/")
-    add("--skip-bad", action="store_true", help="leave out files that cannot be used")
+    add_dataset_options(parser)
     add("--monitor", action="store_true", help="serve live curves through TensorBoard on 127.0.0.1:9000")
     add("--events", action="store_true", help="for programs: print JSON lines, and stop when standard input closes")
-    add = parser.add_argument_group("for --arch two-head").add_argument
-    add("--box-loss", choices=("mse", "huber", "diou"), help="default: mse")
-    add("--box-weight", metavar="W", type=positive, help="of the box loss (default: 1)")
-    add("--class-weight", metavar="W", type=positive, help="of the class loss (default: 1)")
-    add("--unfreeze", action="store_const", const=True, help="also train VGG16's last block")
+    for family in FAMILIES.values():
+        group = parser.add_argument_group(f"for --arch {family.name}")
+        for option in family.options:
+            group.add_argument(option.flag, help=option.help, **_kind_of(option))
     arguments = parser.parse_args(argv)
-    if _two_head_options(arguments) and arguments.arch != "two-head" and not arguments.resume:
-        parser.error("--box-loss, --box-weight, --class-weight and --unfreeze are for --arch two-head")
-    if arguments.arch != DEFAULT_ARCH and arguments.base not in (None, "imagenet"):
-        parser.error(f"--arch {arguments.arch} takes no --base. For a checkpoint of that family, leave --arch out.")
-    arguments.base = arguments.base or ("bundled" if arguments.arch == DEFAULT_ARCH else "imagenet")
+    chosen = FAMILIES[arguments.arch]
+    for family in FAMILIES.values():
+        given = [option.flag for option in family.options if getattr(arguments, option.name) is not None]
+        if given and family is not chosen and not arguments.resume:
+            parser.error(f"{given[0]} is for --arch {family.name}")
+    if not chosen.takes_base and arguments.base not in (None, "imagenet"):
+        parser.error(f"--arch {chosen.name} takes no --base. For a checkpoint of that family, leave --arch out.")
+    arguments.base = arguments.base or ("bundled" if chosen.takes_base else "imagenet")
     return arguments
 
 
-def _two_head_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    given = {field.name: getattr(arguments, field.name) for field in fields(TwoHeadOptions)}
-    return {name: value for name, value in given.items() if value is not None}
+def _kind_of(option: FamilyOption) -> dict[str, Any]:
+    if option.choices:
+        return {"choices": option.choices}
+    return {"action": "store_const", "const": True} if option.default is False else {"type": positive, "metavar": "W"}
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     started = time.monotonic()
     arguments = parse(argv)
-    require_extra("train", "ultralytics", "Training")
-    with Console(as_json=arguments.events) as console:
+    with Console(as_json=arguments.events) as console, reporting_failure(console):
+        require_extra("train", "ultralytics", "Training")
         if arguments.resume:
-            run = _run_to_resume(arguments.out, [str(folder.resolve()) for folder in arguments.datasets])
+            run = _run_to_resume(arguments.out, [_absolute(folder) for folder in arguments.datasets])
             options = run.options()
             console(Message(f"Resuming {run.folder}, with the options that it was started with."))
-            dataset = prepare(options, console)
         else:
             if arguments.out:
                 require_unused(arguments.out)
-            folders = arguments.datasets or [_sample(console)]
-            options = _options(folders, arguments)
-            dataset = prepare(options, console)
+            options = _options(arguments.datasets or [_sample(console)], arguments)
+        data = read_for_run(options, console)
 
-        started += fetch_weights(options, console)
-        from train.engine.training_run import (
-            Session,  # only now, so that bad labels are reported without waiting for torch
-        )
+        before_downloads = time.monotonic()
+        offer_downloads(options, not arguments.events, console)
+        fetch_weights(options, console)
+        started += time.monotonic() - before_downloads
 
-        session = Session(options, dataset, console, arguments.device)
+        from train.engine.training_run import TrainingRun  # only now, so that bad labels need not wait for torch
+
+        training = TrainingRun(options, data, console, arguments.device, started)
         if not arguments.resume:
             run = Run(arguments.out or claim_free_path(RUNS_FOLDER / Path(options.datasets[0]).name, folder=True))
         if arguments.events:
-            threading.Thread(target=_stop_at_end_of_input, args=[session.stop], daemon=True).start()
-        with finishing_on_quit_signals(session.stop.set):
-            session.run(run, started, arguments.monitor)
+            threading.Thread(target=_stop_at_end_of_input, args=[training.stop], daemon=True).start()
+        with finishing_on_quit_signals(training.stop.set):
+            training.run(run, arguments.monitor)
+
+
+def _absolute(dataset: Path) -> str:
+    return str(dataset_folder(dataset).resolve())
 
 
 def _options(folders: list[Path], arguments: argparse.Namespace) -> RunOptions:
+    family = FAMILIES[arguments.arch]
     is_path = arguments.base not in ("bundled", "imagenet") and Path(arguments.base).is_file()
-    # 20 epochs are the two-head tutorial's, and enough for the sample, which is only for seeing the trainer work.
-    is_short = not arguments.minutes and (arguments.arch == "two-head" or not arguments.datasets)
+    usual_epochs = family.epochs if arguments.datasets else SAMPLE_EPOCHS
+    given = {option.name: getattr(arguments, option.name) for option in family.options}
     return RunOptions(
-        datasets=[str(folder.resolve()) for folder in folders],
-        val=arguments.val and str(arguments.val.resolve()),
+        datasets=[_absolute(folder) for folder in folders],
+        val=arguments.val and _absolute(arguments.val),
         base=str(Path(arguments.base).resolve()) if is_path else arguments.base,
         minutes=arguments.minutes,
-        epochs=arguments.epochs or (20 if is_short else None),
+        epochs=arguments.epochs or (None if arguments.minutes else usual_epochs),
         skip_bad=arguments.skip_bad,
-        arch=arguments.arch,
-        two_head=TwoHeadOptions(**_two_head_options(arguments)),
+        arch=family.name,
+        family_options={name: value for name, value in given.items() if value is not None},
+        backdrops=arguments.backdrops and str(arguments.backdrops.resolve()),
+        unannotated=arguments.unannotated,
     )
 
 

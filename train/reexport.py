@@ -5,24 +5,26 @@ import sys
 from pathlib import Path
 
 from teachcam.errors import UserError, run_command
-from train.engine.checkpoint import read_checkpoint
-from train.export.onnx_file import export
+from teachcam.runs.events import reporting_failure
+from teachcam.runs.families import family_named
+from train.engine.console import Console
+from train.export.checkpoint import read_checkpoint
+from train.families.learner import learner_type
+from train.families.nano.learner import Nano
+from train.families.yolo.learner import Recipe
 
 
 def reexport(checkpoint: Path, onnx: Path) -> None:
     model, info = read_checkpoint(checkpoint)
     if not isinstance(model, dict):
-        export(model, info, onnx)
+        Nano(model, info, str(checkpoint), Recipe()).export(info, onnx)
         return
-    from train.families.choose import NETWORKS
-    from train.families.classic_learner import export_baseline
-
     try:
-        network = NETWORKS[str(info.arch)](len(info.names))
+        network = learner_type(family_named(str(info.arch)))(len(info.names))
         network.load_state_dict(model)
-    except (KeyError, RuntimeError):
+    except (UserError, TypeError, RuntimeError):
         raise UserError(f"{checkpoint}: damaged, or from a newer teachcam") from None
-    export_baseline(network, info, onnx)
+    network.export(info, onnx)
 
 
 def main() -> None:
@@ -30,7 +32,8 @@ def main() -> None:
     parser.add_argument("checkpoint", type=Path)
     parser.add_argument("onnx", type=Path)
     arguments = parser.parse_args()
-    reexport(arguments.checkpoint, arguments.onnx)
+    with reporting_failure(Console(as_json=True)):
+        reexport(arguments.checkpoint, arguments.onnx)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from pathlib import Path
 from teachcam.errors import UserError
 from teachcam.labels.class_list import YAML_SUFFIXES
 from teachcam.pictures import PICTURE_SUFFIXES, is_litter, natural_key
-from teachcam.runs.folder import OPTIONS_FILE
+from teachcam.runs import OPTIONS_FILE
 
 MAX_FILES = 2_000_000
 MAX_DEPTH = 32

@@ -32,6 +32,10 @@ class Extra:
         return urlsplit(self.files[0].url).netloc
 
     @property
+    def offer(self) -> str:
+        return f"{self.purpose}: {self.megabytes} MB from {self.source}."
+
+    @property
     def folder(self) -> Path:
         return platformdirs.user_cache_path("teachcam", appauthor=False) / self.name
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import platformdirs
 
 from teachcam.errors import UserError, require_extra
+from teachcam.runs.events import Failed, from_line, unexplained_end
 from teachcam.system.processes import module_command
 
 
@@ -17,8 +18,8 @@ def exported(checkpoint: Path) -> Path:
     target = platformdirs.user_cache_path("teachcam", appauthor=False, ensure_exists=True) / f"{digest}.onnx"
     if not target.exists():
         command = module_command("train.reexport", checkpoint.absolute(), target)
-        child = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+        child = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", check=False)
         if child.returncode:
-            last_line = (child.stderr.strip().splitlines() or [f"{checkpoint}: the export failed"])[-1]
-            raise UserError(last_line.removeprefix("teachcam: "))
+            causes = (event.text for event in map(from_line, child.stdout.splitlines()) if isinstance(event, Failed))
+            raise UserError(next(causes, f"{checkpoint}: it was not exported. {unexplained_end(child.returncode)}"))
     return target

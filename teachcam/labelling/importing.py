@@ -8,7 +8,7 @@ from teachcam.labelling.workspace import Workspace
 from teachcam.pictures import PICTURE_SUFFIXES, VIDEO_SUFFIXES, files_under, is_still, passed_over
 from teachcam.system.progress import ShowProgress
 
-_LABEL_SUFFIXES = frozenset({".xml", ".txt", ".csv", ".json"})
+_LABEL_SUFFIXES = frozenset({".xml", ".txt", ".csv", ".tsv", ".json", ".labels"})
 
 
 def holds_labels(folder: Path) -> bool:

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from teachcam.runs.folder import OPTIONS_FILE
+from teachcam.runs import OPTIONS_FILE
 
 
 def _suffixes(words: str) -> frozenset[str]:

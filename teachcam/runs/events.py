@@ -1,7 +1,12 @@
 """What a training run reports as it goes. `finetune --events` prints each as a line of JSON."""
 
 import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from typing import get_args
+
+from teachcam.errors import UserError, describe
 
 
 @dataclass(frozen=True)
@@ -32,8 +37,13 @@ class Finished:
     run: str
 
 
-Event = Message | Progress | Validated | Finished
-_KINDS = {kind.__name__.lower(): kind for kind in (Message, Progress, Validated, Finished)}
+@dataclass(frozen=True)
+class Failed:
+    text: str
+
+
+Event = Message | Progress | Validated | Finished | Failed
+_KINDS = {kind.__name__.lower(): kind for kind in get_args(Event)}
 
 
 def to_line(event: Event) -> str:
@@ -47,3 +57,19 @@ def from_line(line: str) -> Event:
         return _KINDS[fields.pop("event")](**fields)
     except (ValueError, KeyError, TypeError, AttributeError):
         return Message(line)
+
+
+@contextmanager
+def reporting_failure(report: Callable[[Event], None]) -> Iterator[None]:
+    """Around the work of a child process, so that its parent need not read its printed text."""
+    try:
+        yield
+    except Exception as error:
+        is_expected = isinstance(error, UserError | OSError | MemoryError)
+        report(Failed(describe(error) if is_expected else f"{type(error).__name__}: {describe(error)}"))
+        raise
+
+
+def unexplained_end(status: int) -> str:
+    """For a trainer that reported neither end. Windows tells a killed process from a failed one by nothing else."""
+    return f"The trainer was killed or crashed (status {status}). It may have run out of memory."

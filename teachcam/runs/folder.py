@@ -1,41 +1,21 @@
 """A training run's folder, which the trainer writes and the app reads."""
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from teachcam.errors import UserError
+from teachcam.runs import OPTIONS_FILE
+from teachcam.runs.options import RunOptions
+from teachcam.runs.results import RunResults
 from teachcam.system.files import write_atomically
 
-FORMAT_VERSION = 1
-OPTIONS_FILE = "run.json"
+FORMAT_VERSION = 2
 STATE_FILE = "resume.pt"
 FEATURE_FILES = "resume-{part}-{start}.pt"
-DEFAULT_ARCH = "nano"
-ARCHS = (DEFAULT_ARCH, "two-head", "ssd", "faster-rcnn", "yolov3-tiny")
-
-
-@dataclass(frozen=True)
-class TwoHeadOptions:
-    box_loss: str = "mse"
-    box_weight: float = 1.0
-    class_weight: float = 1.0
-    unfreeze: bool = False
-
-
-@dataclass(frozen=True)
-class RunOptions:
-    """What the run was asked to do. Paths are absolute."""
-
-    datasets: list[str]
-    val: str | None = None
-    base: str = "bundled"
-    minutes: float | None = None
-    epochs: int | None = None
-    skip_bad: bool = False
-    arch: str = DEFAULT_ARCH
-    two_head: TwoHeadOptions = TwoHeadOptions()
 
 
 @dataclass(frozen=True)
@@ -66,7 +46,7 @@ class Run:
     @property
     def can_be_a_base(self) -> bool:
         try:
-            return self.options().arch in (DEFAULT_ARCH, "yolov3-tiny")
+            return self.options().family.is_yolo
         except (UserError, OSError):
             return False
 
@@ -75,21 +55,57 @@ class Run:
         return [*self.folder.glob(STATE_FILE), *self.folder.glob(FEATURE_FILES.format(part="*", start="*"))]
 
     def save_options(self, options: RunOptions) -> None:
-        content = {"format_version": FORMAT_VERSION, "options": asdict(options)}
+        content = {"format_version": FORMAT_VERSION, "folder": str(self.folder.resolve()), "options": asdict(options)}
         write_atomically(self.folder / OPTIONS_FILE, json.dumps(content, indent=2))
 
     def options(self) -> RunOptions:
+        options, moved = self._read_options()
+        return replace(
+            options,
+            datasets=[moved(folder) for folder in options.datasets],
+            val=options.val and moved(options.val),
+            base=moved(options.base),
+            backdrops=options.backdrops and moved(options.backdrops),
+        )
+
+    def results(self) -> RunResults:
+        try:
+            results = RunResults.from_json(json.loads(self.metrics_file.read_bytes()))
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise UserError(f"{self.metrics_file}: damaged, or from a newer teachcam") from None
+        moved = self._read_options()[1]
+        return replace(results, mistakes=[replace(m, picture=Path(moved(str(m.picture)))) for m in results.mistakes])
+
+    def _read_options(self) -> tuple[RunOptions, Callable[[str], str]]:
+        """As they were saved, with a function that says where a saved path is now."""
         try:
             content = json.loads((self.folder / OPTIONS_FILE).read_bytes())
             if content["format_version"] > FORMAT_VERSION:
                 raise ValueError
-            saved = content["options"]
-            return RunOptions(**saved | {"two_head": TwoHeadOptions(**saved.get("two_head", {}))})
-        except (ValueError, KeyError, TypeError, AttributeError):
+            if content["format_version"] == 1:
+                content = _from_version_1(content, self.folder.resolve())
+            options = RunOptions(**content["options"])
+            return options, partial(_moved, Path(content["folder"]), self.folder.resolve(), options.datasets)
+        except (ValueError, LookupError, TypeError, AttributeError):
             raise UserError(f"{self.folder / OPTIONS_FILE}: damaged, or from a newer teachcam") from None
 
-    def metrics(self) -> dict[str, Any]:
-        return json.loads(self.metrics_file.read_bytes())
+
+def _from_version_1(content: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """It kept two-head's options for every family, and not its own place. The window's runs lie in their dataset."""
+    options = dict(content["options"])
+    two_head = options.pop("two_head", {})
+    options["family_options"] = two_head if options.get("arch") == "two-head" else {}
+    return {"folder": Path(options["datasets"][0], "runs", folder.name), "options": options}
+
+
+def _moved(run_then: Path, run_now: Path, datasets: list[str], saved: str) -> str:
+    """A dataset that has been renamed took the runs inside it along."""
+    for root in map(Path, datasets):
+        if run_then.is_relative_to(root) and Path(saved).is_relative_to(root) and not root.exists():
+            inside = run_then.relative_to(root).parts
+            if inside and run_now.parts[-len(inside) :] == inside:
+                return str(run_now.parents[len(inside) - 1] / Path(saved).relative_to(root))
+    return saved
 
 
 def runs_in(folder: Path) -> list[Run]:

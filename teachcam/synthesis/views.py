@@ -6,7 +6,7 @@ A CPU's time goes by the pixel, so a view is only as large as the dataset's obje
 import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import cv2
 import numpy as np
@@ -17,6 +17,7 @@ from teachcam.pictures import read_picture
 from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.camera_faults import degrade
 
+T = TypeVar("T")
 Labelled = tuple[np.ndarray, Boxes]
 
 SMALLEST_VIEW = 224
@@ -32,6 +33,9 @@ class Views(Protocol):
 
     def batch(self, count: int, schedule: Schedule) -> list[Labelled]:
         """Views of one size, for a run that has come as far as `schedule` says."""
+
+    def note_false_alarm(self, view: Labelled, box: np.ndarray) -> None:
+        """The model saw an object in this part of a view, where there is none."""
 
 
 class LabelledFiles:
@@ -106,6 +110,14 @@ def random_stretch(rng: np.random.Generator) -> np.ndarray:
     return np.array([ratio, 1 / ratio]) ** 0.5
 
 
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def any_of(choices: Sequence[T], rng: np.random.Generator) -> T:
+    return choices[int(rng.integers(len(choices)))]
+
+
 def mirror(view: Labelled) -> Labelled:
     return cv2.flip(view[0], 1), view[1].mirrored(view[0].shape[1])
 
@@ -126,7 +138,7 @@ class DatasetViews:
         self._early_zoom = min(1.0, SMALLEST_VIEW / needed)
         self._small_objects = np.median(box_sides) * self._early_zoom < SMALLEST_VIEW / 2
         # Classes may be each other's mirror images: arrows, letters, left and right hands.
-        self._may_mirror = len(files.boxes[0].names) == 1
+        self.may_mirror = len(files.boxes[0].names) == 1
 
     def __len__(self) -> int:
         return len(self.files)
@@ -138,13 +150,16 @@ class DatasetViews:
         # Small views are all border. Some whole ones teach the network what the middle of a frame is like.
         if side < INPUT_SIZE and self._rng.random() < (0.3 if is_full_scale else 0.06):
             count, side, zoom = count // 2, INPUT_SIZE, 1.0
-        return [self._view(side, zoom) for _ in range(count)]
+        return [self.view(side, zoom) for _ in range(count)]
+
+    def note_false_alarm(self, view: Labelled, box: np.ndarray) -> None:
+        """These pictures all come round again anyway."""
 
     def whole(self, count: int) -> list[Labelled]:
         """Views as large as the letterbox's, for a network that takes no others."""
-        return [self._view(INPUT_SIZE, 1.0) for _ in range(count)]
+        return [self.view(INPUT_SIZE, 1.0) for _ in range(count)]
 
-    def _view(self, side: int, zoom: float) -> Labelled:
+    def view(self, side: int, zoom: float) -> Labelled:
         if self._small_objects and self._rng.random() < 0.4:
             return side_by_side(self._window(side // 2, side, 0.8 * zoom), self._window(side // 2, side, 0.8 * zoom))
         return self._window(side, side, zoom)
@@ -155,4 +170,4 @@ class DatasetViews:
         zoom *= np.exp(rng.triangular(-0.8, 0, 0.5)) * INPUT_SIZE / max(source[0].shape)
         picture, boxes = window(source, (width, height), zoom * random_stretch(rng), random_focus(source, rng), rng)
         view = degrade(picture, rng, harsh=0.1), boxes
-        return mirror(view) if self._may_mirror and rng.random() < 0.5 else view
+        return mirror(view) if self.may_mirror and rng.random() < 0.5 else view

@@ -5,16 +5,19 @@ import time
 import cv2
 import numpy as np
 import psutil
+import pytest
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QApplication, QLineEdit
+from PySide6.QtWidgets import QApplication, QLineEdit, QMessageBox
 
 from app.pages.label.suggestion_grid import SuggestionGrid
 from teachcam.boxes import pairwise_iou
+from teachcam.dataset.picture_list import read_list
+from teachcam.downloads.extras import BACKDROPS, SEGMENTER, Extra
 from teachcam.labelling.entry import State
 from teachcam.live.frames import Frame
 from teachcam.live.sources.base import Source
 from teachcam.synthesis.cube.scenes import random_room
-from tests.support import CUBE, blotches, click, drag, idle, put_labelled, until
+from tests.support import CUBE, blotches, click, drag, idle, metrics_of, put_labelled, until
 
 Key = Qt.Key
 DARTBOARD = (30, 30, 220)
@@ -47,7 +50,30 @@ def true_box(picture):
     return x, y, x + width, y + height
 
 
-def test_capture_label_train_review_and_correct(window, qtbot):
+@pytest.fixture
+def no_downloads():
+    for extra in (BACKDROPS, SEGMENTER):
+        extra.decline()
+
+
+def test_start_asks_once_about_the_downloads(window, qtbot, tmp_path, monkeypatch):
+    train, started = window.train_page, []
+    monkeypatch.setattr(train.trainer, "start", lambda *words: started.append(words))
+    monkeypatch.setattr(Extra, "fetch", lambda *_: pytest.fail("it was declined"))
+    put_labelled(tmp_path / "0.jpg", [CUBE], blotches(0))
+    window.dataset.open(tmp_path)
+    idle(qtbot, window)
+    click(qtbot, window.tabs["train"])
+    train.choices.device.setCurrentText("The CPU")
+    click(qtbot, train.start)
+    question = train.findChild(QMessageBox)
+    assert f"{BACKDROPS.megabytes} MB" in question.text() and not started
+    click(qtbot, question.button(QMessageBox.StandardButton.No))
+    click(qtbot, train.start)
+    assert len(started) == 2 and "--device cpu" in " ".join(map(str, started[0])) and train.download.isVisible()
+
+
+def test_capture_label_train_review_and_correct(window, qtbot, no_downloads):
     live, capture, label, train = window.live, window.capture_page, window.label_page, window.train_page
     click(qtbot, window.tabs["capture"])
 
@@ -106,6 +132,7 @@ def test_capture_label_train_review_and_correct(window, qtbot):
     click(qtbot, label.next)
     until(qtbot, lambda: "dartboard: " in train.log.toPlainText())
     train_until(lambda: any(score > 0.8 for _, score in train.accuracy.points["mAP50"]))
+    assert "may not travel" in train.verdict.headline.text() and not train.log.isVisible()
     live.show_source(Room(7))
     click(qtbot, train.make_live)
     until(qtbot, lambda: live.result and live.result.boxes.labels == ["dartboard"])
@@ -115,14 +142,14 @@ def test_capture_label_train_review_and_correct(window, qtbot):
     assert workspace.entries[-1].picture.name == "wrong-0001.jpg" and workspace.entries[-1].state is State.SUGGESTED
 
     # A wrong label on a held-out picture must show up in the next review, and lead to the editor.
-    held_out = (train.models.chosen.folder / "split" / "val.txt").read_text().splitlines()
-    spoiled = next(entry for entry in workspace.entries if str(entry.picture) in held_out and entry.boxes)
+    held_out = [path.resolve() for path in read_list(train.models.chosen.folder / "split" / "val.txt")]
+    spoiled = next(entry for entry in workspace.entries if entry.picture in held_out and entry.boxes)
     click(qtbot, window.tabs["label"])
     label.editor.show_picture(spoiled.picture)
     drag(qtbot, canvas, (2, 2), (25, 25))
     click(qtbot, window.tabs["train"])
     train_until(lambda: train.loss.points["Loss"])
-    metrics = train.models.chosen.metrics()
+    metrics = metrics_of(train.models.chosen)
     assert len(train.models.runs) == 2 and metrics["base"]["pictures"] == metrics["pictures"]
     assert metrics["base"]["pictures_trained_on"] == metrics["pictures_trained_on"] == 0
     click(qtbot, train.review)
@@ -134,7 +161,7 @@ def test_capture_label_train_review_and_correct(window, qtbot):
     assert label.isVisible() and label.editor.document.entry is spoiled
 
 
-def test_the_window_survives_the_trainers_failure_and_leaves_no_orphan(window, qtbot, tmp_path):
+def test_the_window_survives_the_trainers_failure_and_leaves_no_orphan(window, qtbot, tmp_path, no_downloads):
     train = window.train_page
     put_labelled(tmp_path / "0.jpg", [CUBE], blotches(0))
     (tmp_path / "0.xml").write_text("<annotation><obj")

@@ -100,7 +100,7 @@ class _Trap:
 def test_a_checkpoint_cannot_run_code(tmp_path):
     import torch
 
-    from train.engine.checkpoint import load_checkpoint
+    from train.export.checkpoint import load_checkpoint
 
     torch.save({"model": _Trap()}, tmp_path / "trap.pt")
     with pytest.raises(UserError, match=r"trap\.pt"):

@@ -4,8 +4,9 @@ import torch
 from torch.nn import functional
 from ultralytics.cfg import get_cfg
 
-from train.engine.bases import load_base
-from train.families.nano.fast_layers import Depthwise, fold, set_half_precision
+from train.families.nano.bases import load_base
+from train.families.nano.fast_layers import Depthwise, fold
+from train.families.nano.learner import in_float32
 
 
 @pytest.mark.parametrize("size", [(6, 6), (7, 10), (12, 5), (1, 2)])
@@ -37,16 +38,17 @@ def test_the_shortcuts_keep_the_loss_and_the_direction_of_a_step(is_half, loss_e
         "batch_idx": torch.tensor([0.0, 1.0]),
     }
 
-    def step():
+    def step(is_half):
         model.zero_grad()
-        loss = model(batch)[0].sum()
+        with torch.autocast("cpu", torch.bfloat16, enabled=is_half):
+            raw = model(batch["img"])
+        loss = model.loss(batch, in_float32(raw))[0].sum()
         loss.backward()
         return loss.item(), torch.cat([p.grad.flatten() for p in model.parameters() if p.grad is not None]).numpy()
 
-    plain_loss, plain = step()
+    plain_loss, plain = step(False)
     fold(model, None)
-    set_half_precision(model, is_half)
-    loss, gradient = step()
+    loss, gradient = step(is_half)
 
     assert loss == pytest.approx(plain_loss, rel=loss_error)
     assert gradient @ plain / np.linalg.norm(gradient) / np.linalg.norm(plain) > least_cosine

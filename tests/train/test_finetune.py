@@ -5,6 +5,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
+import torch
 
 from app import detect
 from teachcam import Detector, UserError
@@ -13,11 +14,13 @@ from teachcam.runs.events import Finished, Progress, from_line
 from teachcam.runs.folder import Run
 from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.cube.sample import write_sample
-from tests.support import CUBE, TEACHCAM, contents, json_lines, put, put_labelled, wait_for
+from tests.support import CUBE, TEACHCAM, contents, cube_frames, json_lines, metrics_of, put, put_labelled, wait_for
 from train import evaluate, finetune
-from train.engine.bases import load_base
+from train.export.checkpoint import load_checkpoint
 from train.export.onnx_file import check_agreement
+from train.families.nano.bases import load_base
 from train.families.nano.network import build_nano
+from train.families.yolo.export import export_yolo
 
 
 @pytest.fixture(scope="module")
@@ -33,23 +36,27 @@ def sample(tmp_path_factory):
 def test_a_run_learns_and_leaves_all_that_it_promises(sample, capsys):
     before, run = contents(sample), Run(Path("it's mine"))
     finetune.main([str(sample), "--epochs", "25", "--out", str(run.folder)])
-    printed, metrics, model = capsys.readouterr().out, run.metrics(), Detector(run.model)
+    printed, metrics, model = capsys.readouterr().out, metrics_of(run), Detector(run.model)
     assert metrics["map50"] > 0.7
     assert all(word in printed for word in ("mAP50-95", "precision", "recall", "mean IoU", "teachcam --model"))
     assert (model.info.names, model.conf) == (("Würfel",), metrics["threshold"])
     assert "Training loss" in run.report.read_text(encoding="utf-8")
+    assert "Unrelated photos with a box: not measured" in printed and "may not travel" in run.results().verdict.headline
     assert contents(sample) == before and not run.is_unfinished
 
     digests = {str(item.path): item.facts.digest for item in read_dataset(sample).samples}
     for part in ("train", "val"):
         assert detect.main([str(run.folder / "split" / f"{part}.txt"), "--jsonl", "out.jsonl"]) == 0
-        seen = {digests[line["source"]] in model.info.trained_on for line in json_lines(Path("out.jsonl"))}
+        seen = {
+            digests[str(Path(line["source"]).resolve())] in model.info.trained_on
+            for line in json_lines(Path("out.jsonl"))
+        }
         assert seen == {part == "train"}
     evaluate.main([str(run.model), str(sample)])
     assert "so the score is optimistic" in capsys.readouterr().out
 
     finetune.main([str(sample), "--epochs", "1", "--base", str(run.checkpoint), "--out", "again"])
-    again = Run(Path("again")).metrics()
+    again = metrics_of(Run(Path("again")))
     assert (again["base"]["map50"], again["pictures_trained_on"]) == (pytest.approx(metrics["map50"]), 0)
     with pytest.raises(UserError, match="never overwritten"):
         finetune.main([str(sample), "--out", str(run.folder)])
@@ -65,8 +72,8 @@ def test_a_stock_checkpoint_as_base(name, stock_checkpoint, tmp_path):
 
 def test_the_bundled_base_is_the_cube_detector_only_for_data_with_its_class():
     cubes, general = load_base("bundled", ["mug", "rubix cube"]), load_base("bundled", ["mug"])
-    assert cubes.info.trained_on == Detector().info.trained_on and not general.info.trained_on
-    assert general.info.names == ("mug",) and general.as_it_was is None
+    assert cubes.info.trained_on == Detector().info.trained_on != general.info.trained_on
+    assert general.info.names == ("mug",) and general.detector is None
 
 
 def test_ctrl_c_keeps_a_model_and_resume_carries_on_after_a_kill(sample):
@@ -104,6 +111,7 @@ def test_ctrl_c_keeps_a_model_and_resume_carries_on_after_a_kill(sample):
         (["--device", "cuda:99"], "not on this machine"),
         (["--resume"], "no unfinished run"),
         (["--val", "nowhere"], "no such folder"),
+        (["--backdrops", "nowhere"], "no such folder"),
     ],
 )
 def test_refusals_leave_no_run_behind(arguments, cause, sample):
@@ -115,7 +123,6 @@ def test_refusals_leave_no_run_behind(arguments, cause, sample):
 
 def test_an_export_that_differs_from_its_checkpoint_is_refused():
     from teachcam.inference.model_info import BUNDLED_MODEL
-    from tests.support import cube_frames
 
     with pytest.raises(UserError, match="other results"):
         check_agreement(build_nano(["other"], pretrained=False), BUNDLED_MODEL, cube_frames(1)[0])
@@ -133,3 +140,12 @@ def test_the_schedule_ends_at_either_limit_and_shortens_only_when_open():
     assert open_ended.progress == 0.05
     open_ended.shorten_if_converged([0.3, 0.8, 0.8, 0.79, 0.8, 0.8])
     assert open_ended.progress == 0.5
+
+
+def test_an_export_in_rows_whose_boxes_differ_is_refused(stock_checkpoint):
+    model, info = load_checkpoint(stock_checkpoint("yolov10n"))
+    export_yolo(model, info, Path("rows.onnx"), None)
+    assert info.output_as_rows
+    model.register_forward_hook(lambda _, __, output: output[0] + torch.tensor([9.0, 0, 9, 0, 0, 0]))
+    with pytest.raises(UserError, match="other results"):
+        check_agreement(model, Path("rows.onnx"), cube_frames(1)[0])

@@ -25,7 +25,7 @@ class Scores:
     precision: float
     recall: float
     mean_iou: float
-    false_alarms: int  # boxes drawn on pictures with no object
+    false_alarms: int | None  # boxes drawn on pictures with no object; None if there are no such pictures
 
 
 @dataclass(frozen=True)
@@ -110,8 +110,11 @@ class Evaluation:
             precision=hits / max(int(drawn.sum()), 1),
             recall=hits / max(boxes, 1),
             mean_iou=float(self._ious[drawn].sum()) / max(boxes, 1),
-            false_alarms=int(self._on_negative[drawn].sum()),
+            false_alarms=int(self._on_negative[drawn].sum()) if any(not len(t) for t, _ in self.pairs) else None,
         )
+
+    def recall(self, threshold: float) -> float:
+        return int(self._hits[self._scores > threshold, 0].sum()) / max(len(self._true_classes), 1)
 
     def best_threshold(self) -> float:
         """The middle of the thresholds whose F1 is within 1% of the best: steadier than the peak on a small set."""

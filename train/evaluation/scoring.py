@@ -6,7 +6,9 @@ from typing import Any
 
 from teachcam import Boxes, Detector
 from teachcam.dataset import Finding, Sample
+from teachcam.dataset.class_match import class_key
 from teachcam.pictures import read_picture
+from teachcam.runs.families import FAMILIES
 from teachcam.system.progress import progress_bar
 from train.evaluation.metrics import LOWEST_SCORE, Evaluation, Scores, SingleBoxScores, mistakes, single_box_scores
 
@@ -106,12 +108,19 @@ class Scored:
             lines.append(f"    {self.single_box.text()}")
         if self.negatives:
             lines.append(f"    {rows[0][1].false_alarms} false alarms on {self.negatives} pictures with no object")
+        else:
+            lines.append("    False alarms: not measured, as every picture has an object")
         return "\n".join([*lines, *(finding.text() for finding in self.findings)])
 
 
 def score(title: str, detector: Detector, samples: Sequence[Sample], aliases: dict[str, str] | None = None) -> Scored:
     """Classes match by name. `aliases` gives the samples' name for a class that the model spells another way."""
-    own = [(aliases or {}).get(name, name) for name in detector.info.names]
+    spelling = {class_key(name): name for name in samples[0].boxes.names}
+    known = detector.info.names
+    aliases = aliases or {
+        name: spelling.get(class_key(name), name) for name in known if name not in samples[0].boxes.names
+    }
+    own = [aliases.get(name, name) for name in known]
     names = tuple(dict.fromkeys([*samples[0].boxes.names, *own]))
     pairs = []
     for sample in progress_bar(samples, len(samples), "Scoring"):
@@ -119,5 +128,6 @@ def score(title: str, detector: Detector, samples: Sequence[Sample], aliases: di
         pairs.append((Boxes.of(sample.boxes, names), Boxes.of(replace(found, names=tuple(own)), names)))
     seen = tuple(sample.facts.digest in detector.info.trained_on for sample in samples)
     sizes = [(sample.facts.width, sample.facts.height) for sample in samples]
-    single_box = single_box_scores(pairs, sizes) if detector.info.arch == "two-head" else None
+    family = FAMILIES.get(detector.info.arch or "")
+    single_box = single_box_scores(pairs, sizes) if family and family.gives_one_box else None
     return Scored(title, samples, Evaluation(pairs), detector.conf, seen, single_box)

@@ -1,6 +1,5 @@
-"""Exporting a checkpoint to ONNX, and checking that the two agree."""
+"""Exporting a network to ONNX, and checking that the two agree."""
 
-import copy
 import io
 import warnings
 from pathlib import Path
@@ -9,8 +8,6 @@ import numpy as np
 import onnx
 import torch
 from torch import nn
-from ultralytics.nn.modules import C2f
-from ultralytics.nn.tasks import DetectionModel
 
 from teachcam.errors import UserError
 from teachcam.inference.letterbox import Letterbox
@@ -18,25 +15,10 @@ from teachcam.inference.model_info import ModelInfo
 from teachcam.inference.onnx_network import OnnxNetwork
 from teachcam.synthesis.cube.scenes import DemoScene
 from teachcam.system.files import replacing
-from train.evaluation.torch_network import TorchNetwork
-from train.families.nano.export_head import ExportHead
-from train.families.nano.network import is_nano
+from train.export.torch_network import TorchNetwork
 
 SCORE_TOLERANCE = 0.005
 EDGE_TOLERANCE = 0.5  # pixels
-
-
-def export(model: DetectionModel, info: ModelInfo, path: Path, probe: np.ndarray | None = None) -> None:
-    fused = copy.deepcopy(model).cpu().eval().to(memory_format=torch.contiguous_format).fuse(verbose=False)
-    vars(fused.model[-1]).update(export=True, dynamic=True, format="onnx")
-    if is_nano(fused):
-        fused.model[-1] = ExportHead(fused.model[-1])
-    for module in fused.modules():
-        if isinstance(module, C2f):
-            module.forward = module.forward_split
-    # Ultralytics skips the padding only for a model whose batch size is open too.
-    open_axes = {"images": {0: "batch", 2: "height", 3: "width"}, "output0": {0: "batch", 2: "anchors"}}
-    write_onnx(fused, open_axes, info, path, model, probe)
 
 
 def write_onnx(
@@ -78,18 +60,24 @@ def restamp(path: Path, info: ModelInfo) -> None:
 
 
 def check_agreement(model: nn.Module, path: Path, probe: np.ndarray, in_order: bool = True) -> None:
-    exported = OnnxNetwork(path)
+    exported = OnnxNetwork(path, cpu_only=True)  # an accelerator's own rounding is no fault of the export
     info = exported.info
     blob = Letterbox.fit((probe.shape[1], probe.shape[0]), (info.size, info.size), info.stride).blob(probe)
     expected, actual = TorchNetwork(model, info)(blob), exported(blob)
-    if info.output_as_rows:  # rows with near-equal scores come in any order
+    if info.output_as_rows:  # rows with near-equal scores come in any order, and may differ at the list's end
         agrees = np.allclose(np.sort(expected[:, 4]), np.sort(actual[:, 4]), atol=SCORE_TOLERANCE)
-    elif not in_order:  # near ties between proposals can also change which are kept, so most must have a twin
-        gaps = np.abs(expected[:, :, None] - actual[:, None])
-        twins = (gaps[:4].max(axis=0) <= EDGE_TOLERANCE) & (gaps[4:].max(axis=0) <= SCORE_TOLERANCE)
-        agrees = bool(twins.any(axis=1).mean() > 0.5)
+        agrees &= _most_have_a_twin(expected.T, actual.T)
+    elif not in_order:  # near ties between proposals can change which are kept
+        agrees = _most_have_a_twin(expected, actual)
     else:
         agrees = np.allclose(expected[4:], actual[4:], atol=SCORE_TOLERANCE)
         agrees &= np.allclose(expected[:4], actual[:4], atol=EDGE_TOLERANCE)
     if not agrees:
         raise UserError("the ONNX export gives other results than the checkpoint, so it was not kept")
+
+
+def _most_have_a_twin(expected: np.ndarray, actual: np.ndarray) -> bool:
+    """Each has a column for a box: four edges or sizes, and then its scores or class."""
+    gaps = np.abs(expected[:, :, None] - actual[:, None])
+    twins = (gaps[:4].max(axis=0) <= EDGE_TOLERANCE) & (gaps[4:].max(axis=0) <= SCORE_TOLERANCE)
+    return bool(twins.any(axis=1).mean() > 0.5)

@@ -1,17 +1,11 @@
-"""The ImageNet weights that runs start from. All are timm's, so that they come from one host."""
+"""Downloading the ImageNet weights that runs start from. All are timm's, so that they come from one host."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from teachcam.errors import UserError
 from teachcam.runs.events import Event, Message
-from teachcam.runs.folder import DEFAULT_ARCH, RunOptions
-
-MOBILENET_V4 = "mobilenetv4_conv_small.e2400_r224_in1k"
-MOBILENET_V3 = "mobilenetv3_large_100.ra_in1k"
-VGG16 = "vgg16.tv_in1k"
-_BACKBONES = {DEFAULT_ARCH: MOBILENET_V4, "two-head": VGG16, "ssd": MOBILENET_V3, "faster-rcnn": MOBILENET_V3}
+from teachcam.runs.options import RunOptions
 
 
 @contextmanager
@@ -25,15 +19,13 @@ def downloading(name: str) -> Iterator[None]:
         ) from None
 
 
-def fetch_weights(options: RunOptions, report: Callable[[Event], None]) -> float:
-    """Download what the run needs and lacks, and return the seconds taken, which `--minutes` does not count."""
-    if options.base != "imagenet" or options.arch not in _BACKBONES:
-        return 0
+def fetch_weights(options: RunOptions, report: Callable[[Event], None]) -> None:
+    """Download what the run needs and lacks."""
+    if options.base != "imagenet" or not (name := options.family.weights):
+        return
     import huggingface_hub
 
-    name, started = _BACKBONES[options.arch], time.monotonic()
     if not isinstance(huggingface_hub.try_to_load_from_cache(f"timm/{name}", "model.safetensors"), str):
         report(Message(f"Downloading timm/{name} from huggingface.co, once."))
         with downloading(name):
             huggingface_hub.hf_hub_download(f"timm/{name}", "model.safetensors")
-    return time.monotonic() - started

@@ -1,8 +1,6 @@
 """The Review page: where a model went wrong on pictures that it did not train on."""
 
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any
 
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QListWidget, QWidget
@@ -10,11 +8,11 @@ from PySide6.QtWidgets import QListWidget, QWidget
 from app.state.app_state import AppState
 from app.widgets.controls import Panel, button, label, row
 from app.widgets.picture_view import Mark, PictureView
-from teachcam.boxes import Box
 from teachcam.drawing import FOUND_COLOUR, TRUTH_COLOUR
-from teachcam.errors import UserError
+from teachcam.errors import UserError, describe
 from teachcam.pictures import read_picture
 from teachcam.runs.folder import Run
+from teachcam.runs.results import WrongPicture
 
 ADVICE = "If the label is wrong, fix it. If the model is, capture more pictures like this one. Then train again."
 
@@ -25,7 +23,7 @@ class ReviewPage(QWidget):
         dataset = state.dataset
         self._dataset = state.dataset
         self._chosen_run = chosen_run
-        self._mistakes: list[dict[str, Any]] = []
+        self._mistakes: list[WrongPicture] = []
         self.view, self.summary, self.list = PictureView(), label(), QListWidget()
         self.list.currentRowChanged.connect(self._show_mistake)
         self.list.itemActivated.connect(self._fix)
@@ -44,33 +42,32 @@ class ReviewPage(QWidget):
         if run:
             try:
                 self._read(run)
-            except (OSError, ValueError, KeyError, TypeError):
-                self.view.placeholder = f"{run.metrics_file} cannot be read."
+            except (OSError, UserError) as error:
+                self.view.placeholder = describe(error)
         self.view.show_picture(None)
         self.list.setCurrentRow(shown if 0 <= shown < self.list.count() else 0)
         self.fix.setEnabled(bool(self._mistakes))
 
     def _read(self, run: Run) -> None:
-        metrics = run.metrics()
-        mistakes = sorted(metrics["mistakes"], key=lambda item: -len(item["missed"]) - len(item["false"]))
-        self.summary.setText(f"{run.folder.name} got {len(mistakes)} of {metrics['pictures']} held-out pictures wrong.")
+        results = run.results()
+        mistakes = results.mistakes
+        self.summary.setText(f"{run.folder.name} got {len(mistakes)} of {results.pictures} held-out pictures wrong.")
         self.view.placeholder = "It made no mistakes on the held-out pictures."
         self._mistakes = mistakes
         for item in mistakes:
-            kinds = ", ".join(f"{len(item[kind])} {kind}" for kind in ("missed", "false") if item[kind])
-            self.list.addItem(f"{Path(item['picture']).name}: {kinds}")
+            kinds = ", ".join(
+                f"{len(boxes)} {kind}" for kind, boxes in (("missed", item.missed), ("false", item.false)) if boxes
+            )
+            self.list.addItem(f"{item.picture.name}: {kinds}")
 
     def _show_mistake(self, index: int) -> None:
         if index < 0:
             return
         item = self._mistakes[index]
-        marks = [Mark(Box(box["label"], box["box"]), TRUTH_COLOUR, f"missed: {box['label']}") for box in item["missed"]]
-        marks += [
-            Mark(Box(box["label"], box["box"]), FOUND_COLOUR, f"false: {box['label']} {box['score']:.0%}")
-            for box in item["false"]
-        ]
+        marks = [Mark(box, TRUTH_COLOUR, f"missed: {box.label}") for box in item.missed]
+        marks += [Mark(box, FOUND_COLOUR, f"false: {box.label} {box.score:.0%}") for box in item.false]
         try:
-            self.view.show_picture(read_picture(Path(item["picture"])), marks)
+            self.view.show_picture(read_picture(item.picture), marks)
         except UserError as error:
             self.view.placeholder = str(error)
             self.view.show_picture(None)
@@ -78,4 +75,4 @@ class ReviewPage(QWidget):
     def _fix(self) -> None:
         if self._mistakes:
             self._dataset.page_wanted.emit("label")
-            self._dataset.picture_wanted.emit(Path(self._mistakes[self.list.currentRow()]["picture"]))
+            self._dataset.picture_wanted.emit(self._mistakes[self.list.currentRow()].picture)

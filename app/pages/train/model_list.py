@@ -2,10 +2,12 @@
 
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
+from teachcam.errors import UserError
 from teachcam.labelling.workspace import Workspace
 from teachcam.runs.folder import Run, runs_in
+from teachcam.runs.results import RunResults
 
-COLUMNS = ("Model", "mAP50", "Its base, on the same pictures", "Recall", "Precision", "Scored on")
+COLUMNS = ("Model", "mAP50", "Its base's", "Recall", "Precision", "Unrelated photos with a box", "Scored on")
 
 
 def finished_runs(workspace: Workspace | None) -> list[Run]:
@@ -21,28 +23,38 @@ class ModelList(QTreeWidget):
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.setFixedHeight(130)
         self.runs: list[Run] = []
+        self._results: list[RunResults | None] = []
 
     @property
     def chosen(self) -> Run | None:
         return self.runs[self.currentIndex().row()] if self.runs else None
 
+    @property
+    def chosen_results(self) -> RunResults | None:
+        return self._results[self.currentIndex().row()] if self.currentItem() else None
+
     def show_runs(self, runs: list[Run]) -> None:
         self.clear()
-        self.runs = runs
-        items = [QTreeWidgetItem(self, [run.folder.name, *_cells(run)]) for run in runs]
-        if items:
-            self.setCurrentItem(items[0])
+        self.runs, self._results = runs, [_results_of(run) for run in runs]
+        for run, results in zip(runs, self._results, strict=True):
+            QTreeWidgetItem(self, [run.folder.name, *(_cells(results) if results else ["its results cannot be read"])])
+        self.setCurrentIndex(self.model().index(0, 0))
 
 
-def _cells(run: Run) -> list[str]:
+def _results_of(run: Run) -> RunResults | None:
     try:
-        metrics = run.metrics()
-        return [
-            f"{metrics['map50']:.3f}",
-            f"{metrics['base']['map50']:.3f}" if "base" in metrics else "–",
-            f"{metrics['recall']:.3f}",
-            f"{metrics['precision']:.3f}",
-            f"{metrics['pictures']} pictures" + (", optimistic: see its report" if metrics["optimistic"] else ""),
-        ]
-    except (OSError, ValueError, KeyError, TypeError):
-        return ["its metrics.json cannot be read"]
+        return run.results()
+    except (OSError, UserError):
+        return None
+
+
+def _cells(results: RunResults) -> list[str]:
+    alarms = results.travel.photos_with_a_box
+    return [
+        f"{results.map50:.3f}",
+        "–" if results.base_map50 is None else f"{results.base_map50:.3f}",
+        f"{results.recall:.3f}",
+        f"{results.precision:.3f}",
+        "not measured" if alarms is None else f"{alarms:.1%}",
+        f"{results.pictures} pictures" + (", optimistic: see its report" if results.is_optimistic else ""),
+    ]

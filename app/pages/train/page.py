@@ -1,21 +1,27 @@
 """The Train page: the dataset's health, a run's progress, and the models so far."""
 
 import time
+from collections.abc import Callable
 
 from PySide6.QtGui import QFontDatabase, QShowEvent
-from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QProgressBar, QSpinBox, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QProgressBar, QWidget
 
 from app.pages.train.model_list import ModelList, finished_runs
+from app.pages.train.run_choices import RunChoices
 from app.pages.train.training_process import TrainingProcess
 from app.state.app_state import AppState
 from app.widgets.controls import Panel, button, check_box, clock, column, label, open_in_desktop, row
 from app.widgets.curves import Curves
+from app.widgets.download_offer import offer_downloads
 from app.widgets.theme import ACCENT
+from app.widgets.verdict_view import VerdictView
 from teachcam.dataset import read_dataset
 from teachcam.dataset.health import check_health, summary
+from teachcam.downloads.extras import Extra
 from teachcam.errors import UserError, describe, require_extra
 from teachcam.labelling.hints import suggestion_notes
 from teachcam.runs.events import Event, Message, Progress, Validated
+from teachcam.runs.options import RunOptions
 from teachcam.system.files import claim_free_path
 from teachcam.system.progress import ShowProgress
 
@@ -34,38 +40,30 @@ class TrainPage(QWidget):
         self.loss = Curves({"Loss": "#d97706"})
         self.accuracy = Curves({"mAP50": ACCENT, "mAP50-95": "#059669"}, top=1)
         self.progress = QProgressBar(maximum=1000, textVisible=False)
-        self.status, self.failure = label("Ready to train."), label(role="problem")
+        self.status, self.failure = label(), label(role="problem")
         self.failure.hide()
         self.log = QPlainTextEdit(readOnly=True)
         self.log.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))  # it has tables
         self.models = ModelList()
 
-        self.minutes = QSpinBox(
-            minimum=1, maximum=24 * 60, suffix=" minutes", value=min(state.settings.minutes, 24 * 60)
-        )
-        self.minutes.valueChanged.connect(lambda minutes: setattr(state.settings, "minutes", minutes))
-        self.base = QComboBox()
-        self.skip_bad = check_box("Leave out files that cannot be used", False, lambda _: self._check_health())
-        self.start, self.stop = (
-            button("Start", self._start, "primary"),
-            button("Stop, and keep the best model", self._stop),
-        )
+        self.verdict, self.choices = VerdictView(), RunChoices(state.settings)
+        self.models.currentItemChanged.connect(lambda: self.verdict.show_results(self.models.chosen_results))
+        self.choices.skip_bad.toggled.connect(self._check_health)
+        self.details = check_box("Show the health of the data and the run's log", False, self.log.setVisible)
+        self.log.hide()
+        self.start = button("Start", self._ask_and_start, "primary")
+        self.stop = button("Stop, and keep the best model", self._stop)
+        self.download = button("", lambda: self._offer(self._missing(), self._enable))
         self.make_live = button("Make it live", self._make_live, "primary")
         self.report = button("Open its report", self._open_report)
         self.review = button("Review its mistakes", lambda: dataset.page_wanted.emit("review"))
         panel = Panel().fill(
-            *(label("Time budget", "heading"), self.minutes, label("Start from", "heading"), self.base, self.skip_bad),
-            *(self.start, self.stop, None),
+            *(self.choices, self.start, self.stop, self.download, None),
             *(label("The selected model", "heading"), self.make_live, self.review, self.report),
         )
         main = column(
-            *(self.failure, self.status, self.progress, row(self.loss, self.accuracy)),
-            *(
-                label("Health of the data, and the run's notes", "heading"),
-                self.log,
-                label("Models", "heading"),
-                self.models,
-            ),
+            *(self.failure, self.verdict, self.status, self.progress, row(self.loss, self.accuracy)),
+            *(self.details, self.log, label("Models", "heading"), self.models),
             margin=16,
         )
         self.setLayout(row(main, panel, spacing=0))
@@ -78,53 +76,69 @@ class TrainPage(QWidget):
             self._check_health()
 
     def _check_health(self) -> None:
-        workspace, skip_bad = self._dataset.workspace, self.skip_bad.isChecked()
+        workspace, skip_bad = self._dataset.workspace, self.choices.skip_bad.isChecked()
         if not workspace or self.trainer.is_running or not self.isVisible():
             return
         self._checks += 1
         check, notes = self._checks, suggestion_notes(workspace)
 
-        def findings(progress: ShowProgress) -> str:
+        def findings(progress: ShowProgress) -> tuple[str, str]:
+            """In a line, and in full."""
             try:
+                require_extra("train", "ultralytics", "Training")
                 data = read_dataset(workspace.root, skip_bad=skip_bad, progress=progress)
             except UserError as error:
-                return str(error)
-            return "\n".join([summary(data), *notes, *(finding.text(3) for finding in check_health(data))])
+                return "Not ready to train. " + str(error).partition("\n")[0], str(error)
+            details = [summary(data), *notes, *(finding.text(3) for finding in check_health(data))]
+            return " ".join([f"Ready to train on {len(data.samples)} pictures.", *notes]), "\n".join(details)
 
-        def show(text: str) -> None:
-            if check == self._checks:  # or a run, or a newer check, has the log by now
-                self.log.setPlainText(text)
+        def show(texts: tuple[str, str]) -> None:
+            if check == self._checks:  # or a run, or a newer check, has the page by now
+                self.status.setText(texts[0])
+                self.log.setPlainText(texts[1])
 
-        self.log.setPlainText("Checking the dataset…")
+        self.status.setText("Checking the dataset…")
         self._tasks.start(findings, show)
 
     def _show_models(self) -> None:
         runs = finished_runs(self._dataset.workspace)
         self.models.show_runs(runs)
-        self.base.clear()
-        bases = [run for run in runs if run.can_be_a_base]
-        for run in bases:
-            self.base.addItem(run.folder.name, str(run.checkpoint))
-        self.base.addItem("The bundled base", "bundled")
-        is_live = [self._live.model is not None and run.model == self._live.model.absolute() for run in bases]
-        self.base.setCurrentIndex(is_live.index(True) if any(is_live) else 0)
+        self.choices.offer_bases(runs)
+        if self._live.model:
+            self.choices.prefer_base(self._live.model)
         self._enable()
 
+    def _missing(self) -> list[Extra]:
+        return RunOptions([]).helpful_downloads()
+
+    def _offer(self, extras: list[Extra], then: Callable[[], object]) -> None:
+        offer_downloads(extras, self, self._tasks, then)
+
     def _enable(self) -> None:
-        self._dataset.is_training = self.trainer.is_running
-        for control in (self.start, self.minutes, self.base, self.skip_bad):
-            control.setEnabled(not self.trainer.is_running)
-        self.stop.setEnabled(self.trainer.is_running)
+        is_running, missing = self.trainer.is_running, self._missing()
+        self._dataset.is_training = is_running
+        for control in (self.start, self.choices):
+            control.setEnabled(not is_running)
+        self.stop.setEnabled(is_running)
+        self.download.setVisible(bool(missing) and not is_running)
+        self.download.setText(f"Download the {' and '.join(extra.name for extra in missing)}…")
         for action in (self.make_live, self.report, self.review):
             action.setEnabled(bool(self.models.runs))
+
+    def _ask_and_start(self) -> None:
+        try:
+            require_extra("train", "ultralytics", "Training")
+        except UserError as error:
+            self._end(str(error))
+        else:
+            self._offer([extra for extra in self._missing() if not extra.is_declined], self._start)
 
     def _start(self) -> None:
         if not (workspace := self._dataset.workspace):
             return
         try:
-            require_extra("train", "ultralytics", "Training")
             out = claim_free_path(workspace.runs_folder / time.strftime("%Y-%m-%d-%H%M"), folder=True)
-        except (UserError, OSError) as error:
+        except OSError as error:
             self._end(describe(error))
             return
         self._checks += 1
@@ -132,10 +146,10 @@ class TrainPage(QWidget):
         for view in (self.loss, self.accuracy, self.log):
             view.clear()
         self.failure.hide()
+        self.verdict.hide()
         self.progress.setValue(0)
         self.status.setText("Starting…")
-        options = ["--minutes", str(self.minutes.value()), "--base", self.base.currentData(), "--out", out]
-        self.trainer.start(workspace.root, *options, *["--skip-bad"] * self.skip_bad.isChecked())
+        self.trainer.start(workspace.root, *self.choices.arguments(), "--out", out)
         self._enable()
 
     def _stop(self) -> None:
@@ -147,6 +161,8 @@ class TrainPage(QWidget):
         match event:
             case Message():
                 self.log.appendPlainText(event.text)
+                if event.is_warning:
+                    self._messages.problem(event.text)
             case Progress():
                 self._fraction = event.fraction
                 self.progress.setValue(round(1000 * event.fraction))
@@ -162,11 +178,12 @@ class TrainPage(QWidget):
         self._show_models()
         if failure:
             self.status.setText("Training did not finish.")
-            self.failure.setText(failure.splitlines()[0])
+            self.failure.setText(failure.partition("\n")[0])
             self.failure.show()
             self.log.appendPlainText(failure)
+            self.details.setChecked(True)
         else:
-            self.base.setCurrentIndex(0)
+            self.choices.base.setCurrentIndex(0)
             self.status.setText("Done. Make it live to see it work.")
             self._messages.notice("Training has finished.")
 
@@ -177,6 +194,5 @@ class TrainPage(QWidget):
     def _make_live(self) -> None:
         if run := self.models.chosen:
             self._live.load_model(run.model)
-            if run.can_be_a_base:
-                self.base.setCurrentIndex(self.base.findData(str(run.checkpoint)))
+            self.choices.prefer_base(run.model)
             self._dataset.page_wanted.emit("live")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, QProcess, Signal
 
-from teachcam.runs.events import Finished, from_line
+from teachcam.runs.events import Failed, Finished, from_line, unexplained_end
 from teachcam.system.processes import module_command
 
 GRACE_MS = 60_000  # to export the best model, when the window closes
@@ -25,7 +25,7 @@ class TrainingProcess(QObject):
         self.process.finished.connect(self._finish)
         self.process.errorOccurred.connect(self._check_start)
         self._errors: deque[bytes] = deque(maxlen=200)
-        self._has_finished = False
+        self._last_word: Finished | Failed | None = None
 
     @property
     def is_running(self) -> bool:
@@ -33,7 +33,7 @@ class TrainingProcess(QObject):
 
     def start(self, *arguments: str | Path) -> None:
         self._errors.clear()
-        self._has_finished = False
+        self._last_word = None
         program, *words = module_command("train.finetune", *arguments, "--events")
         self.process.start(program, words)
 
@@ -50,7 +50,8 @@ class TrainingProcess(QObject):
     def _read_events(self) -> None:
         while self.process.canReadLine():
             event = from_line(bytes(self.process.readLine().data()).decode(errors="replace").rstrip())
-            self._has_finished |= isinstance(event, Finished)
+            if isinstance(event, Finished | Failed):
+                self._last_word = event
             self.reported.emit(event)
 
     def _read_errors(self) -> None:
@@ -60,15 +61,13 @@ class TrainingProcess(QObject):
         if error == QProcess.ProcessError.FailedToStart:
             self.ended.emit(f"The trainer could not start: {self.process.errorString()}")
 
-    def _finish(self, status: int, how: QProcess.ExitStatus) -> None:
+    def _finish(self, status: int) -> None:
         self._read_events()
         self._read_errors()
-        said = b"".join(self._errors).decode(errors="replace").strip()
-        if self._has_finished:
+        if isinstance(self._last_word, Finished):
             self.ended.emit("")
-        elif how == QProcess.ExitStatus.CrashExit:
-            self.ended.emit(f"The trainer was killed or crashed (signal {status}). It may have run out of memory.")
-        elif "teachcam: " in said:
-            self.ended.emit(said.rpartition("teachcam: ")[2])
+        elif self._last_word:
+            self.ended.emit(self._last_word.text)
         else:
-            self.ended.emit("\n".join([f"The trainer failed with status {status}.", *said.splitlines()[-12:]]))
+            said = b"".join(self._errors).decode(errors="replace").strip()
+            self.ended.emit("\n".join([unexplained_end(status), *said.splitlines()[-12:]]))

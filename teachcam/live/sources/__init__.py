@@ -9,7 +9,7 @@ from teachcam.live.sources.camera import Camera, Mode
 from teachcam.live.sources.camera_list import camera_at
 from teachcam.live.sources.demo import Demo
 from teachcam.live.sources.stills import Stills
-from teachcam.pictures import PICTURE_SUFFIXES
+from teachcam.pictures import is_still
 
 
 def make_source(text: str, mode: Mode | None = None, trust_certificate: bool = False) -> Source:
@@ -28,7 +28,7 @@ def make_source(text: str, mode: Mode | None = None, trust_certificate: bool = F
         return Camera(camera_at(int(device[1])), mode)
     if not path.exists():
         raise UserError(f"{without_password(text)}: no such file or folder")
-    if path.is_dir() or path.suffix.lower() in PICTURE_SUFFIXES:
+    if path.is_dir() or is_still(path):
         return Stills(path)
     from teachcam.live.sources.video import Video
 

@@ -7,7 +7,7 @@ import av
 from teachcam.live.frames import Frame
 from teachcam.live.sources.base import FrameError, LoginError, Remote, SourceError, without_password
 from teachcam.live.sources.certificates import certificate_fault, tls_options
-from teachcam.live.sources.video import upright
+from teachcam.live.sources.video_file import ANY_METADATA, pixel_aspect, upright
 
 OPEN_TIMEOUT, READ_TIMEOUT = 4.0, 2.0
 _OPTIONS = {"rtsp_transport": "tcp", "analyzeduration": "200000", "fpsprobesize": "0"}
@@ -22,7 +22,7 @@ class Stream(Remote):
     def open(self) -> None:
         options = _OPTIONS | tls_options(self.trust_certificate)
         try:
-            self._container = av.open(self._url, options=options, timeout=(OPEN_TIMEOUT, READ_TIMEOUT))
+            self._container = av.open(self._url, options=options, timeout=(OPEN_TIMEOUT, READ_TIMEOUT), **ANY_METADATA)
         except (av.ExitError, av.error.TimeoutError):
             raise SourceError(f"{self.name} does not answer.") from None
         except (av.HTTPUnauthorizedError, av.HTTPForbiddenError):
@@ -54,7 +54,7 @@ class Stream(Remote):
         if frame.time is not None and (self._container.duration or self._container.format.name == "hls"):
             self._wait_for(frame.time)
         self.description = f"{frame.width}×{frame.height}"
-        return Frame(upright(frame), time.perf_counter())
+        return Frame(upright(frame, pixel_aspect(self._container.streams.video[0])), time.perf_counter())
 
     def _why_not_opened(self, error: av.FFmpegError) -> SourceError:
         fault = "" if self.trust_certificate else certificate_fault(self._url, READ_TIMEOUT)

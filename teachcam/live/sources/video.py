@@ -8,9 +8,7 @@ import av
 
 from teachcam.live.frames import Frame
 from teachcam.live.sources.base import Recorded, SourceError
-from teachcam.live.sources.video_file import ANY_METADATA, VideoFile, upright
-
-__all__ = ["ANY_METADATA", "Video", "VideoFile", "read_video", "upright"]
+from teachcam.live.sources.video_file import VideoFile, upright
 
 MAX_LAG = 0.25  # seconds behind, beyond which playing carries on from where it is
 _EPSILON = 1e-4

@@ -1,9 +1,11 @@
-"""A lit cube in perspective, as a sprite, and pasting sprites into pictures."""
+"""A lit cube in perspective, as a sprite."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
+
+from teachcam.synthesis.sprites import trimmed
 
 # For each face: its outward normal, and the directions of its picture's x and y. The first two close the z axis.
 _FACE_AXES = np.array(
@@ -91,20 +93,3 @@ def render_cube(faces: list[np.ndarray], pose: Pose, size: int) -> np.ndarray:
             clear = cv2.merge([255 - layer[..., 3]] * 4)
             sprite = cv2.add(cv2.multiply(sprite, clear, scale=1 / 255), layer)
     return trimmed(sprite)
-
-
-def trimmed(sprite: np.ndarray) -> np.ndarray:
-    """A copy of the sprite without its clear margins. One with nothing opaque in it is returned as it is."""
-    left, top, width, height = cv2.boundingRect((sprite[..., 3] > 127).astype(np.uint8))
-    return sprite[top : top + height, left : left + width].copy() if width else sprite
-
-
-def paste(picture: np.ndarray, sprite: np.ndarray, left: int, top: int) -> tuple[int, int, int, int]:
-    """Blend a premultiplied sprite into `picture`, and return the box of the part that is inside it."""
-    x0, y0 = max(left, 0), max(top, 0)
-    x1, y1 = min(left + sprite.shape[1], picture.shape[1]), min(top + sprite.shape[0], picture.shape[0])
-    if x1 > x0 and y1 > y0:
-        part = sprite[y0 - top : y1 - top, x0 - left : x1 - left]
-        behind = cv2.multiply(picture[y0:y1, x0:x1], cv2.merge([255 - part[..., 3]] * 3), scale=1 / 255)
-        picture[y0:y1, x0:x1] = cv2.add(behind, cv2.cvtColor(part, cv2.COLOR_BGRA2BGR))
-    return x0, y0, x1, y1

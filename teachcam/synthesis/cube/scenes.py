@@ -5,7 +5,8 @@ import numpy as np
 
 from teachcam.boxes import Box, Boxes
 from teachcam.synthesis.cube.faces import random_faces
-from teachcam.synthesis.cube.render import Pose, paste, random_pose, render_cube, rotation
+from teachcam.synthesis.cube.render import Pose, random_pose, render_cube, rotation
+from teachcam.synthesis.sprites import paste
 
 CUBE_CLASS = "Rubix Cube"  # as the tutorial's dataset spells it, so that the two merge
 

@@ -7,12 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from teachcam.errors import UserError
-from teachcam.runs.events import Message, Progress, from_line
+from teachcam.runs.events import Failed, Message, Progress, from_line, unexplained_end
 from teachcam.runs.folder import Run
 from teachcam.system.processes import module_command
 from train.engine.console import Console
-
-ERROR_PREFIX = "teachcam: "
 
 
 def train_family(arch: str, finetune_arguments: Sequence[str | Path], run: Run, stop: threading.Event) -> list[str]:
@@ -28,7 +26,7 @@ def train_family(arch: str, finetune_arguments: Sequence[str | Path], run: Run, 
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            text=True,
+            encoding="utf-8",
             errors="replace",
             env=os.environ | {"TQDM_DISABLE": "1"},  # progress bars would litter the log
         ) as child,
@@ -42,10 +40,12 @@ def train_family(arch: str, finetune_arguments: Sequence[str | Path], run: Run, 
             match from_line(line.rstrip("\n")):
                 case Message(text, is_warning):
                     print(text, file=log, flush=True)
-                    warnings += [text] * is_warning
-                    cause = text.removeprefix(ERROR_PREFIX) if text.startswith(ERROR_PREFIX) else cause
+                    if is_warning:
+                        warnings.append(text)
+                case Failed(text):
+                    cause = text
                 case Progress() as progress:
                     console(progress)
     if child.returncode:
-        raise UserError(cause or f"the trainer ended with status {child.returncode}; see {log_path}")
-    return warnings + ["It was stopped early."] * run.is_unfinished
+        raise UserError(cause or f"{unexplained_end(child.returncode)} See {log_path}")
+    return [*warnings, "It was stopped early."] if run.is_unfinished else warnings

@@ -11,6 +11,7 @@ import numpy as np
 
 from teachcam import Detector
 from teachcam.dataset import Sample
+from teachcam.errors import UserError
 from teachcam.inference.detector import onnx_file
 from teachcam.pictures import read_picture
 from teachcam.runs.folder import Run
@@ -63,9 +64,6 @@ def _minutes_trained(model: Path) -> float | None:
     """Known only for a model that is still in its run's folder."""
     run = Run(model.parent)
     try:
-        metrics = run.metrics()
-        # `seconds` is the last command's whole time, and the history also has a resumed run's earlier training.
-        seconds = max(metrics["seconds"], metrics["history"][-1]["seconds"])
-        return seconds / 60 if model in (run.model, run.checkpoint) else None
-    except (OSError, ValueError, LookupError, TypeError):
+        return run.results().minutes if model in (run.model, run.checkpoint) else None
+    except (OSError, UserError):
         return None

@@ -62,7 +62,7 @@ class Results:
 
 
 def _label(row: Row) -> str:
-    return row.name + " *" * bool(row.pictures_trained_on)
+    return f"{row.name} *" if row.pictures_trained_on else row.name
 
 
 def _cells(row: Row) -> tuple[str, ...]:

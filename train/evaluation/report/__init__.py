@@ -11,6 +11,7 @@ from teachcam.dataset import Finding
 from teachcam.drawing import FOUND_COLOUR, TRUTH_COLOUR, annotated
 from teachcam.pictures import encode_jpeg, read_shrunk
 from teachcam.runs.events import Validated
+from teachcam.runs.results import Travel, Verdict
 from teachcam.system.files import write_atomically
 from train.evaluation.report import plots
 from train.evaluation.scoring import Mistake, Scored
@@ -32,6 +33,8 @@ def write_report(
     results: Sequence[Scored],
     findings: Sequence[Finding],
     history: Sequence[Validated] = (),
+    verdict: Verdict | None = None,
+    travel: Travel | None = None,
 ) -> None:
     """The curves, the matrix and the gallery are of the first of `results`."""
     main = results[0]
@@ -47,6 +50,8 @@ def write_report(
     page = render(
         "report.html",
         title=title,
+        verdict=verdict,
+        travel=travel,
         summary=dataset_summary,
         results=results,
         findings=findings,

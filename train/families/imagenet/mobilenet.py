@@ -1,7 +1,6 @@
 """What SSDlite and Faster R-CNN share: torchvision's MobileNetV3-Large, and its way of giving a loss."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,19 +9,18 @@ from torch import nn
 from torchvision.models import mobilenet_v3_large
 from torchvision.ops import FrozenBatchNorm2d
 
-from teachcam.runs.schedule import Schedule
-from teachcam.synthesis.views import DatasetViews, Labelled
-from train.engine.logbook import Job
-from train.families.family import Baseline, Step
+from teachcam.synthesis.views import Labelled
+from train.engine.plan import TrainingPlan
+from train.families.classic import ClassicDetector
 from train.families.imagenet.backbones import load_weights
-from train.families.pretrained import MOBILENET_V3
+from train.families.learner import Step
 
 BATCH = 8
 FROZEN_BLOCKS = 7  # down to stride 8, as in the default recipe
 HEAD_RATE, BACKBONE_RATE = 1e-3, 2e-4
 
 
-class MobileNetDetector(Baseline):
+class MobileNetDetector(ClassicDetector):
     detector: Any  # torchvision's, which has no type annotations. Its class 0 is the background.
 
     def __init__(self, classes: int) -> None:
@@ -35,11 +33,8 @@ class MobileNetDetector(Baseline):
     @abstractmethod
     def _build(self, features: nn.Sequential, classes: int) -> nn.Module: ...
 
-    @abstractmethod
-    def _batch(self, views: DatasetViews, schedule: Schedule) -> list[Labelled]: ...
-
-    def load_imagenet(self) -> None:
-        load_weights(self._backbone[0], MOBILENET_V3)
+    def load_imagenet(self, weights: str) -> None:
+        load_weights(self._backbone[0], weights)
 
     def optimizer(self) -> torch.optim.Optimizer:
         pretrained = set(self._backbone[0].parameters())
@@ -50,16 +45,16 @@ class MobileNetDetector(Baseline):
         ]
         return torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
 
-    def steps(self, views: DatasetViews, job: Job) -> Iterator[Step]:
-        while True:
-            batch = self._batch(views, job.schedule)
-            stacked = torch.from_numpy(np.stack([picture for picture, _ in batch])).to(job.device)
-            targets = [
-                {
-                    "boxes": torch.from_numpy(boxes.xyxy).to(job.device),
-                    "labels": torch.from_numpy(boxes.class_ids + 1).to(job.device),
-                }
-                for _, boxes in batch
-            ]
-            losses = self.detector(list(stacked.flip(3).permute(0, 3, 1, 2) / 255), targets)
-            yield torch.stack(list(losses.values())).sum(), len(batch)
+    def backward(self, batch: list[Labelled], plan: TrainingPlan) -> Step:
+        stacked = torch.from_numpy(np.stack([picture for picture, _ in batch])).to(plan.device)
+        targets = [
+            {
+                "boxes": torch.from_numpy(boxes.xyxy).to(plan.device),
+                "labels": torch.from_numpy(boxes.class_ids + 1).to(plan.device),
+            }
+            for _, boxes in batch
+        ]
+        losses = self.detector(list(stacked.flip(3).permute(0, 3, 1, 2) / 255), targets)
+        loss = torch.stack(list(losses.values())).sum()
+        loss.backward()
+        return Step(loss.item(), len(batch))

@@ -7,8 +7,6 @@ from torch.nn import functional, grad
 from ultralytics.nn.modules import Conv
 from ultralytics.nn.tasks import DetectionModel
 
-from train.families.nano.network import is_nano
-
 FAST_WIDTH = 3  # of a depthwise kernel; past it, oneDNN finds the weights' gradient five times more slowly
 
 
@@ -55,30 +53,9 @@ class FoldedConv(Conv):
         return self.act(functional.conv2d(x, weight, bias, conv.stride, conv.padding, groups=conv.groups))
 
 
-class HalfPrecisionModel(DetectionModel):
-    """Its layers train in bfloat16. Its weights, its loss and its predictions stay in float32."""
-
-    def loss(self, batch: dict[str, torch.Tensor], preds: Any = None) -> Any:
-        with torch.autocast("cpu", torch.bfloat16):
-            outputs = self.predict(batch["img"])
-        exact = {name: outputs[name].float() for name in ("boxes", "scores")}
-        return super().loss(batch, exact | {"feats": [level.detach().float() for level in outputs["feats"]]})
-
-
-def has_bfloat16() -> bool:
-    """Other processors emulate it, more slowly than they do float32."""
-    return torch.cpu._is_avx512_bf16_supported()
-
-
 def fold(model: DetectionModel, layers: int | None) -> None:
-    """Fix the batch statistics of the first `layers` (None for all, 0 for none) of our own network."""
-    if is_nano(model):
-        for index, layer in enumerate(model.model):
-            for module in layer.modules():
-                if isinstance(module, Conv):
-                    module.__class__ = FoldedConv if layers is None or index < layers else Conv
-
-
-def set_half_precision(model: DetectionModel, is_on: bool) -> None:
-    if is_nano(model):
-        model.__class__ = HalfPrecisionModel if is_on else DetectionModel
+    """Fix the batch statistics of the first `layers`: None for all, and 0 for none."""
+    for index, layer in enumerate(model.model):
+        for module in layer.modules():
+            if isinstance(module, Conv):
+                module.__class__ = FoldedConv if layers is None or index < layers else Conv

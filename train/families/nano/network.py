@@ -11,7 +11,8 @@ from torch import nn
 from ultralytics.nn.modules import Bottleneck, Concat, Conv, Detect
 from ultralytics.nn.tasks import DetectionModel
 
-from train.families.pretrained import MOBILENET_V4
+from teachcam.dataset.class_match import class_key
+from teachcam.runs.families import MOBILENET_V4
 
 ARCHITECTURE = "teachcam-nano"
 BACKBONE_LAYERS = 4  # they end at strides 4, 8, 16 and 32
@@ -116,10 +117,10 @@ def with_classes(base: DetectionModel, names: Sequence[str]) -> DetectionModel:
         return model
 
     head, fresh = base.model[-1], _head(len(names))
-    known = {name.casefold(): index for index, name in base.names.items()}
+    known = {class_key(name): index for index, name in base.names.items()}
     for old, new in zip(head.cv3, fresh.cv3, strict=True):
         for index, name in enumerate(names):
-            if (row := known.get(name.casefold())) is not None:
+            if (row := known.get(class_key(name))) is not None:
                 new[0].weight.data[index], new[0].bias.data[index] = old[0].weight.data[row], old[0].bias.data[row]
     head.cv3, head.nc, head.no = fresh.cv3, fresh.nc, fresh.no
     base.names = dict(enumerate(names))

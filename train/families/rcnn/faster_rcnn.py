@@ -1,17 +1,21 @@
 """torchvision's Faster R-CNN with a feature pyramid, sized for a CPU."""
 
+from typing import Any
+
 import torch
 from torch import nn
 from torchvision.models.detection import FasterRCNN
 from torchvision.models.detection.anchor_utils import AnchorGenerator
 from torchvision.models.detection.backbone_utils import BackboneWithFPN
 from torchvision.models.detection.image_list import ImageList
+from torchvision.models.detection.transform import GeneralizedRCNNTransform
 from torchvision.ops import MultiScaleRoIAlign
 
-from teachcam.runs.schedule import Schedule
-from teachcam.synthesis.views import DatasetViews, Labelled
-from train.families.family import as_columns
-from train.families.imagenet.backbones import normalised
+from teachcam.inference.letterbox import INPUT_SIZE
+from teachcam.synthesis.views import Labelled
+from train.engine.plan import TrainingPlan
+from train.families.classic import as_columns
+from train.families.imagenet.backbones import DEVIATION, MEAN, normalised
 from train.families.imagenet.mobilenet import BATCH, MobileNetDetector
 
 PYRAMID_BLOCKS = (12, 16)  # they end strides 16 and 32, and pooling adds 64
@@ -20,13 +24,20 @@ ANCHOR_SIDES = ((20, 40, 64), (96, 128, 176), (240, 320, 416))
 PROPOSALS, TRAINING_REGIONS = 100, 32  # for each picture. The stock 1,000 and 512 would cost more than all the rest.
 
 
+class _KeepingSize(GeneralizedRCNNTransform):
+    """The views are already at the letterbox's scale."""
+
+    def resize(self, image: torch.Tensor, target: Any = None) -> tuple[torch.Tensor, Any]:
+        return image, target
+
+
 class FasterRcnn(MobileNetDetector):
     has_fixed_order = False
 
     def _build(self, features: nn.Sequential, classes: int) -> nn.Module:
         levels = {str(block): str(level) for level, block in enumerate(PYRAMID_BLOCKS)}
         channels = [features[block].out_channels for block in PYRAMID_BLOCKS]
-        return FasterRCNN(
+        detector = FasterRCNN(
             BackboneWithFPN(features, levels, channels, PYRAMID_CHANNELS),
             classes,
             rpn_anchor_generator=AnchorGenerator(ANCHOR_SIDES, ((0.5, 1.0, 2.0),) * len(ANCHOR_SIDES)),
@@ -36,11 +47,12 @@ class FasterRcnn(MobileNetDetector):
             rpn_post_nms_top_n_test=PROPOSALS,
             box_roi_pool=MultiScaleRoIAlign(list(levels.values()), output_size=7, sampling_ratio=2),
             box_batch_size_per_image=TRAINING_REGIONS,
-            _skip_resize=True,  # the views are already at the letterbox's scale
         )
+        detector.transform = _KeepingSize(INPUT_SIZE, INPUT_SIZE, MEAN, DEVIATION)
+        return detector
 
-    def _batch(self, views: DatasetViews, schedule: Schedule) -> list[Labelled]:
-        return views.batch(BATCH, schedule)
+    def next_batch(self, plan: TrainingPlan) -> list[Labelled]:
+        return plan.views.batch(BATCH, plan.schedule)
 
     def forward(self, picture: torch.Tensor) -> torch.Tensor:
         """A column for each proposal, with its best class's box. Suppression is left to the Detector."""

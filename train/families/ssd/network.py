@@ -2,15 +2,14 @@
 
 import torch
 from torch import nn
-from torchvision.models.detection._utils import retrieve_out_channels
 from torchvision.models.detection.anchor_utils import DefaultBoxGenerator
 from torchvision.models.detection.image_list import ImageList
 from torchvision.models.detection.ssd import SSD
 from torchvision.models.detection.ssdlite import SSDLiteFeatureExtractorMobileNet, SSDLiteHead
 
-from teachcam.runs.schedule import Schedule
-from teachcam.synthesis.views import DatasetViews, Labelled
-from train.families.family import as_columns
+from teachcam.synthesis.views import Labelled
+from train.engine.plan import TrainingPlan
+from train.families.classic import as_columns, own_views
 from train.families.imagenet.backbones import DEVIATION, MEAN, normalised
 from train.families.imagenet.mobilenet import BATCH, MobileNetDetector
 
@@ -25,12 +24,13 @@ class Ssd(MobileNetDetector):
         shape = self.size, self.size
         backbone = SSDLiteFeatureExtractorMobileNet(features, FIRST_MAP_BLOCK, nn.BatchNorm2d)
         anchors = DefaultBoxGenerator([[2, 3]] * 6, min_ratio=0.2, max_ratio=0.95)
-        channels = retrieve_out_channels(backbone, shape)
+        with torch.no_grad():
+            channels = [level.shape[1] for level in backbone.eval()(torch.zeros(1, 3, *shape)).values()]
         head = SSDLiteHead(channels, anchors.num_anchors_per_location(), classes, nn.BatchNorm2d)
         return SSD(backbone, anchors, shape, classes, image_mean=MEAN, image_std=DEVIATION, head=head)
 
-    def _batch(self, views: DatasetViews, schedule: Schedule) -> list[Labelled]:
-        return views.whole(BATCH)
+    def next_batch(self, plan: TrainingPlan) -> list[Labelled]:
+        return own_views(plan).whole(BATCH)
 
     def forward(self, picture: torch.Tensor) -> torch.Tensor:
         ssd = self.detector

@@ -2,8 +2,9 @@
 
 import itertools
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -14,15 +15,14 @@ from torchvision.ops import distance_box_iou_loss
 
 from teachcam.inference.decode import decode
 from teachcam.inference.letterbox import Letterbox
-from teachcam.inference.model_info import ModelInfo
 from teachcam.runs.events import Message
-from teachcam.runs.folder import RunOptions, TwoHeadOptions
-from teachcam.synthesis.views import DatasetViews, LabelledFiles
-from train.engine.logbook import Job
+from teachcam.runs.options import RunOptions
+from teachcam.synthesis.views import LabelledFiles
+from train.engine.plan import TrainingPlan
 from train.evaluation.metrics import Pair
-from train.families.family import Baseline, Step, as_columns
+from train.families.classic import ClassicDetector, as_columns, own_views
 from train.families.imagenet.backbones import load_weights, normalised
-from train.families.pretrained import VGG16
+from train.families.learner import Step
 from train.families.two_head.features import FeatureStore
 
 SIDE = 224
@@ -52,7 +52,8 @@ def _branch(widths: tuple[int, ...], dropout: float = 0.0) -> nn.Sequential:
     return nn.Sequential(*layers[:-2])
 
 
-class TwoHead(Baseline):
+class TwoHead(ClassicDetector):
+    options: dict[str, Any]
     stride = 1  # no padding: the picture is squeezed into a square, and corners are fractions of its sides
     keeps_last_weights = True
     validation_passes = 0  # its features are ready
@@ -64,16 +65,19 @@ class TwoHead(Baseline):
         corners[-1].bias = nn.Parameter(FIRST_BOX.logit())
         self.box_branch = nn.Sequential(corners, nn.Sigmoid())
         self.class_branch = _branch((512, 512, classes), dropout=0.5)
-        self._options, self._frozen_layers = TwoHeadOptions(), len(self.backbone)
+        self._frozen_layers = len(self.backbone)
 
-    def configure(self, options: RunOptions) -> None:
-        self._options = options.two_head
-        if options.two_head.unfreeze:
-            self._frozen_layers = LAST_BLOCK
-            self.backbone[LAST_BLOCK:].requires_grad_()
+    @classmethod
+    def start(cls, options: RunOptions, names: Sequence[str]) -> Self:
+        learner = super().start(options, names)
+        learner.options = options.with_defaults()
+        if learner.options["unfreeze"]:
+            learner._frozen_layers = LAST_BLOCK
+            learner.backbone[LAST_BLOCK:].requires_grad_()
+        return learner
 
-    def load_imagenet(self) -> None:
-        load_weights(self.backbone, VGG16)
+    def load_imagenet(self, weights: str) -> None:
+        load_weights(self.backbone, weights)
 
     def optimizer(self) -> torch.optim.Optimizer:
         return torch.optim.Adam([weight for weight in self.parameters() if weight.requires_grad], RATE, fused=True)
@@ -94,47 +98,54 @@ class TwoHead(Baseline):
         corners, logits = self._branches(frozen)
         return as_columns(_ordered(corners) * extent, logits.softmax(dim=1))
 
-    def prepare(self, views: DatasetViews, job: Job) -> None:
+    def prepare(self, plan: TrainingPlan) -> None:
         """Run the frozen layers on each picture once. That is most of the work, and rules out augmentation."""
-        assert job.validation is not None
-        files, seconds_left = views.files, job.schedule.seconds - job.schedule.seconds_done
+        assert plan.validation is not None
+        files, seconds_left = own_views(plan).files, plan.schedule.seconds - plan.schedule.seconds_done
         deadline = time.monotonic() + FEATURE_SHARE * seconds_left
         # In mixed order, so that a run that is short of time still sees every class.
         order = [int(i) for i in np.random.default_rng(0).permutation(len(files)) if len(files.boxes[i])]
         if len(order) < len(files):
-            job.report(Message(f"two-head cannot learn from the {len(files) - len(order)} pictures with no object."))
+            plan.report(Message(f"two-head cannot learn from the {len(files) - len(order)} pictures with no object."))
 
         def compute(picture: np.ndarray) -> torch.Tensor:
             blob = Letterbox.fit(picture.shape[1::-1], (self.size, self.size), self.stride).blob(picture)
-            return self._frozen(torch.from_numpy(blob).to(job.device))[0]
+            return self._frozen(torch.from_numpy(blob).to(plan.device))[0]
 
-        store = FeatureStore(job.folder, compute)
-        self._training = store.fill("train", files, order, lambda: job.stop.is_set() or time.monotonic() > deadline)
+        store = FeatureStore(plan.folder, compute)
+        self._training = store.fill("train", files, order, lambda: plan.stop.is_set() or time.monotonic() > deadline)
         if len(self._training) < len(order):
             cut_short = f"There was time for only {len(self._training)} of {len(order)} training pictures."
-            job.report(Message(cut_short, is_warning=True))
+            plan.report(Message(cut_short, is_warning=True))
         late = deadline + (1 - FEATURE_SHARE) / 4 * seconds_left  # these give only the curves
         self._validation = store.fill(
-            "val", job.validation, range(len(job.validation)), lambda: job.stop.is_set() or time.monotonic() > late
+            "val", plan.validation, range(len(plan.validation)), lambda: plan.stop.is_set() or time.monotonic() > late
         )
 
-    def steps(self, views: DatasetViews, job: Job) -> Iterator[Step]:
-        options, rows = self._options, self._training
-        boxes = [views.files.boxes[row.position] for row in rows]
-        corners = np.concatenate([box.xyxy / np.tile(row.size, 2) for box, row in zip(boxes, rows, strict=True)])
-        true_corners = torch.tensor(corners, dtype=torch.float32, device=job.device)
-        true_classes = torch.tensor([box.class_ids[0] for box in boxes], device=job.device)
-        views_per_row = len(views) / len(rows)  # so that an epoch is one pass, though some pictures are left out
-        while True:
-            for batch in torch.randperm(len(rows)).split(BATCH):
-                found, logits = self._branches(torch.stack([rows[i].features for i in batch]).to(true_corners))
-                box_loss = BOX_LOSSES[options.box_loss](found, true_corners[batch])
-                class_loss = functional.cross_entropy(logits, true_classes[batch])
-                yield options.box_weight * box_loss + options.class_weight * class_loss, len(batch) * views_per_row
+        boxes = [files.boxes[row.position] for row in self._training]
+        corners = [box.xyxy / np.tile(row.size, 2) for box, row in zip(boxes, self._training, strict=True)]
+        self._true_corners = torch.tensor(np.concatenate(corners), dtype=torch.float32, device=plan.device)
+        self._true_classes = torch.tensor([box.class_ids[0] for box in boxes], device=plan.device)
+        self._batches = (rows for _ in itertools.count() for rows in torch.randperm(len(boxes)).split(BATCH))
+
+    def next_batch(self, plan: TrainingPlan) -> torch.Tensor:
+        return next(self._batches)
+
+    def backward(self, batch: torch.Tensor, plan: TrainingPlan) -> Step:
+        found, logits = self._branches(torch.stack([self._training[i].features for i in batch]).to(self._true_corners))
+        box_loss = BOX_LOSSES[self.options["box_loss"]](found, self._true_corners[batch])
+        class_loss = functional.cross_entropy(logits, self._true_classes[batch])
+        loss = self.options["box_weight"] * box_loss + self.options["class_weight"] * class_loss
+        loss.backward()
+        # An epoch is one pass, though some pictures are left out.
+        return Step(loss.item(), len(batch) * len(plan.views) / len(self._training))
 
     @torch.no_grad()
-    def validate(self, files: LabelledFiles, info: ModelInfo) -> Iterator[Pair]:
+    def validate(self, network: nn.Module, files: LabelledFiles) -> Iterator[Pair]:
         weight = next(self.eval().parameters())
         for row in self._validation:
             columns = self._columns(row.features[None].to(weight), weight.new_tensor(row.size * 2))
-            yield files.boxes[row.position], decode(columns[0].cpu().numpy(), info.names, as_rows=False, conf=0, iou=1)
+            yield (
+                files.boxes[row.position],
+                decode(columns[0].cpu().numpy(), self.info.names, as_rows=False, conf=0, iou=1),
+            )

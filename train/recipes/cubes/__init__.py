@@ -1,1 +1,1 @@
-"""The recipe for the bundled cube detector: `python -m train.cubes DATA`."""
+"""The recipe for the bundled cube detector."""

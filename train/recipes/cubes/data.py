@@ -11,8 +11,8 @@ from teachcam.dataset import read_dataset
 from teachcam.errors import UserError
 from teachcam.pictures import files_under, inspect_picture, read_picture
 from teachcam.synthesis.cube.scenes import CUBE_CLASS
+from teachcam.synthesis.sprites import read_sprite
 from teachcam.synthesis.views import Labelled
-from train.recipes.cubes.sprites import from_png
 
 # How often each source is drawn from. It reflects variety: `web` has hundreds of cubes, and `clips` one.
 WEIGHTS = {"web": 5.0, "office": 2.5, "home": 0.7, "clips": 0.4, "tutorial": 1.0, "tutorial-opt": 0.35}
@@ -56,7 +56,7 @@ def load_objects(folder: Path) -> list[np.ndarray]:
     paths = [path for path in files_under(folder, frozenset({".png"})) if "alphabets" not in path.parts]
     if not paths:
         raise UserError(f"{folder}: no stamps in it. Install Debian's tuxpaint-stamps-default, or give --objects.")
-    return [sprite for sprite in map(from_png, paths) if min(sprite.shape[:2]) >= 16]
+    return [sprite for sprite in map(read_sprite, paths) if min(sprite.shape[:2]) >= 16]
 
 
 def _cube_free(path: Path) -> Photo:

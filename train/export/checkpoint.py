@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 from ultralytics.nn.tasks import DetectionModel, torch_safe_load
 
-from teachcam.errors import UserError
+from teachcam.errors import UserError, describe
 from teachcam.inference.letterbox import INPUT_SIZE, STRIDE
 from teachcam.inference.model_info import METADATA_KEY, ModelInfo
 from teachcam.system.files import replacing
@@ -40,7 +40,7 @@ def read_checkpoint(path: Path) -> tuple[DetectionModel | Weights, ModelInfo]:
         if METADATA_KEY in content:
             info = replace(ModelInfo.from_metadata(content[METADATA_KEY]), output_as_rows=info.output_as_rows)
     except Exception as error:  # unpickling can raise anything
-        reason = str(error).splitlines()[0].removeprefix("ERROR ❌️ ").partition(". Use an official")[0]
+        reason = describe(error).partition("\n")[0].removeprefix("ERROR ❌️ ").partition(". Use an official")[0]
         raise UserError(f"{path}: not an Ultralytics detection checkpoint that is safe to open ({reason})") from None
     return model.float().eval(), info
 
@@ -60,7 +60,7 @@ def save_checkpoint(model: DetectionModel, info: ModelInfo, path: Path) -> None:
         torch.save({"model": model, "train_args": model.args, "epoch": -1, METADATA_KEY: info.to_metadata()}, file)
 
 
-def save_baseline_checkpoint(weights: Weights, info: ModelInfo, path: Path) -> None:
+def save_bare_weights(weights: Weights, info: ModelInfo, path: Path) -> None:
     """Bare weights, since restricted unpickling would refuse torchvision's classes."""
     with replacing(path) as scratch, scratch.open("wb") as file:
         torch.save({WEIGHTS_KEY: weights, METADATA_KEY: info.to_metadata()}, file)

@@ -3,19 +3,26 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from teachcam.dataset import Dataset, Finding, merge, read_dataset
 from teachcam.dataset.health import check_health, summary
 from teachcam.errors import UserError
 from teachcam.runs.events import Event, Message
-from teachcam.runs.folder import RunOptions
+from teachcam.runs.families import Family
+from teachcam.runs.options import RunOptions
 
 
-def prepare(options: RunOptions, report: Callable[[Event], None]) -> Dataset:
+class CheckedDataset(NamedTuple):
+    dataset: Dataset
+    health: list[Finding]
+
+
+def read_for_run(options: RunOptions, report: Callable[[Event], None]) -> CheckedDataset:
     datasets, failures = [], []
     for folder in [*options.datasets, *([options.val] if options.val else [])]:
         try:
-            datasets.append(read_dataset(Path(folder), skip_bad=options.skip_bad))
+            datasets.append(read_dataset(Path(folder), skip_bad=options.skip_bad, unannotated=options.unannotated))
         except UserError as error:
             failures.append(str(error))
     if failures:
@@ -27,13 +34,14 @@ def prepare(options: RunOptions, report: Callable[[Event], None]) -> Dataset:
         if not datasets[-1].names:
             raise UserError(f"{options.val}: it has no boxes, so it cannot give a score")
     dataset = merge(datasets)
-    report(Message("\n".join([summary(dataset), *(finding.text() for finding in check_health(dataset))])))
-    if options.arch == "two-head" and (crowded := crowded_pictures(dataset)):
+    health = check_health(dataset)
+    report(Message("\n".join([summary(dataset), *(finding.text() for finding in health)])))
+    if crowded := too_crowded(options.family, dataset):
         raise UserError(crowded.text(5))
-    return dataset
+    return CheckedDataset(dataset, health)
 
 
-def crowded_pictures(dataset: Dataset) -> Finding | None:
+def too_crowded(family: Family, dataset: Dataset) -> Finding | None:
     names = tuple(f"{sample.path}: {len(sample.boxes)} boxes" for sample in dataset.samples if len(sample.boxes) > 1)
-    title = "two-head gives exactly one box for a picture, so it cannot learn from pictures with several"
-    return Finding(title, "Choose another --arch.", names) if names else None
+    title = f"{family.name} gives exactly one box for a picture, so it cannot learn from pictures with several"
+    return Finding(title, "Choose another --arch.", names) if names and family.gives_one_box else None

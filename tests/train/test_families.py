@@ -1,7 +1,9 @@
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import timm
@@ -11,15 +13,19 @@ from torchvision.models import vgg
 from teachcam import Detector, UserError
 from teachcam.boxes import Box, Boxes, pairwise_iou
 from teachcam.inference.decode import decode
-from teachcam.runs.folder import Run, TwoHeadOptions
-from tests.support import CUBE, MUG, blotches, put_labelled
+from teachcam.runs.families import FAMILIES, MOBILENET_V3, VGG16
+from teachcam.runs.folder import Run
+from teachcam.runs.options import RunOptions
+from teachcam.runs.schedule import Schedule
+from tests.support import CUBE, MUG, blotches, metrics_of, put_labelled
 from train import finetune
-from train.engine.checkpoint import read_checkpoint
 from train.engine.logbook import Logbook
-from train.evaluation.metrics import single_box_scores
-from train.families.choose import NETWORKS
+from train.engine.loop import fit
+from train.engine.plan import TrainingPlan
+from train.evaluation.metrics import Evaluation, single_box_scores
+from train.export.checkpoint import read_checkpoint
 from train.families.imagenet import backbones as imagenet
-from train.families.pretrained import MOBILENET_V3, VGG16
+from train.families.learner import learner_type
 from train.families.two_head import network as two_head
 from train.families.two_head.features import FeatureStore
 from train.reexport import reexport
@@ -53,16 +59,16 @@ def write_set(folder, count=6, size=(200, 120)):
 def test_timm_weights_give_the_same_features_in_torchvision(monkeypatch):
     source = imagenet.published_layers(MOBILENET_V3)
     monkeypatch.setattr(imagenet, "published_layers", lambda name: source)
-    network, picture = NETWORKS["faster-rcnn"](1), torch.randn(1, 3, 96, 96)
-    network.load_imagenet()
+    network, picture = learner_type(FAMILIES["faster-rcnn"])(1), torch.randn(1, 3, 96, 96)
+    network.load_imagenet(MOBILENET_V3)
     assert torch.allclose(network.detector.backbone.body(picture)["1"], source.forward_features(picture), atol=1e-3)
 
 
 @pytest.mark.parametrize("arch", ["ssd", "faster-rcnn"])
 def test_our_columns_hold_torchvisions_best_box(arch):
     torch.manual_seed(0)
-    network = NETWORKS[arch](3).eval()
-    network.load_imagenet()
+    network = learner_type(FAMILIES[arch])(3).eval()
+    network.load_imagenet(MOBILENET_V3)
     network.detector.transform.min_size = (320,)
     picture = torch.from_numpy(blotches(1, (320, 320))).permute(2, 0, 1) / 255
     with torch.no_grad():
@@ -103,12 +109,12 @@ def test_two_head_learns_its_pictures(box_loss, small_vgg, capsys):
     put_labelled(Path(write_set("set"), "empty.jpg"), [], blotches(77))
     finetune.main(["set", "--val", write_set("same"), "--arch", "two-head", "--box-loss", box_loss, "--epochs", "90"])
     run = Run(Path("runs", "set"))
-    metrics = run.metrics()
+    metrics = metrics_of(run)
     assert metrics["class_accuracy"] == 1 and metrics["box_mse"] < 2e-3 and metrics["optimistic"]
     assert metrics["history"][-1]["epoch"] == pytest.approx(90, abs=1)
     assert metrics["history"][-1]["map50"] == pytest.approx(metrics["map50"])
     assert "box MSE" in run.report.read_text(encoding="utf-8") and "class accuracy" in capsys.readouterr().out
-    assert run.options().two_head == TwoHeadOptions(box_loss=box_loss) and not run.state_files()
+    assert run.options().family_options == {"box_loss": box_loss} and not run.state_files()
     found = Detector(run.model)(blotches(1, (1000, 240)))
     assert found.labels == ["mug"] and pairwise_iou(found.xyxy, Boxes.of([MUG]).scaled(5, 2).xyxy) > 0.6
 
@@ -127,7 +133,7 @@ def test_two_head_resumes_with_its_features_and_unfreezes_only_the_last_block(sm
     after = read_checkpoint(run.checkpoint)[0]
     changed = {name.split(".")[1] for name in after if "backbone" in name and not after[name].equal(before[name])}
     assert (computed, changed, run.is_unfinished) == ([0, 0], {"24", "26", "28"}, False)
-    assert [point["epoch"] for point in run.metrics()["history"]] == [1, 3]
+    assert [point["epoch"] for point in metrics_of(run)["history"]] == [1, 3]
 
 
 def test_two_head_refuses_several_boxes():
@@ -151,6 +157,29 @@ def test_single_box_scores():
     assert (scores.class_accuracy, scores.box_mse) == (0.5, pytest.approx(2 * 0.1**2 / 8))
 
 
-def test_the_default_run_imports_no_baseline():
-    code = "import sys, train.finetune, train.session; print([name for name in sys.modules if 'baselines' in name])"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+def test_the_default_run_imports_no_classic_family():
+    imports = "import sys, train.finetune, train.engine.training_run, train.families.nano.learner"
+    code = f"{imports}; print('train.families.classic' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize(("arch", "steps"), [("ssd", 30), ("faster-rcnn", 50), ("yolov3-tiny", 60)])
+def test_a_family_learns_where_its_objects_are(arch, steps):
+    """Two small pictures, over and over, as whole runs would take minutes."""
+    names, side = ("cube", "mug"), 320 if arch == "ssd" else 96
+    batch = []
+    for label, colour, corner in (("cube", (0, 0, 255), 0.1), ("mug", (0, 255, 0), 0.45)):
+        start, end = round(corner * side), round((corner + 0.45) * side)
+        picture = cv2.rectangle(blotches(len(batch), (side, side)) // 2, (start, start), (end, end), colour, -1)
+        batch.append((picture, Boxes.of([Box(label, (start, start, end, end))], names)))
+    torch.manual_seed(0)
+    learner = learner_type(FAMILIES[arch]).start(RunOptions([], arch=arch), names)
+    learner.info, learner.next_batch = replace(learner.info, size=side), lambda plan: batch
+    views_in_step = learner.recipe.batch if FAMILIES[arch].is_yolo else len(batch)
+
+    def map50():
+        return Evaluation(list(learner.validate(learner.network, batch))).scores(0.5).map50
+
+    before = map50()
+    fit(learner, TrainingPlan(batch, None, Schedule(steps * views_in_step), Path("run"), lambda event: None))
+    assert before < 0.5 and map50() > 0.9

@@ -1,0 +1,46 @@
+"""What the user chooses before a run."""
+
+import sys
+from pathlib import Path
+
+from PySide6.QtWidgets import QComboBox, QSpinBox, QWidget
+
+from app.state.settings import Settings
+from app.widgets.controls import check_box, column, label
+from teachcam.runs.folder import Run
+
+MAX_MINUTES = 24 * 60
+
+
+class RunChoices(QWidget):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.minutes = QSpinBox(minimum=1, maximum=MAX_MINUTES, suffix=" minutes")
+        self.minutes.setValue(min(settings.minutes, MAX_MINUTES))
+        self.minutes.valueChanged.connect(lambda minutes: setattr(settings, "minutes", minutes))
+        self.base, self.device = QComboBox(), QComboBox()
+        self.device.addItem("The fastest that works", None)
+        self.device.addItem("The CPU", "cpu")
+        self.device.addItem(*(("The Apple GPU", "mps") if sys.platform == "darwin" else ("An NVIDIA GPU", "cuda")))
+        self.skip_bad = check_box("Leave out files that cannot be used", False, lambda _: None)
+        titled = {"Time budget": self.minutes, "Start from": self.base, "Train on": self.device}
+        parts = [part for title, control in titled.items() for part in (label(title, "heading"), control)]
+        self.setLayout(column(*parts, self.skip_bad, spacing=7))
+
+    def offer_bases(self, runs: list[Run]) -> None:
+        self.base.clear()
+        for run in runs:
+            if run.can_be_a_base:
+                self.base.addItem(run.folder.name, str(run.checkpoint))
+        self.base.addItem("The bundled base", "bundled")
+
+    def prefer_base(self, model: Path) -> None:
+        if (index := self.base.findData(str(model.absolute().with_suffix(".pt")))) >= 0:
+            self.base.setCurrentIndex(index)
+
+    def arguments(self) -> list[str]:
+        """For `teachcam finetune`."""
+        words = ["--minutes", str(self.minutes.value()), "--base", self.base.currentData()]
+        if device := self.device.currentData():
+            words += ["--device", device]
+        return [*words, "--skip-bad"] if self.skip_bad.isChecked() else words

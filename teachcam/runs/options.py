@@ -1,0 +1,37 @@
+"""What a run was asked to do."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from teachcam.dataset.options import Unannotated
+from teachcam.downloads.extras import BACKDROPS, SEGMENTER, Extra
+from teachcam.runs.families import DEFAULT_FAMILY, Family, OptionValue, family_named
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """Paths are absolute."""
+
+    datasets: list[str]
+    val: str | None = None
+    base: str = "bundled"
+    minutes: float | None = None
+    epochs: int | None = None
+    skip_bad: bool = False
+    arch: str = DEFAULT_FAMILY.name
+    family_options: dict[str, OptionValue] = field(default_factory=dict)
+    backdrops: str | None = None  # in place of the downloaded ones
+    unannotated: Unannotated | None = None
+
+    @property
+    def family(self) -> Family:
+        return family_named(self.arch)
+
+    def helpful_downloads(self) -> list[Extra]:
+        """Those that this run would use, and this machine lacks."""
+        used = [SEGMENTER] if self.backdrops else [BACKDROPS, SEGMENTER]
+        return [extra for extra in used if self.family.pastes and not extra.is_present]
+
+    def with_defaults(self) -> dict[str, Any]:
+        """All of the family's own options."""
+        return {option.name: self.family_options.get(option.name, option.default) for option in self.family.options}

@@ -1,0 +1,83 @@
+"""What a finished run found out about its model, as the app reads it from metrics.json."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from teachcam.boxes import Box
+
+
+@dataclass(frozen=True)
+class Travel:
+    """How a model does away from the user's pictures. A share is None where it could not be measured."""
+
+    photos: int = 0  # unrelated ones, which chose neither the weights nor the threshold
+    photos_with_a_box: float | None = None
+    composites: int = 0  # of each kind, with held-out cut-outs
+    composites_found_turned: float | None = None
+    composites_found_small: float | None = None
+
+    def lines(self) -> list[str]:
+        alarms = "not measured, for want of held-out backdrops"
+        if self.photos_with_a_box is not None:
+            alarms = f"{self.photos_with_a_box:.1%} of {self.photos}"
+        found = "not measured, as none could be cut out"
+        if self.composites:
+            turned, small = self.composites_found_turned, self.composites_found_small
+            found = f"{turned:.0%} turned and {small:.0%} small, of {self.composites} each"
+        return [
+            f"Unrelated photos with a box: {alarms}",
+            f"Held-out cut-outs found in new places (composites): {found}",
+        ]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    headline: str
+    advice: str  # the one thing that would help most
+    is_good: bool = False
+
+
+@dataclass(frozen=True)
+class WrongPicture:
+    picture: Path
+    missed: list[Box]
+    false: list[Box]
+
+
+@dataclass(frozen=True)
+class RunResults:
+    pictures: int
+    map50: float
+    precision: float
+    recall: float
+    base_map50: float | None
+    is_optimistic: bool
+    mistakes: list[WrongPicture]  # worst first
+    minutes: float
+    travel: Travel
+    verdict: Verdict | None  # runs of release 0.1 have none
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "RunResults":
+        mistakes = [
+            WrongPicture(Path(item["picture"]), _boxes(item["missed"]), _boxes(item["false"]))
+            for item in saved["mistakes"]
+        ]
+        return cls(
+            pictures=int(saved["pictures"]),
+            map50=float(saved["map50"]),
+            precision=float(saved["precision"]),
+            recall=float(saved["recall"]),
+            base_map50=float(saved["base"]["map50"]) if "base" in saved else None,
+            is_optimistic=bool(saved["optimistic"]),
+            mistakes=sorted(mistakes, key=lambda item: -len(item.missed) - len(item.false)),
+            # `seconds` is the last command's whole time, and the history also has a resumed run's earlier training.
+            minutes=max([saved["seconds"], *(point["seconds"] for point in saved["history"])]) / 60,
+            travel=Travel(**saved.get("travel", {})),
+            verdict=Verdict(**saved["verdict"]) if "verdict" in saved else None,
+        )
+
+
+def _boxes(records: list[dict[str, Any]]) -> list[Box]:
+    return [Box(str(record["label"]), tuple(record["box"]), float(record["score"])) for record in records]

@@ -1,0 +1,116 @@
+"""Training views that take cut-out objects away from the place where they were photographed."""
+
+from collections import deque
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from teachcam.boxes import Boxes
+from teachcam.runs.schedule import Schedule
+from teachcam.synthesis import decoys
+from teachcam.synthesis.backdrops import Backdrops
+from teachcam.synthesis.collage import Collage, Composite
+from teachcam.synthesis.views import SMALLEST_VIEW, DatasetViews, Labelled, any_of
+
+SMALLEST_OBJECT = 24  # pixels at the network's input
+LARGE_VIEW, LARGE_SHARE = 320, 0.15
+MINED_KEPT = 400
+
+
+@dataclass(frozen=True)
+class CutOuts:
+    names: tuple[str, ...]  # all of the dataset's classes
+    by_class: Mapping[str, Sequence[np.ndarray]]  # none is empty
+    upright: Set[str] = frozenset()  # classes that turning would make into others
+    may_mirror: bool = False
+
+
+class Paster:
+    def __init__(
+        self, cut_outs: CutOuts, backdrops: Backdrops, rng: np.random.Generator, things: Sequence[np.ndarray] = ()
+    ) -> None:
+        """`things` are sprites of anything else, if there are any."""
+        self._cut_outs, self._backdrops, self._rng, self._things = cut_outs, backdrops, rng, things
+        self._labels = list(cut_outs.by_class)
+        self._mined: deque[np.ndarray] = deque(maxlen=MINED_KEPT)
+
+    def composite(self, side: int) -> Composite:
+        rng = self._rng
+        collage = Collage((self._backdrops.view(side), Boxes.of([], self._cut_outs.names)), rng)
+        large, small = (0.3 * side, side), (SMALLEST_OBJECT, 0.45 * side)
+        first = rng.random()
+        if first < 0.65:
+            self.add_object(collage, large)
+        elif first < 0.9:
+            self._add_decoy(collage, large)
+        for is_object in rng.permutation(np.repeat([True, False], (rng.integers(0, 4), rng.integers(1, 4)))):
+            (self.add_object if is_object else self._add_decoy)(collage, small)
+        return Composite(*collage.through_a_camera(harsh=0.1))
+
+    def onto(self, view: Labelled) -> Labelled:
+        """One more object and one decoy in a user's picture, so that its room alone promises nothing."""
+        collage, sizes = Collage(view, self._rng), (SMALLEST_OBJECT, 0.5 * len(view[0]))
+        self.add_object(collage, sizes)
+        self._add_decoy(collage, sizes)
+        return collage.as_it_is()
+
+    def add_object(self, collage: Collage, sizes: tuple[float, float]) -> None:
+        if not self._labels:
+            return
+        rng, label = self._rng, any_of(self._labels, self._rng)
+        sprite = any_of(self._cut_outs.by_class[label], rng)
+        if label in self._cut_outs.upright:
+            collage.add(sprite, sizes, rng.uniform(-15, 15), label)
+        else:
+            is_mirrored = self._cut_outs.may_mirror and rng.random() < 0.5
+            collage.add(cv2.flip(sprite, 1) if is_mirrored else sprite, sizes, self._any_angle(), label)
+
+    def note_false_alarm(self, view: Labelled, box: np.ndarray) -> None:
+        """That part of the view becomes a decoy. In a user's picture it might be an object that lacks its label."""
+        if isinstance(view, Composite):
+            margin = 0.15 * (box[2:] - box[:2]) + 2
+            x0, y0, x1, y1 = (box + np.concatenate([-margin, margin])).clip(0).astype(int)
+            if min((patch := view.picture[y0:y1, x0:x1]).shape[:2]) >= 12:
+                self._mined.append(decoys.feathered(patch))
+
+    def _any_angle(self) -> float:
+        return self._rng.uniform(0, 360) if self._rng.random() < 0.55 else self._rng.normal(0, 10)
+
+    def _add_decoy(self, collage: Collage, sizes: tuple[float, float]) -> None:
+        rng, kind, photo = self._rng, self._rng.random(), self._backdrops.any_recent()
+        if rng.random() < 0.4 * min(1, len(self._mined) / 40):
+            sprite = any_of(self._mined, rng)
+            size = float(np.clip(max(sprite.shape), *sizes))
+            collage.add(sprite, (0.8 * size, 1.2 * size), rng.normal(0, 15))
+            return
+        if self._things and rng.random() < 0.5:
+            sprite = any_of(self._things, rng)
+        elif kind < 0.35 or not self._labels:
+            sprite = decoys.scrap_of(photo, rng)
+        else:
+            like = any_of(self._cut_outs.by_class[any_of(self._labels, rng)], rng)
+            is_outline = kind < 0.65
+            sprite = (
+                decoys.scrap_of(photo, rng, like[::2, ::2, 3]) if is_outline else decoys.in_colour_of(like, photo, rng)
+            )
+        collage.add(sprite, sizes, self._any_angle())
+
+
+class PastedViews:
+    """The user's pictures, mixed with composites."""
+
+    def __init__(self, own: DatasetViews, own_share: float, paster: Paster, rng: np.random.Generator) -> None:
+        self._own, self._own_share, self._paster, self._rng = own, own_share, paster, rng
+        self.note_false_alarm = paster.note_false_alarm
+
+    def __len__(self) -> int:
+        return len(self._own)
+
+    def batch(self, count: int, schedule: Schedule) -> list[Labelled]:
+        if self._rng.random() < self._own_share:
+            return self._own.batch(count, schedule)
+        if self._rng.random() < LARGE_SHARE:
+            return [self._paster.composite(LARGE_VIEW) for _ in range(count // 2)]
+        return [self._paster.composite(SMALLEST_VIEW) for _ in range(count)]

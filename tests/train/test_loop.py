@@ -1,0 +1,108 @@
+"""The training loop, on a network of one number."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from teachcam import UserError
+from teachcam.boxes import Boxes
+from teachcam.runs.events import Message
+from teachcam.runs.options import RunOptions
+from teachcam.runs.schedule import Schedule
+from teachcam.synthesis.views import LabelledFiles
+from tests.support import CUBE, blotches
+from train.engine import logbook
+from train.engine.device import choose_device, memory_format
+from train.engine.loop import fit
+from train.engine.plan import TrainingPlan
+from train.families.learner import Learner, Step
+from train.families.nano.learner import Nano
+
+TRUTH = Boxes.of([CUBE])
+
+
+class Counter(Learner):
+    """Its weight is the number of steps taken. A round is one step, and finds the share of boxes that it is told to."""
+
+    start = save = export = next_batch = lambda *_: None
+
+    def __init__(self, found_shares, diverges_after=np.inf):
+        self._network, self._shares, self._diverges_after = torch.nn.Linear(1, 1, False), found_shares, diverges_after
+        torch.nn.init.zeros_(self._network.weight)
+
+    network = property(lambda self: self._network)
+    steps = property(lambda self: round(self._network.weight.item()))
+
+    def optimizer(self):
+        return torch.optim.SGD(self._network.parameters(), lr=0)
+
+    def backward(self, batch, plan):
+        weight = self._network.weight
+        weight.grad = torch.full_like(weight, np.nan if self.steps >= self._diverges_after else 0)
+        weight.data += weight.grad == 0
+        return Step(1.0, 1)
+
+    def validate(self, network, files):
+        found = round(self._shares[self.steps - 1] * len(files))
+        return ((TRUTH, TRUTH if index < found else TRUTH[:0]) for index in range(len(files)))
+
+
+@pytest.fixture
+def plan(monkeypatch):
+    monkeypatch.setattr(logbook, "MIN_ROUND_SECONDS", -1)
+    monkeypatch.setattr(logbook, "VALIDATION_SHARE", -1)
+
+    def build(boxes, steps, events=None):
+        validation = LabelledFiles([Path()] * boxes, [TRUTH] * boxes)
+        return TrainingPlan([None], validation, Schedule(steps), Path("run"), ([] if events is None else events).append)
+
+    return build
+
+
+@pytest.mark.parametrize(
+    ("boxes", "shares", "kept"),
+    [(400, [0.5, 0.9, 0.8, 0.7], 2), (400, [0.5, 0.9, 0.7, 0.89], 4), (10, [0.5, 0.9, 0.8, 0.3], 3)],
+)
+def test_the_best_weights_are_kept_and_later_ones_win_within_the_noise(plan, boxes, shares, kept):
+    learner = Counter(shares)
+    assert len(fit(learner, plan(boxes, len(shares)))) == len(shares)
+    assert learner.steps == kept
+
+
+def test_a_loss_of_nan_keeps_the_best_model_and_says_so(plan):
+    learner, events = Counter([0.9, 0.2, 0.2], diverges_after=3), []
+    fit(learner, plan(400, 100, events))
+    assert learner.steps == 1
+    assert any(isinstance(event, Message) and event.is_warning and "diverged" in event.text for event in events)
+
+
+def test_a_loss_of_nan_from_the_start_is_a_plain_error(plan):
+    with pytest.raises(UserError, match="diverged"):
+        fit(Counter([], diverges_after=0), plan(10, 100))
+
+
+def test_yolo26_shifts_its_loss_as_the_run_goes_on(stock_checkpoint):
+    learner = Nano.start(RunOptions([], base=str(stock_checkpoint("yolo26n"))), TRUTH.names)
+    plan = TrainingPlan([], None, Schedule(views=10, views_done=9), Path("run"), print)
+    learner.prepare(plan)
+    learner.network.train()
+    learner.backward([(blotches(seed, (128, 128)), TRUTH) for seed in range(2)], plan)
+    assert learner.criterion.o2m == pytest.approx(0.17, abs=0.01)  # from 0.8 to 0.1
+
+
+def test_a_card_whose_driver_is_too_old_falls_back_to_the_cpu(monkeypatch):
+    def too_old(*_, **__):
+        raise RuntimeError("The NVIDIA driver on your system is too old\nand more")
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch, "ones", too_old)
+    events = []
+    assert choose_device(None, events.append) == "cpu" and "driver on your system is too old" in events[0].text
+    with pytest.raises(UserError, match=r"too old.*--device cpu"):
+        choose_device("cuda", print)
+
+
+def test_channels_last_is_only_for_the_cpu():
+    assert [memory_format(device) == torch.channels_last for device in ("cpu", "mps", "cuda:0")] == [True, False, False]

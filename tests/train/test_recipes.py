@@ -1,0 +1,45 @@
+"""The recipes of the bundled weights, at a tiny scale."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from teachcam import Detector
+from teachcam.boxes import Boxes
+from teachcam.dataset import read_dataset
+from teachcam.runs.schedule import Schedule
+from teachcam.synthesis.cube.scenes import CUBE_CLASS, random_room, random_scene
+from teachcam.synthesis.decoys import scrap_of
+from tests.support import MUG, blotches, put, put_labelled
+from train.evaluation.metrics import Evaluation
+from train.export.checkpoint import load_checkpoint
+from train.families.nano.network import build_nano
+from train.recipes import general
+from train.recipes.cubes.scenes import CubeViews, Source
+
+
+def test_the_cube_recipes_boxes_are_where_the_bundled_model_sees_cubes():
+    rng = np.random.default_rng(0)
+    photos = [random_scene(rng, 416, 320) for _ in range(4)]
+    rooms = [(random_room(rng, 416, 320), Boxes.of([], [CUBE_CLASS]))]
+    views = CubeViews([Source(photos, 1)], rooms, [scrap_of(blotches(0), rng)], seed=0, variety=20)
+    views.harden([(rooms[0], np.array([10.0, 10, 60, 60]))])
+    detector, pairs = Detector(conf=0.1), []
+    for picture, boxes in (view for _ in range(8) for view in views.batch(6, Schedule())):
+        pairs.append((boxes, detector(np.pad(picture, [(0, 416 - len(picture))] * 2 + [(0, 0)]))))
+    assert Evaluation(pairs).scores(0.5).map50 > 0.7
+
+
+def test_the_general_recipe_runs_and_remembers_only_what_it_trained_on(monkeypatch):
+    monkeypatch.setattr(general, "CUT_OUT_CLASSES", 2)
+    monkeypatch.setattr(general, "CARD_CLASSES", 1)
+    monkeypatch.setattr(general, "build_nano", lambda names: build_nano(names, pretrained=False))
+    rng = np.random.default_rng(0)
+    for index in range(16):
+        put_labelled(Path("data", "everyday", f"{index}.jpg"), [MUG], blotches(index))
+        put(Path("data", "cut-outs", f"{index}.png"), cv2.imencode(".png", scrap_of(blotches(index), rng))[1].tobytes())
+    info = load_checkpoint(general.train_general_base(Path("data"), Path("out"), 0.01, "cpu"))[1]
+    samples = read_dataset(Path("data", "everyday")).samples
+    assert info.names == ("mug", "thing 1", "thing 2", "thing 3") and len(info.trained_on) < len(samples)
+    assert info.trained_on == {sample.facts.digest for sample in samples if not general.is_kept_out(sample)}

@@ -1,0 +1,53 @@
+"""Sharing `--minutes` between training and the work after it, at this machine's measured pace."""
+
+import math
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from teachcam import Detector
+from teachcam.dataset.split import Split
+from teachcam.pictures import read_picture
+from teachcam.runs.events import Event, Message
+from teachcam.system.processes import usable_cores
+from train.evaluation.travel import FEWEST_PHOTOS, MOST_PICTURES
+from train.export.torch_network import TorchNetwork
+from train.families.learner import Learner
+
+MAX_VALIDATION = 200  # pictures scored while training; the final score has them all
+TRAVEL_SHARE, LEAST_TRAVEL_SECONDS = 0.06, 3  # for trying the model elsewhere
+
+
+class TimeBudget:
+    def __init__(self, minutes: float | None, started: float, learner: Learner, split: Split) -> None:
+        self.seconds = math.inf if minutes is None else 60 * minutes
+        self.started, self._learner, self._split = started, learner, split
+        before = time.monotonic()
+        for _ in range(3):
+            picture = read_picture(split.parts["val"][0].path)
+        self._reading = (time.monotonic() - before) / 3
+        detector = Detector(TorchNetwork(learner.network, learner.info), conf=0)
+        self._detecting = float(np.median([sum(detector.timed(picture)[1]) for _ in range(5)])) / 1000
+        self._travelling = 1.2 * self._detecting / min(usable_cores(), 2)  # a picture, with its reading
+
+    def travel_pictures(self, seconds_trained: float) -> int:
+        seconds = seconds_trained if math.isinf(self.seconds) else self.seconds
+        return int(
+            np.clip(max(TRAVEL_SHARE * seconds, LEAST_TRAVEL_SECONDS) / self._travelling, FEWEST_PHOTOS, MOST_PICTURES)
+        )
+
+    def for_training(self, has_photographs: bool, report: Callable[[Event], None]) -> float | None:
+        if math.isinf(self.seconds):
+            return None
+        validation, test = len(self._split.parts["val"]), len(self._split.parts["test"])
+        scored = validation * (2 if self._learner.base_detector else 1) + test
+        closing = 2 + 2 * min(validation, 12) * self._reading + scored * (self._reading + self._detecting)
+        closing += self._learner.validation_passes * min(validation, MAX_VALIDATION) * self._detecting
+        closing += min(120 * self._detecting, 10 + 10 * self._detecting)  # the export and the report
+        closing += self.travel_pictures(0) * self._travelling * (1 if has_photographs else 0.25)
+        seconds = self.seconds - (time.monotonic() - self.started) - closing
+        if seconds < 2:
+            too_short = "--minutes is too short for reading, exporting and scoring alone, so this will run over."
+            report(Message(too_short, is_warning=True))
+        return max(seconds, 2)

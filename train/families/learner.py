@@ -1,0 +1,75 @@
+"""What the training loop and a run need of a family of detectors."""
+
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import nn
+
+from teachcam import Detector
+from teachcam.inference.model_info import ModelInfo
+from teachcam.runs.families import Family
+from teachcam.runs.options import RunOptions
+from teachcam.synthesis.views import LabelledFiles
+from train.engine.plan import TrainingPlan
+from train.evaluation.metrics import LOWEST_SCORE, Pair
+from train.export.torch_network import TorchNetwork
+
+
+class Step(NamedTuple):
+    loss: float
+    views: float  # how many the batch counts as
+
+
+class Learner(ABC):
+    info: ModelInfo  # before training, so `trained_on` is its base's
+    origin = "ImageNet"  # of its first weights
+    base_detector: Detector | None = None  # if its base knows any of the classes, to show what training gains
+    is_averaged = False  # a moving average of its weights is validated and kept
+    keeps_last_weights = False  # and not those that validated best
+    validation_passes = 2  # that can fall after the clock has run out
+
+    @classmethod
+    @abstractmethod
+    def start(cls, options: RunOptions, names: Sequence[str]) -> Self:
+        """With the weights that a run starts from."""
+
+    @property
+    @abstractmethod
+    def network(self) -> nn.Module: ...
+
+    @abstractmethod
+    def optimizer(self) -> torch.optim.Optimizer:
+        """Each group's rate is its peak."""
+
+    def prepare(self, plan: TrainingPlan) -> None:  # noqa: B027
+        """Do the work that comes before the first step."""
+
+    @abstractmethod
+    def next_batch(self, plan: TrainingPlan) -> Any:
+        """Called on another thread, while the batch before is learned."""
+
+    @abstractmethod
+    def backward(self, batch: Any, plan: TrainingPlan) -> Step:
+        """Leave the batch's gradients in the network."""
+
+    def validate(self, network: nn.Module, files: LabelledFiles) -> Iterator[Pair]:
+        detector = Detector(TorchNetwork(network, self.info), conf=LOWEST_SCORE)
+        return ((truth, detector(picture)) for picture, truth in files)
+
+    def finish(self) -> None:  # noqa: B027
+        """Undo what `prepare` did, however training ended."""
+
+    @abstractmethod
+    def save(self, info: ModelInfo, path: Path) -> None: ...
+
+    @abstractmethod
+    def export(self, info: ModelInfo, path: Path, probe: np.ndarray | None = None) -> None: ...
+
+
+def learner_type(family: Family) -> Any:
+    return pkgutil.resolve_name(family.learner)

@@ -1,0 +1,1 @@
+"""Networks built from Ultralytics' modules, and trained with its loss."""

@@ -1,0 +1,95 @@
+"""Training any of Ultralytics' detection models."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from ultralytics.cfg import get_cfg
+from ultralytics.nn.tasks import DetectionModel
+from ultralytics.utils.ops import xyxy2xywh
+
+from teachcam.inference.model_info import ModelInfo
+from teachcam.synthesis.views import Labelled
+from train.engine.device import memory_format
+from train.engine.plan import TrainingPlan
+from train.export.checkpoint import save_checkpoint
+from train.families.learner import Learner, Step
+from train.families.yolo.export import export_yolo
+
+LOSS_STAGES = 100  # YOLO26 shifts weight between its two heads by the epoch, and our runs may go by the clock
+
+
+@dataclass(frozen=True)
+class Recipe:
+    batch: int = 8
+    head_rate: float = 3e-3
+    class_gain: float = 1.5
+    weight_decay: float = 0.02
+    # The rest are for our own network.
+    backbone_rate: float = 3e-4
+    frozen_layers: int = 2
+    # From this share of the run the neck's statistics are fixed too. Batches of large and of small views would
+    # each be normalised by their own, which leaves false alarms on whole frames.
+    fixed_statistics_from: float = 0.7
+
+
+class Yolo(Learner):
+    is_averaged = True
+
+    def __init__(self, model: DetectionModel, info: ModelInfo, origin: str, recipe: Recipe) -> None:
+        self._model, self.info, self.origin, self.recipe = model, info, origin, recipe
+        for name, weight in model.named_parameters():
+            weight.requires_grad_(".dfl." not in name)  # that layer only counts its bins
+
+    @property
+    def network(self) -> DetectionModel:
+        return self._model
+
+    def prepare(self, plan: TrainingPlan) -> None:
+        self._model.args = get_cfg(overrides={"cls": self.recipe.class_gain, "epochs": LOSS_STAGES})
+        self.criterion = self._model.init_criterion()
+
+    def optimizer(self) -> torch.optim.Optimizer:
+        groups = []
+        for index, layer in enumerate(self._model.model):
+            for is_kernel in (True, False):
+                weights = [p for p in layer.parameters() if p.requires_grad and (p.ndim > 1) == is_kernel]
+                decay = self.recipe.weight_decay if is_kernel else 0
+                groups.append({"params": weights, "lr": self._rate(index), "weight_decay": decay})
+        return torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+
+    def _rate(self, layer: int) -> float:
+        return self.recipe.head_rate
+
+    def next_batch(self, plan: TrainingPlan) -> list[Labelled]:
+        return plan.views.batch(self.recipe.batch, plan.schedule)
+
+    def backward(self, batch: list[Labelled], plan: TrainingPlan) -> Step:
+        while getattr(self.criterion, "updates", LOSS_STAGES) < int(plan.schedule.progress * LOSS_STAGES):
+            self.criterion.update()
+        targets = collate(batch, plan.device)
+        loss = self.criterion(self._model(targets["img"]), targets)[0].sum()
+        loss.backward()
+        return Step(loss.item() / len(batch), self.recipe.batch)
+
+    def save(self, info: ModelInfo, path: Path) -> None:
+        save_checkpoint(self._model, info, path)
+
+    def export(self, info: ModelInfo, path: Path, probe: np.ndarray | None = None) -> None:
+        export_yolo(self._model, info, path, probe)
+
+
+def collate(views: list[Labelled], device: str) -> dict[str, Any]:
+    """A batch as Ultralytics' loss takes it."""
+    pictures = torch.from_numpy(np.stack([picture[..., ::-1] for picture, _ in views])).to(device)
+    height, width = pictures.shape[1:3]
+    xyxy = np.concatenate([boxes.scaled(1 / width, 1 / height).xyxy for _, boxes in views])
+    labels = {
+        "bboxes": xyxy2xywh(xyxy),
+        "cls": np.concatenate([boxes.class_ids for _, boxes in views])[:, None],
+        "batch_idx": np.repeat(np.arange(len(views)), [len(boxes) for _, boxes in views]),
+    }
+    batch = {name: torch.as_tensor(values, dtype=torch.float32, device=device) for name, values in labels.items()}
+    return batch | {"img": (pictures.permute(0, 3, 1, 2) / 255).contiguous(memory_format=memory_format(device))}
