@@ -1,7 +1,6 @@
 """Train for a set time, and score on pictures that the command never sees. `stock` is Ultralytics from scratch."""
 
 import argparse
-import os
 import resource
 import shutil
 import subprocess
@@ -12,24 +11,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.held_out import is_held_out, write_copy
+from benchmarks.stock import train_stock
 from teachcam import Detector
 from teachcam.dataset import read_dataset
 from teachcam.system.processes import module_command
 from train.evaluation.scoring import score
 
 MINUTES = {"rubiks-emaraic": 10, "raccoon": 10, "bccd": 20, "look-alikes": 10}
-STOCK = """
-import shutil, sys
-import matplotlib.font_manager
-from ultralytics import YOLO
-from ultralytics.utils import USER_CONFIG_DIR
-
-for name in ("Arial.ttf", "Arial.Unicode.ttf"):  # or it would download them
-    shutil.copy(matplotlib.font_manager.findfont("DejaVu Sans"), USER_CONFIG_DIR / name)
-model = YOLO("yolo11n.yaml")
-model.train(data="yolo/data.yaml", imgsz=416, time=float(sys.argv[1]) / 60, plots=False)
-shutil.copy(model.export(format="onnx", imgsz=416, dynamic=True, simplify=False), "run/model.onnx")
-"""
 
 
 def write_without_held_out(folder, out):
@@ -43,26 +31,21 @@ def write_without_held_out(folder, out):
     return held
 
 
-def train(base, minutes, scratch):
-    options = {"cwd": scratch, "check": True, "stdout": sys.stderr}
+def train(base, minutes, backdrops, scratch):
     if base == "stock":
-        (scratch / "run").mkdir()
-        subprocess.run(module_command("train.convert", "data", "--out", "yolo"), **options)
-        env = {name: value for name, value in os.environ.items() if name not in ("OMP_NUM_THREADS", "YOLO_VERBOSE")}
-        subprocess.run(
-            [sys.executable, "-c", STOCK, str(minutes)], env=env | {"YOLO_CONFIG_DIR": str(scratch)}, **options
-        )
-    else:
-        subprocess.run(
-            module_command("train.finetune", "data", "--base", base, "--minutes", minutes, "--out", "run"), **options
-        )
+        train_stock("data", minutes, scratch)
+        return
+    command = module_command("train.finetune", "data", "--base", base, "--minutes", minutes, "--out", "run")
+    command += ["--backdrops", backdrops.resolve()] if backdrops else []
+    subprocess.run(command, cwd=scratch, check=True, stdin=subprocess.DEVNULL, stdout=sys.stderr)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset", type=Path, help=f"a folder called one of: {', '.join(MINUTES)}")
-    parser.add_argument("--base", default="imagenet", choices=("imagenet", "bundled", "stock"))
+    parser.add_argument("--base", default="bundled", choices=("imagenet", "bundled", "stock"))
     parser.add_argument("--minutes", type=float)
+    parser.add_argument("--backdrops", type=Path)
     parser.add_argument("--keep", type=Path, help="copy the run here")
     arguments = parser.parse_args()
     minutes = arguments.minutes or MINUTES[arguments.dataset.name]
@@ -70,7 +53,7 @@ def main():
         scratch = Path(folder)
         held = write_without_held_out(arguments.dataset, scratch / "data")
         started = time.perf_counter()
-        train(arguments.base, minutes, scratch)
+        train(arguments.base, minutes, arguments.backdrops, scratch)
         taken, detector = (time.perf_counter() - started) / 60, Detector(scratch / "run" / "model.onnx")
         if arguments.keep:
             shutil.copytree(scratch / "run", arguments.keep)

@@ -7,9 +7,11 @@ from collections.abc import Mapping, Sequence
 import cv2
 import numpy as np
 
+from teachcam.pictures import shrink
+
 SIDE = 24
 MAX_COMPARED = 30  # classes
-CLOSER = 0.65  # turning one class must bring it at least this much nearer to another
+CLOSER = 0.7  # turning one class must shrink its distance from another to this share
 _WORDS = re.compile(r"(?<![a-z])(up|down|left|right|north|south|east|west|upright|inverted|upside)(wards?)?(?![a-z])")
 
 
@@ -28,14 +30,17 @@ def directed_classes(sprites: Mapping[str, Sequence[np.ndarray]]) -> set[str]:
 
 
 def _thumbnail(sprite: np.ndarray) -> np.ndarray:
-    """Centred in a square with room to turn in."""
-    scale = 0.7 * SIDE / max(sprite.shape[:2])
-    width, height = (max(1, round(side * scale)) for side in sprite.shape[1::-1])
-    top, left = (SIDE - height) // 2, (SIDE - width) // 2
-    square = np.zeros((SIDE, SIDE, 4), np.float32)
-    square[top : top + height, left : left + width] = cv2.resize(sprite, (width, height), interpolation=cv2.INTER_AREA)
-    square[..., :3] *= 128 * square[..., 3].sum() / max(square[..., :3].mean(axis=2).sum() * 255, 1)  # any exposure
-    return square
+    """Of one area and exposure, and centred, so that only its look and its direction are left."""
+    small = shrink(sprite, 2 * SIDE).astype(np.float32)
+    moments = cv2.moments(small[..., 3] / 255)
+    scale = 0.5 * SIDE / max(moments["m00"], 1) ** 0.5
+    shift = (SIDE - 1) / 2 - scale * np.array([moments["m10"], moments["m01"]]) / max(moments["m00"], 1)
+    square = cv2.warpAffine(small, np.hstack([scale * np.eye(2), shift[:, None]]), (SIDE, SIDE))
+    alpha = square[..., 3:] / 255
+    # Without its mean colour, or the edge of a card would count for more than what is printed on it.
+    brightness = max(square[..., :3].sum() / 3 / max(alpha.sum(), 1), 1)
+    pattern = square[..., :3] / brightness - alpha * square[..., :3].sum(axis=(0, 1)) / brightness / max(alpha.sum(), 1)
+    return np.dstack([pattern, alpha / 2])
 
 
 def _turns(thumbnail: np.ndarray) -> np.ndarray:

@@ -93,7 +93,8 @@ def arrows(degrees, rng, on_card=False, spread=8):
 @pytest.mark.parametrize("degrees", [90, 180])
 def test_classes_that_differ_by_direction_are_found_by_their_look(degrees, on_card):
     rng = np.random.default_rng(0)
-    sprites = {"go": arrows(0, rng, on_card), "stop": arrows(degrees, rng, on_card), "bar": [bar()]}
+    ball = masked(blotches(0, (80, 80)), cv2.circle(np.zeros((80, 80), np.uint8), (40, 40), 39, [255], -1))
+    sprites = {"go": arrows(0, rng, on_card), "stop": arrows(degrees, rng, on_card), "ball": [ball]}
     assert directed_classes(sprites) == {"go", "stop"}
 
 
