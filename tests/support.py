@@ -104,7 +104,7 @@ def played(path):
 def write_video(path, pictures, fps=30, rotation=0):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", rate=fps, options={"preset": "veryfast", "g": "10", "crf": "18"})
-        stream.height, stream.width = pictures[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
         if rotation:
             stream.set_display_rotation(rotation)
         for picture in pictures:
