@@ -14,7 +14,7 @@ need_packages() {
 }
 
 need_test_packages() {
-    need_packages gcc libc6-dev linux-libc-dev fonts-dejavu-core python3-venv \
+    need_packages gcc libc6-dev linux-libc-dev fonts-dejavu-core python3-venv mosquitto \
         libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon0
 }
 

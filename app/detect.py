@@ -1,26 +1,25 @@
 """Find objects in pictures, folders, videos or a text file of paths, with no window."""
 
 import argparse
-import errno
 import glob
-import os
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TextIO
 
 import cv2
 from tqdm import tqdm
 
-from teachcam import Detector
+from app.shell import arguments as options
 from teachcam.dataset.picture_list import read_list
 from teachcam.errors import UserError, describe, run_command
 from teachcam.live.analyser import Analyser, Tuning
 from teachcam.live.frames import Frame, Result
-from teachcam.live.outputs.json_lines import LINE_MARK, frame_line
+from teachcam.live.outputs.base import ReaderLeft
+from teachcam.live.outputs.json_lines import Lines, event_line, frame_line, open_lines
 from teachcam.live.outputs.recorder import Recorder
 from teachcam.live.outputs.snapshots import annotated_view
 from teachcam.live.sources.base import without_password
@@ -36,33 +35,15 @@ from teachcam.pictures import (
     passed_over,
     read_with_note,
 )
-from teachcam.system.command_line import add_detector_options
-from teachcam.system.files import claim_free_path, prepare_output, write_new
+from teachcam.system.files import claim_free_path, write_new
 from teachcam.system.quit_signals import on_quit_signals
 
 FRAME_SECONDS = 1 / 30  # when pictures are tracked as the frames of a clip
-STANDARD_OUTPUT = "-"
 _progress = partial(tqdm, leave=False, delay=1, disable=None)  # only on a terminal
-
-
-class ReaderLeft(Exception):
-    """The program that read the output has ended, as `head` does. That is no failure."""
 
 
 def _tell(text: str) -> None:
     tqdm.write(f"teachcam: {text}", sys.stderr)
-
-
-def _write(stream: TextIO, line: str) -> None:
-    try:
-        stream.write(line)
-        stream.flush()
-    except OSError as error:
-        if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is Windows' word for it
-            raise
-        with Path(os.devnull).open("w") as nowhere:  # or Python would flush it again on exit, and complain
-            os.dup2(nowhere.fileno(), stream.fileno())
-        raise ReaderLeft from None
 
 
 def matches(text: str) -> list[Path]:
@@ -94,8 +75,8 @@ def expand(path: Path) -> list[Path]:
 
 
 class Batch:
-    def __init__(self, tuning: Tuning, out: Path | None, jsonl: TextIO | None) -> None:
-        self._tuning, self._out, self._jsonl = tuning, out, jsonl
+    def __init__(self, tuning: Tuning, out: Path | None, jsonl: Lines | None, events: Lines | None) -> None:
+        self._tuning, self._out, self._jsonl, self._events = tuning, out, jsonl, events
         self._pictures = Analyser()
         self._pictures_done = 0
 
@@ -107,7 +88,8 @@ class Batch:
 
     def _picture(self, path: Path) -> str:
         picture, note = read_with_note(path)
-        result = self._pictures(Frame(picture, self._pictures_done * FRAME_SECONDS), self._tuning)
+        seconds = self._pictures_done * FRAME_SECONDS
+        result = self._pictures(Frame(picture, seconds, seconds), self._tuning)
         self._pictures_done += 1
         self._log(path, 0, result)
         if self._out and max(picture.shape) > MAX_JPEG_SIDE:
@@ -136,9 +118,10 @@ class Batch:
 
     def _log(self, path: Path, index: int, result: Result, **more: float) -> None:
         if self._jsonl:
-            height, width = result.frame.picture.shape[:2]
-            line = frame_line(str(path), index, (width, height), sum(result.timing), result.boxes, **more)
-            _write(self._jsonl, line)
+            self._jsonl.write(frame_line(str(path), index, result.frame.size, sum(result.timing), result.boxes, **more))
+        if self._events:
+            for event in result.events:
+                self._events.write(event_line(event, source=str(path)))
 
 
 class Failures:
@@ -165,12 +148,16 @@ def _interrupt() -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="teachcam detect", description=__doc__)
     parser.add_argument("inputs", metavar="INPUT", nargs="+", help="may hold the wildcards * and ?")
-    add_detector_options(parser)
+    options.add_detector_options(parser)
     parser.add_argument("--out", metavar="DIR", type=Path, help="write annotated copies here")
-    parser.add_argument("--jsonl", metavar="F", help="write a line of JSON for every frame; - is standard output")
+    options.add_json_options(parser)
+    options.add_region_options(parser)
     parser.add_argument("--track", action="store_true", help="give objects lasting ids; pictures count as frames")
     arguments = parser.parse_args(argv)
-    tuning = Tuning.of(Detector(arguments.model, arguments.conf, arguments.iou), arguments.track)
+    if (regions := options.regions_of(arguments)) and not arguments.events:
+        parser.error("--zone and --line need --events, which reports what happens at them")
+    tuning = Tuning.of(*options.open_detectors(arguments), track=arguments.track or bool(arguments.events))
+    tuning = replace(tuning, count=bool(arguments.events), regions=regions)
 
     failures, paths = Failures(), []
     for text in arguments.inputs:
@@ -183,19 +170,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     with ExitStack() as stack:
         stack.enter_context(suppress(ReaderLeft))
         stack.enter_context(on_quit_signals(_interrupt))
-        jsonl = None
-        if arguments.jsonl == STANDARD_OUTPUT:
-            jsonl = sys.stdout
-            stack.enter_context(redirect_stdout(sys.stderr))
-        elif arguments.jsonl:
-            prepare_output(Path(arguments.jsonl), LINE_MARK)
-            jsonl = stack.enter_context(Path(arguments.jsonl).open("w", encoding="utf-8")) if paths else None
-        batch = Batch(tuning, arguments.out, jsonl)
+        options.prepare_json_files(arguments)
+        lines = open_lines([arguments.jsonl, arguments.events] if paths else [], stack)
+        batch = Batch(tuning, arguments.out, lines.get(arguments.jsonl), lines.get(arguments.events))
         for path in _progress(paths, unit=" files") if len(paths) > 1 else paths:
             with failures.reported(path):
                 found = batch.run(path)
                 with tqdm.external_write_mode():
-                    _write(sys.stdout, f"{path}: {found}\n")
+                    Lines(sys.stdout).write(f"{path}: {found}\n")
     return 1 if failures.count else 0
 
 

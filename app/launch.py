@@ -4,22 +4,26 @@ import argparse
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
-from app.shell.arguments import add_certificate_option, parse_discreetly
+from app.shell import arguments as options
 from app.shell.display import prepare_display
 from app.state.settings import Settings
 from teachcam import Detector
 from teachcam.cli import COMMANDS
 from teachcam.errors import UserError
-from teachcam.live.analyser import Tuning
+from teachcam.live.analyser import MAX_MODELS, Tuning
+from teachcam.live.outputs.broker import Broker
+from teachcam.live.outputs.mqtt import Mqtt
+from teachcam.live.outputs.webhook import Webhook
 from teachcam.live.sources import make_source
 from teachcam.live.sources.base import Source
 from teachcam.live.sources.camera import Camera, Mode
 from teachcam.live.sources.camera_list import list_cameras
 from teachcam.live.sources.demo import Demo
-from teachcam.system.command_line import add_detector_options, positive
+from teachcam.system.command_line import positive
 from teachcam.system.files import prepare_output, require_writable, write_atomically
 from teachcam.system.quit_signals import on_quit_signals
 
@@ -34,13 +38,15 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     add = parser.add_argument
     add("--source", metavar="INDEX|FILE|FOLDER|URL|demo", help="default: the camera used last, or the first")
-    add_certificate_option(parser)
-    add_detector_options(parser, remembers=True)
+    options.add_certificate_option(parser)
+    options.add_detector_options(parser, remembers=True)
+    options.add_region_options(parser)
+    options.add_sender_options(parser)
     add("--record", metavar="F.mp4", type=Path, help="record from the first frame, to a new file")
     add("--duration", metavar="S", type=positive, help="close this long after the first frame is shown")
     add("--stats", metavar="F.json", type=Path, help="write frame counts and timings on closing")
     add("--version", action="version", version=f"teachcam {version('teachcam')}")
-    return parse_discreetly(parser, argv)
+    return options.parse_discreetly(parser, argv)
 
 
 def first_source(wanted: str | None, settings: Settings, trust_certificate: bool = False) -> Source:
@@ -58,23 +64,34 @@ def first_source(wanted: str | None, settings: Settings, trust_certificate: bool
     return camera
 
 
-def first_model(wanted: Path | None, settings: Settings) -> tuple[Path | None, Detector, str]:
-    """The model's path (None for the bundled one), its detector, and anything that the user should be told."""
-    if wanted or not settings.model:
-        return wanted, Detector(wanted), ""
+def first_models(arguments: argparse.Namespace, settings: Settings) -> tuple[dict[Path | None, Detector], list[str]]:
+    """The detectors by their paths (None for the bundled one), and anything that the user should be told."""
+    if arguments.models:
+        return {model: Detector(model, arguments.conf) for model in options.models_of(arguments)}, []
+    detectors: dict[Path | None, Detector] = {}
+    problems = []
     try:
-        return Path(settings.model), Detector(settings.model), ""
+        detectors[Path(settings.model) if settings.model else None] = Detector(settings.model or None)
     except (UserError, OSError) as error:
         settings.model, settings.conf, settings.hidden_classes = "", Settings.conf, []
-        return None, Detector(), f"The bundled model is running, as the last one could not be opened. {error}"
+        detectors[None] = Detector()
+        problems.append(f"The bundled model is running, as the last one could not be opened. {error}")
+    for name, conf in list(settings.companions.items())[: MAX_MODELS - 1]:
+        try:
+            detector = Detector(name or None, conf if arguments.conf is None else arguments.conf)
+            detectors.setdefault(Path(name) if name else None, detector)
+        except (UserError, OSError) as error:
+            del settings.companions[name]
+            problems.append(f"A model that was added last time could not be opened. {error}")
+    return detectors, problems
 
 
-def first_tuning(detector: Detector, arguments: argparse.Namespace, settings: Settings) -> Tuning:
+def first_tuning(detectors: Sequence[Detector], arguments: argparse.Namespace, settings: Settings) -> Tuning:
     """What was remembered for one model does not apply to another that the command names."""
-    remembered = Settings() if arguments.model else settings
-    conf = next(c for c in (arguments.conf, remembered.conf, detector.conf) if c is not None and 0 <= c <= 1)
-    iou = next(i for i in (arguments.iou, settings.iou, detector.iou) if i is not None and 0 <= i <= 1)
-    return Tuning(detector, conf, iou, frozenset(remembered.hidden_classes), settings.track, settings.mirror)
+    remembered, tuning = Settings() if arguments.models else settings, Tuning.of(*detectors, track=settings.track)
+    conf = next(c for c in (arguments.conf, remembered.conf, tuning.conf) if c is not None and 0 <= c <= 1)
+    iou = next(i for i in (arguments.iou, settings.iou, tuning.iou) if i is not None and 0 <= i <= 1)
+    return replace(tuning, conf=conf, iou=iou, hidden=frozenset(remembered.hidden_classes), mirror=settings.mirror)
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -86,7 +103,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     if arguments.stats:
         prepare_output(arguments.stats, b'"frames_captured"')
     settings = Settings.load()
-    model, detector, notice = first_model(arguments.model, settings)
+    regions = options.regions_of(arguments)
+    mqtt = Mqtt(Broker.parse(arguments.mqtt)) if arguments.mqtt else None
+    webhook = Webhook(arguments.webhook) if arguments.webhook else None
+    detectors, problems = first_models(arguments, settings)
     source = first_source(arguments.source, settings, arguments.trust_certificate)
 
     # Qt is imported only now: after the check of its libraries, and after ONNX Runtime, as Windows needs.
@@ -96,19 +116,22 @@ def main(argv: Sequence[str] | None = None) -> None:
     from app.state.app_state import AppState
 
     application = QApplication.instance() or QApplication(["teachcam"])
-    state = AppState(settings, first_tuning(detector, arguments, settings), model)
+    state = AppState(settings, first_tuning(list(detectors.values()), arguments, settings), list(detectors))
     window, live = Window(state), state.live
     with on_quit_signals(window.request_quit):
         try:
-            if notice:
-                state.messages.problem(notice)
+            if problems:
+                state.messages.problem("\n".join(problems))
             if arguments.duration:
                 window.close_after(arguments.duration)
             window.show()
             application.processEvents()  # so that the first frames do not wait behind the first layout
             if arguments.record:
                 live.recording.start(arguments.record)
-            live.show_source(source)
+            for sender, output in ((live.mqtt, mqtt), (live.webhook, webhook)):
+                if output:
+                    sender.start(output)
+            live.show_source(source, regions)
             if isinstance(source, Camera) and not arguments.source and settings.camera not in ("", source.name):
                 state.messages.problem(f"{settings.camera} is not plugged in, so this is {source.name}.")
             application.exec()
@@ -121,3 +144,5 @@ def main(argv: Sequence[str] | None = None) -> None:
         raise UserError(f"{source.name} gave no picture. {fault}".strip())
     if arguments.record and live.recording.failure:
         raise UserError(live.recording.failure)
+    if failures := [output.failure_message for output in (mqtt, webhook) if output and output.error]:
+        raise UserError(" ".join(failures))

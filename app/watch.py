@@ -1,101 +1,115 @@
-"""Watch a camera, stream or video with no window, and save a clip whenever a class appears."""
+"""Watch a camera, stream or video with no window. Save clips of what appears, or pass on its boxes and events."""
 
 import argparse
 import math
 import sys
-import threading
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
-from app.shell.arguments import add_certificate_option, parse_discreetly
-from teachcam import Detector
+from app.shell import arguments as options
+from teachcam.dataset.class_match import class_key
 from teachcam.errors import UserError, run_command
-from teachcam.live.analyser import Analyser, Tuning
+from teachcam.live.analyser import Tuning
+from teachcam.live.events import KINDS, NEEDED_REGIONS
+from teachcam.live.headless import feed
+from teachcam.live.outputs.base import Output
+from teachcam.live.outputs.broker import Broker
 from teachcam.live.outputs.clips import ClipRecorder, Trigger
+from teachcam.live.outputs.counts_file import COUNTS_MARK, CountsFile
+from teachcam.live.outputs.json_lines import EventLines, FrameLines, open_lines
+from teachcam.live.outputs.mqtt import Mqtt
 from teachcam.live.outputs.snapshots import clips_folder
-from teachcam.live.pipeline import Pipeline
+from teachcam.live.outputs.webhook import Webhook
 from teachcam.live.sources import make_source
-from teachcam.live.sources.base import Recorded, Source
-from teachcam.live.sources.video import Video, read_video
-from teachcam.system.command_line import add_detector_options, positive
-from teachcam.system.files import require_writable
-from teachcam.system.quit_signals import on_quit_signals
+from teachcam.live.sources.base import Source
+from teachcam.live.sources.video import Video
+from teachcam.system.command_line import positive
+from teachcam.system.files import prepare_output, require_writable
 
 
 def _say(text: object) -> None:
     print(time.strftime("%Y-%m-%d %H:%M:%S"), text, flush=True)
 
 
-def watch_file(path: Path, tuning: Tuning, clips: ClipRecorder, seconds: float, stop: threading.Event) -> None:
-    """Every frame, as fast as it can be done."""
-    analyse = Analyser()
-    try:
-        for frame in read_video(path):
-            if stop.is_set() or frame.captured > seconds:
-                break
-            clips.handle(analyse(frame, tuning))
-    finally:
-        clips.finish()
-
-
-def watch_live(source: Source, tuning: Tuning, clips: ClipRecorder, seconds: float, stop: threading.Event) -> None:
-    pipeline = Pipeline(tuning)
-    pipeline.start_output(clips)
-    pipeline.switch_to(source)
-    end, fault, was_stalled = time.perf_counter() + seconds, "", False
-    try:
-        while time.perf_counter() < end and not stop.is_set() and not clips.is_finished:
-            time.sleep(0.1)
-            if isinstance(source, Recorded) and source.ended:
-                break
-            if pipeline.fault != fault:
-                fault = pipeline.fault
-                _say(fault or f"{source.name} is back.")
-            if clips.is_stalled != was_stalled:
-                was_stalled = not was_stalled
-                _say(clips.stall_message if was_stalled else "Clips are being saved again.")
-    finally:
-        pipeline.stop_output(clips)
-        pipeline.close()
-        clips.join()
-    if clips.dropped:
-        _say(f"{clips.dropped} frames were dropped, as the disk or the encoder was too slow.")
-    if clips.error:
-        raise UserError(clips.failure_message)
-
-
-def main(argv: Sequence[str] | None = None) -> None:
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="teachcam watch", description=__doc__)
     add = parser.add_argument
     add("--source", default="0", help="a camera's index, a URL or a video (default: 0)")
-    add_certificate_option(parser)
+    options.add_certificate_option(parser)
     add("--class", dest="classes", metavar="NAME", action="append", default=[], help="may be repeated (default: any)")
-    add_detector_options(parser)
-    add("--out", metavar="DIR", type=Path, help="default: teachcam/clips in your videos folder")
+    options.add_detector_options(parser)
+    options.add_region_options(parser)
+    add("--on", choices=KINDS, action="append", default=[], help="only this event is reported, or starts a clip")
+    options.add_json_options(parser)
+    add("--counts", metavar="F.csv", type=Path, help="keep the counts in this file")
+    options.add_sender_options(parser)
+    clips = "save clips here (default: teachcam/clips in your videos folder, unless there is another output)"
+    add("--out", metavar="DIR", type=Path, help=clips)
     add("--before", metavar="S", type=positive, default=Trigger.before, help="seconds before an event (default: 3)")
     add("--after", metavar="S", type=positive, default=Trigger.after, help="seconds after it (default: 3)")
     add("--clean", action="store_true", help="draw no boxes in the clips")
     add("--duration", metavar="S", type=positive, default=math.inf, help="stop after this long")
-    arguments = parse_discreetly(parser, argv)
+    arguments = options.parse_discreetly(parser, argv)
+    for kind in arguments.on:
+        if kind in NEEDED_REGIONS and not getattr(arguments, NEEDED_REGIONS[kind]):
+            parser.error(f"--on {kind} needs a --{NEEDED_REGIONS[kind]}")
+    arguments.reports = any((arguments.jsonl, arguments.events, arguments.counts, arguments.mqtt, arguments.webhook))
+    if not (arguments.reports or arguments.on):  # the zones and lines would otherwise do nothing
+        arguments.on = [kind for kind in ("enter", "cross") if getattr(arguments, NEEDED_REGIONS[kind])]
+    return arguments
 
-    detector = Detector(arguments.model, arguments.conf, arguments.iou)
-    if unknown := [name for name in arguments.classes if name not in detector.info.names]:
-        raise UserError(f'the model has no class "{unknown[0]}"; it knows {", ".join(detector.info.names)}')
-    folder = arguments.out or clips_folder()
-    require_writable(folder)
-    trigger = Trigger(frozenset(arguments.classes), arguments.before, arguments.after)
-    clips = ClipRecorder(folder, trigger, lambda path: _say(f"Saved {path}"), annotate=not arguments.clean)
+
+def tuning_for(arguments: argparse.Namespace) -> Tuning:
+    regions = options.regions_of(arguments)
+    tuning = replace(Tuning.of(*options.open_detectors(arguments), track=True), count=True, regions=regions)
+    known, wanted = set(map(class_key, tuning.names)), set(map(class_key, arguments.classes))
+    if unknown := [name for name in arguments.classes if class_key(name) not in known]:
+        raise UserError(f'the model has no class "{unknown[0]}"; it knows {", ".join(tuning.names)}')
+    if wanted and arguments.reports:  # clips alone show the other classes too
+        return replace(tuning, hidden=frozenset(name for name in tuning.names if class_key(name) not in wanted))
+    return tuning
+
+
+def open_outputs(arguments: argparse.Namespace, source: Source, files: ExitStack) -> list[Output]:
+    """No file is replaced until everything has been checked."""
+    outputs: list[Output] = []
+    kinds = frozenset(arguments.on or KINDS)
+    if arguments.mqtt:
+        outputs.append(Mqtt(Broker.parse(arguments.mqtt), kinds))
+    if arguments.webhook:
+        outputs.append(Webhook(arguments.webhook, kinds))
+    if arguments.counts:
+        prepare_output(arguments.counts, COUNTS_MARK)
+        require_writable(arguments.counts.parent)
+        outputs.append(CountsFile(arguments.counts))
+    folder = arguments.out or (None if arguments.reports else clips_folder())
+    if folder:
+        require_writable(folder)
+        trigger = Trigger(frozenset(arguments.classes), arguments.before, arguments.after, frozenset(arguments.on))
+        how = {"annotate": not arguments.clean, "is_live": not isinstance(source, Video)}
+        outputs.append(ClipRecorder(folder, trigger, lambda path: _say(f"Saved {path}"), **how))
+    options.prepare_json_files(arguments)
+    lines = open_lines([arguments.jsonl, arguments.events], files)
+    if arguments.jsonl:
+        outputs.append(FrameLines(lines[arguments.jsonl], source.name))
+    if arguments.events:
+        outputs.append(EventLines(lines[arguments.events], kinds))
+    _say(f"Watching {source.name}. {f'Clips go to {folder}. ' if folder else ''}Ctrl+C stops.")
+    return outputs
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    arguments = parse(argv)
+    tuning = tuning_for(arguments)
     source = make_source(arguments.source, trust_certificate=arguments.trust_certificate)
-    if not isinstance(source, Video):
-        source.open()  # while Ctrl+C still interrupts, as this may wait for macOS' permission
-    tuning, stop = Tuning.of(detector, track=True), threading.Event()
-    _say(f"Watching {source.name}. Clips go to {folder}. Ctrl+C stops.")
-    with on_quit_signals(stop.set):
-        if isinstance(source, Video):
-            watch_file(source.path, tuning, clips, arguments.duration, stop)
-        else:
-            watch_live(source, tuning, clips, arguments.duration, stop)
+    source.open()  # while Ctrl+C still interrupts, as this may wait for macOS' permission
+    if isinstance(source, Video):
+        source.close()  # it is read from its file, frame by frame
+    with ExitStack() as files:
+        feed(source, tuning, open_outputs(arguments, source, files), arguments.duration, _say)
 
 
 if __name__ == "__main__":

@@ -19,9 +19,19 @@ if TYPE_CHECKING:
     from teachcam.boxes import Boxes
     from teachcam.errors import UserError
     from teachcam.inference.detector import Detector
+    from teachcam.live.events import Count, Event
+    from teachcam.live.loop import Sight, watch
 
-__all__ = ["Boxes", "Detector", "UserError"]
-_MODULES = {"Boxes": "boxes", "Detector": "inference.detector", "UserError": "errors"}
+__all__ = ["Boxes", "Count", "Detector", "Event", "Sight", "UserError", "watch"]
+_MODULES = {
+    "Boxes": "boxes",
+    "Count": "live.events",
+    "Detector": "inference.detector",
+    "Event": "live.events",
+    "Sight": "live.loop",
+    "UserError": "errors",
+    "watch": "live.loop",
+}
 
 
 def __getattr__(name: str) -> Any:

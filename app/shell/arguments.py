@@ -1,9 +1,75 @@
-"""Command lines that may hold a stream's URL."""
+"""Pieces of the command lines of the window, `watch` and `detect`. Some may hold a URL with a password."""
 
 import argparse
 from collections.abc import Sequence
+from pathlib import Path
 
+from teachcam import Detector
+from teachcam.downloads.everyday_model import located
+from teachcam.errors import UserError
+from teachcam.inference.model_info import BUNDLED_MODEL
+from teachcam.live.analyser import MAX_MODELS
+from teachcam.live.outputs.broker import PASSWORD_VARIABLE
+from teachcam.live.outputs.json_lines import EVENT_MARK, LINE_MARK, STANDARD_OUTPUT
+from teachcam.live.regions import Line, Zone, distinct
 from teachcam.live.sources.base import without_password
+from teachcam.system.command_line import fraction, model_path
+from teachcam.system.files import prepare_output
+
+
+def add_detector_options(parser: argparse.ArgumentParser, remembers: bool = False) -> None:
+    default, add = "default: as last time, or else" if remembers else "default:", parser.add_argument
+    models = (
+        "an .onnx or .pt file, bundled, or yolo11n.pt for 80 everyday classes; repeat it to run several at once "
+        f"({default} bundled, which finds Rubik's cubes)"
+    )
+    add("--model", dest="models", metavar="M", type=model_path, action="append", default=[], help=models)
+    add("--conf", metavar="C", type=fraction, help=f"confidence threshold ({default} each model's own)")
+    add("--iou", metavar="I", type=fraction, help="overlap above which a weaker box is dropped")
+
+
+def models_of(arguments: argparse.Namespace) -> list[Path]:
+    """This may ask about a download."""
+    models = list(dict.fromkeys(arguments.models))
+    if len(models) > MAX_MODELS:
+        raise UserError(f"at most {MAX_MODELS} models can run at once")
+    return [located(model, may_ask=True) for model in models]
+
+
+def open_detectors(arguments: argparse.Namespace) -> list[Detector]:
+    return [Detector(model, arguments.conf, arguments.iou) for model in models_of(arguments) or [BUNDLED_MODEL]]
+
+
+def add_region_options(parser: argparse.ArgumentParser) -> None:
+    zone = "count what enters this polygon, or the rectangle between two corners"
+    fractions = "; in fractions of the frame, and may be repeated"
+    parser.add_argument("--zone", metavar="NAME=x,y,x,y,...", action="append", default=[], help=zone + fractions)
+    line = "count what crosses this line"
+    parser.add_argument("--line", metavar="NAME=x0,y0,x1,y1", action="append", default=[], help=line + fractions)
+
+
+def regions_of(arguments: argparse.Namespace) -> tuple[Zone | Line, ...]:
+    return distinct([*map(Zone.parse, arguments.zone), *map(Line.parse, arguments.line)])
+
+
+def add_json_options(parser: argparse.ArgumentParser) -> None:
+    for option, subject in (("--jsonl", "frame"), ("--events", "event")):
+        parser.add_argument(option, metavar="F", help=f"write a line of JSON for every {subject}; - is standard output")
+
+
+def prepare_json_files(arguments: argparse.Namespace) -> None:
+    targets = ((arguments.jsonl, LINE_MARK), (arguments.events, EVENT_MARK))
+    files = [(Path(target), mark) for target, mark in targets if target and target != STANDARD_OUTPUT]
+    if len({path.resolve() for path, _ in files}) < len(files):
+        raise UserError(f"{arguments.events}: --jsonl and --events need a file each")
+    for path, mark in files:
+        prepare_output(path, mark)
+
+
+def add_sender_options(parser: argparse.ArgumentParser) -> None:
+    broker = f"send events and counts to mqtt://user@host:port/topic; the password may be in {PASSWORD_VARIABLE}"
+    parser.add_argument("--mqtt", metavar="URL", help=broker)
+    parser.add_argument("--webhook", metavar="URL", help="POST each event there, as JSON")
 
 
 def add_certificate_option(parser: argparse.ArgumentParser) -> None:

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QMessageBox
 from app.pages.live.panel import LivePanel
 from app.state.app_state import AppState
 from app.widgets.controls import action
+from app.widgets.recent_datasets import fill_with_recent_datasets
 from app.widgets.theme import THEMES
 
 ABOUT = "Live detection, and teaching it new objects, on your own machine.\nFree software under the AGPL-3.0."
@@ -32,10 +33,12 @@ class Menus:
         file.addAction(item("Open a &video or picture…", "Ctrl+O", panel.source_picker.ask_file))
         file.addAction(item("Open a &folder of pictures…", "Ctrl+Shift+O", panel.source_picker.ask_folder))
         file.addAction(item("Open a &stream…", "Ctrl+U", panel.source_picker.ask_stream))
-        file.addAction(item("Open a &model…", "Ctrl+Shift+M", panel.ask_model))
+        file.addAction(item("Open a &model…", "Ctrl+Shift+M", panel.model.picker.ask_file))
         file.addSeparator()
         file.addAction(item("&New dataset…", "Ctrl+N", state.dataset.ask_new))
         file.addAction(item("Open a &dataset…", "Ctrl+D", state.dataset.ask_open))
+        self.recent = file.addMenu("&Recent datasets")
+        self.recent.aboutToShow.connect(partial(fill_with_recent_datasets, self.recent, state.dataset))
         file.addAction(item("Open the dataset in &LabelImg", "", commands.open_labelimg))
         file.addSeparator()
         file.addAction(item("&Quit", "Ctrl+Q", window.close))

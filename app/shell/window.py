@@ -21,6 +21,7 @@ from app.shell.menus import Menus, WindowCommands
 from app.shell.message_bars import NoticeBar, ProblemBar
 from app.state.app_state import AppState
 from app.widgets.controls import button, column, frame, label, row
+from app.widgets.recent_datasets import recent_datasets_button
 from app.widgets.theme import ACCENT, apply_theme, icon
 from teachcam.errors import UserError, describe
 from teachcam.labelling.importing import holds_labels
@@ -60,7 +61,8 @@ class Window(QMainWindow):
             "review": self.review_page,
         }
         self.new_dataset = button("New dataset…", self.dataset.ask_new, "primary")
-        choices = row(self.new_dataset, button("Open a dataset…", self.dataset.ask_open), None)
+        recent = recent_datasets_button(self.dataset)
+        choices = row(self.new_dataset, button("Open a dataset…", self.dataset.ask_open), recent, None)
         pitch = column(
             None,
             label("Teach it a new object", "title"),

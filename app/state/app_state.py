@@ -1,5 +1,6 @@
 """Everything that the pages share, made once and handed to each."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from app.state.current_dataset import CurrentDataset
@@ -11,11 +12,11 @@ from teachcam.live.analyser import Tuning
 
 
 class AppState:
-    def __init__(self, settings: Settings, tuning: Tuning, model: Path | None = None) -> None:
+    def __init__(self, settings: Settings, tuning: Tuning, models: Sequence[Path | None] = (None,)) -> None:
         self.settings = settings
         self.messages = Messages()
         self.tasks = Tasks(self.messages)
-        self.live = LiveFeed(settings, self.messages, self.tasks, tuning, model)
+        self.live = LiveFeed(settings, self.messages, self.tasks, tuning, models)
         self.dataset = CurrentDataset(settings, self.messages, self.tasks, self.live)
 
     def close(self) -> None:

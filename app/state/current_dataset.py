@@ -46,6 +46,12 @@ class CurrentDataset(QObject):
         assert self.workspace, "only the Live page is on show without a dataset"
         return self.workspace
 
+    @property
+    def recent(self) -> list[Path]:
+        """Those that are still there, the latest first."""
+        names = dict.fromkeys([self._settings.dataset, *self._settings.recent_datasets])
+        return [Path(name) for name in names if name and Path(name).is_dir()]
+
     def ask_new(self) -> None:
         name, confirmed = QInputDialog.getText(self.window, "New dataset", "What is the object called?")
         if confirmed:
@@ -114,7 +120,7 @@ class CurrentDataset(QObject):
     def _use(self, workspace: Workspace) -> None:
         self.collect_unsure(False)
         self.workspace = workspace
-        self._settings.dataset = str(workspace.root)
+        self._settings.note_dataset(workspace.root)
         if workspace.warnings:
             self._messages.problem("\n".join(workspace.warnings))
         self.opened.emit()

@@ -1,13 +1,18 @@
 """The live pipeline as the pages see it: Qt signals, and the choice of source and model."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
+from app.state.companions import Companions
+from app.state.live_regions import LiveRegions
 from app.state.messages import Messages
 from app.state.recording import Recording
 from app.state.running_outputs import RunningOutputs
+from app.state.sender import Sender
 from app.state.settings import Settings
 from app.state.tasks import Tasks
 from teachcam import Detector
@@ -15,6 +20,7 @@ from teachcam.errors import UserError
 from teachcam.live.analyser import Tuning
 from teachcam.live.frames import Result
 from teachcam.live.pipeline import Pipeline
+from teachcam.live.regions import Line, Zone
 from teachcam.live.sources import make_source
 from teachcam.live.sources.base import Recorded, Source
 from teachcam.live.sources.camera import Camera, Mode
@@ -35,18 +41,23 @@ class LiveFeed(QObject):
     _result_ready = Signal()
 
     def __init__(
-        self, settings: Settings, messages: Messages, tasks: Tasks, tuning: Tuning, model: Path | None
+        self, settings: Settings, messages: Messages, tasks: Tasks, tuning: Tuning, models: Sequence[Path | None]
     ) -> None:
+        """`models` has the path of each of the tuning's detectors. None is the bundled one."""
         super().__init__()
         self.settings, self._messages, self._tasks = settings, messages, tasks
-        self.model = model  # None for the bundled one
+        self.model = models[0]
         self.result: Result | None = None
         self.stats = Stats()
-        self.pipeline = Pipeline(tuning, self._result_ready.emit)
+        self.pipeline = Pipeline(replace(tuning, count=True), self._result_ready.emit)
         self.outputs = RunningOutputs(self.pipeline, messages)
         self.recording = Recording(self.outputs, settings, messages)
+        self.mqtt, self.webhook = Sender(self.outputs, messages), Sender(self.outputs, messages)
+        self.regions = LiveRegions(self.pipeline, messages)
+        self.companions = Companions(self.pipeline, settings, messages, tasks, models[1:])
+        self.companions.changed.connect(self.model_changed)
         self._counted: Result | None = None
-        self._wanted_model = model
+        self._wanted_model = self.model
         self._result_ready.connect(self._take_result, Qt.ConnectionType.QueuedConnection)
         self._timer = QTimer(self, interval=TICK_MS)
         self._timer.timeout.connect(self._tick)
@@ -56,7 +67,9 @@ class LiveFeed(QObject):
     def mode(self) -> Mode:
         return Mode(self.settings.width, self.settings.height, self.settings.fps)
 
-    def show_source(self, source: Source) -> None:
+    def show_source(self, source: Source, regions: tuple[Zone | Line, ...] = ()) -> None:
+        """With the zones and lines that are remembered for it, unless `regions` are given."""
+        self.regions.recall(source, regions)
         self.pipeline.switch_to(source)
         self.result = None
         self.result_changed.emit()
@@ -89,6 +102,8 @@ class LiveFeed(QObject):
             if path == self._wanted_model:
                 self.model = path
                 self.settings.model = str(path.absolute()) if path else ""
+                self.settings.note_model(path)
+                self.companions.remove(path)
                 self.settings.conf, self.settings.hidden_classes = Settings.conf, []
                 self.pipeline.tune(detector=detector, conf=detector.conf, hidden=frozenset())
                 self.model_changed.emit()
@@ -98,6 +113,12 @@ class LiveFeed(QObject):
         self._wanted_model = path
         self._messages.notice("Opening the model…")
         self._tasks.start(lambda _: Detector(path), use, otherwise=self.model_changed.emit)
+
+    def drop_missing_models(self) -> None:
+        for model in [model for model in self.companions.running if model and not model.exists()]:
+            self.companions.remove(model)
+        if self.model and not self.model.exists():
+            self.load_model(None)
 
     def tune(self, **changes: Any) -> None:
         """Only what the user changes here is remembered, and not what the command line set."""

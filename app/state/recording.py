@@ -43,8 +43,8 @@ class Recording:
         else:
             self.start()
 
-    def watch_for(self, classes: frozenset[str] | None) -> None:
-        """An empty set is any class, and None stops watching."""
+    def watch_for(self, classes: frozenset[str] | None, kinds: frozenset[str] = frozenset()) -> None:
+        """An empty set is any class, and None stops watching. `kinds` are as in a Trigger."""
         if self.clips:
             self._outputs.stop(self.clips)
             self.clips = None
@@ -58,7 +58,7 @@ class Recording:
             self._messages.problem(f"Cannot save clips: {describe(error)}")
             return
         self.clips = clips = ClipRecorder(
-            clips_folder(), Trigger(classes), self._count_clip, annotate=self._settings.annotate
+            clips_folder(), Trigger(classes, kinds=kinds), self._count_clip, annotate=self._settings.annotate
         )
         self._outputs.start(clips, lambda: self._clips_finished(clips))
         self._messages.notice(f"Clips go to {clips_folder()}", clips_folder())

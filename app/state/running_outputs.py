@@ -4,14 +4,15 @@ from collections.abc import Callable
 
 from app.state.messages import Messages
 from teachcam.live.outputs.base import Output
+from teachcam.live.outputs.troubles import Troubles
 from teachcam.live.pipeline import Pipeline
 
 
 class RunningOutputs:
     def __init__(self, pipeline: Pipeline, messages: Messages) -> None:
-        self._pipeline, self._messages = pipeline, messages
+        self._pipeline = pipeline
         self._on_finished: dict[Output, Callable[[], object]] = {}
-        self._stalled: set[Output] = set()
+        self._troubles = Troubles(messages.problem, messages.notice)
 
     def start(self, output: Output, on_finished: Callable[[], object]) -> None:
         """`on_finished` is called on the window's thread, whether the output was stopped or failed."""
@@ -22,10 +23,7 @@ class RunningOutputs:
         self._pipeline.stop_output(output)
 
     def poll(self) -> None:
-        stalled = {output for output in self._on_finished if output.is_stalled}
-        for output in stalled - self._stalled:
-            self._messages.problem(output.stall_message)
-        self._stalled = stalled
+        self._troubles.poll(self._on_finished)
         for output in [output for output in self._on_finished if output.is_finished]:
             self.stop(output)
             self._on_finished.pop(output)()

@@ -13,6 +13,7 @@ from teachcam.system.files import write_atomically
 
 FORMAT_VERSION = 1
 LOCK_SECONDS = 5
+MAX_RECENT = 10
 _OF_THE_MODEL = {"model", "conf", "hidden_classes"}  # saved together, as they mean nothing apart
 
 
@@ -38,6 +39,10 @@ class Settings:
     geometry: str = ""
     dataset: str = ""
     minutes: int = 5
+    companions: dict[str, float] = field(default_factory=dict)  # the models beside `model`, with their thresholds
+    recent_models: list[str] = field(default_factory=list)
+    recent_datasets: list[str] = field(default_factory=list)
+    broker: str = ""  # with no password
 
     def __post_init__(self) -> None:
         self._as_loaded = asdict(self)
@@ -50,9 +55,20 @@ class Settings:
             value, default = saved.get(name), getattr(settings, name)
             if type(value) is type(default) or (type(value) is int and type(default) is float):
                 setattr(settings, name, value)
-        settings.hidden_classes = [str(name) for name in settings.hidden_classes]
+        for name in ("hidden_classes", "recent_models", "recent_datasets"):
+            setattr(settings, name, [str(item) for item in getattr(settings, name)])
+        thresholds = settings.companions.items()
+        settings.companions = {path: conf for path, conf in thresholds if type(conf) is float and 0 <= conf <= 1}
         settings._as_loaded = asdict(settings)
         return settings
+
+    def note_model(self, path: Path | None) -> None:
+        if path:
+            self.recent_models = _with_latest(self.recent_models, str(path.absolute()))
+
+    def note_dataset(self, folder: Path) -> None:
+        self.recent_datasets = _with_latest(_with_latest(self.recent_datasets, self.dataset), str(folder))
+        self.dataset = str(folder)
 
     def save(self) -> None:
         """Only what has changed here, so that another window's changes and a newer release's keys are kept."""
@@ -65,6 +81,10 @@ class Settings:
             content = {"format_version": FORMAT_VERSION} | ours | _saved() | {name: ours[name] for name in changed}
             write_atomically(settings_file(), json.dumps(content, indent=2))
         self._as_loaded = ours
+
+
+def _with_latest(recent: list[str], latest: str) -> list[str]:
+    return [name for name in dict.fromkeys([latest, *recent]) if name][:MAX_RECENT]
 
 
 def _saved() -> dict[str, Any]:

@@ -6,11 +6,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import platformdirs
 from PySide6.QtCore import QSignalBlocker, Qt, QUrl
 from PySide6.QtGui import QAction, QColor, QDesktopServices, QIcon, QImage, QKeySequence, QPixmap
 from PySide6.QtWidgets import (
     QBoxLayout,
     QCheckBox,
+    QComboBox,
+    QFileDialog,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -54,6 +57,48 @@ def check_box(text: str, checked: bool, on_click: Callable[[bool], object]) -> Q
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     widget.toggled.connect(on_click)
     return widget
+
+
+def combo_box(name: str, widget: QComboBox | None = None) -> QComboBox:
+    """A long item does not widen it."""
+    widget = QComboBox() if widget is None else widget
+    widget.setAccessibleName(name)
+    widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    return widget
+
+
+class _ChoiceBox(QComboBox):
+    def __init__(self, refill: Callable[[], object]) -> None:
+        super().__init__()
+        self._refill = refill
+        self.activated.connect(self._choose)
+
+    def showPopup(self) -> None:
+        self._refill()
+        super().showPopup()
+
+    def _choose(self, index: int) -> None:
+        choice = self.itemData(index)
+        self.setCurrentIndex(0)
+        if choice:
+            choice()
+
+
+def choice_box(name: str, refill: Callable[[], object]) -> QComboBox:
+    """Its first item says what is in use, and the data of each other is a function. It is refilled as it opens."""
+    return combo_box(name, _ChoiceBox(refill))
+
+
+def ask_save_path(parent: QWidget, title: str, name: str) -> Path | None:
+    """The dialog adds `name`'s suffix if there is none, and only then asks before a file is replaced."""
+    suffix = Path(name).suffix
+    dialog = QFileDialog(parent, title, str(platformdirs.user_documents_path()), f"*{suffix}")
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(suffix[1:])
+    dialog.selectFile(name)
+    path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+    dialog.deleteLater()
+    return path
 
 
 def confirm(parent: QWidget, title: str, question: str) -> bool:

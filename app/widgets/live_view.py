@@ -1,11 +1,12 @@
 """The live picture, with a banner for what is wrong or is not real."""
 
-from PySide6.QtGui import QPaintEvent, QShowEvent
+from PySide6.QtGui import QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from app.state.live_feed import LiveFeed
 from app.widgets.controls import column, label
 from app.widgets.picture_view import Mark, PictureView
+from app.widgets.region_editor import RegionEditor
 from teachcam.drawing import caption, class_colour
 from teachcam.live.sources.base import Recorded
 from teachcam.live.sources.demo import Demo
@@ -15,6 +16,7 @@ class _Canvas(PictureView):
     def __init__(self, live: LiveFeed, with_boxes: bool) -> None:
         super().__init__("Waiting for the first picture…")
         self._live, self._with_boxes = live, with_boxes
+        self.region_editor = RegionEditor(self, live) if with_boxes else None
         live.result_changed.connect(self._show_result)
 
     def _show_result(self) -> None:
@@ -32,6 +34,9 @@ class _Canvas(PictureView):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
+        if self.region_editor:
+            with QPainter(self) as painter:
+                self.region_editor.paint(painter)
         self._live.painted()
 
 

@@ -34,12 +34,17 @@ def paint_box(painter: QPainter, rect: QRectF, rgb: Colour, text: str, dashed: b
     painter.setBrush(Qt.BrushStyle.NoBrush)
     painter.setPen(QPen(colour, 2.5, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine))
     painter.drawRoundedRect(rect, 3, 3)
+    paint_tag(painter, rect.topLeft(), colour, text, on_dark=dashed)
+
+
+def paint_tag(painter: QPainter, corner: QPointF, colour: QColor, text: str, on_dark: bool) -> None:
+    """Above the corner, if there is room."""
     metrics = painter.fontMetrics()
     tag = QRectF(0, 0, metrics.horizontalAdvance(text) + 12, metrics.height() + 4)
-    left = max(0.0, min(rect.left() - 1, painter.window().width() - tag.width()))
-    tag.moveTo(left, rect.top() - tag.height() if rect.top() >= tag.height() else max(0.0, rect.top()))
+    left = max(0.0, min(corner.x() - 1, painter.window().width() - tag.width()))
+    tag.moveTo(left, corner.y() - tag.height() if corner.y() >= tag.height() else max(0.0, corner.y()))
     painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(QColor(0, 0, 0, 170) if dashed else colour)
+    painter.setBrush(QColor(0, 0, 0, 170) if on_dark else colour)
     painter.drawRoundedRect(tag, 3, 3)
-    painter.setPen(colour if dashed else QColor("#10131a"))
+    painter.setPen(colour if on_dark else QColor("#10131a"))
     painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)

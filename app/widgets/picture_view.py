@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QTransform
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from app.widgets.controls import to_image
@@ -38,6 +38,10 @@ class PictureView(QWidget):
         self.picture, self.marks = picture, marks
         self.update()
 
+    def to_screen(self) -> QTransform:
+        assert self.picture is not None
+        return fitting(self.picture.shape[1], self.picture.shape[0], QRectF(self.rect()))
+
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             if self.picture is None:
@@ -46,7 +50,7 @@ class PictureView(QWidget):
                 painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self.placeholder)
                 return
             height, width = self.picture.shape[:2]
-            to_screen = fitting(width, height, QRectF(self.rect()))
+            to_screen = self.to_screen()
             target, ratio = to_screen.mapRect(QRectF(0, 0, width, height)), self.devicePixelRatioF()
             painter.fillRect(self.rect(), STAGE)
             # OpenCV scales several times faster than Qt's raster engine.

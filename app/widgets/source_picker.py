@@ -1,10 +1,10 @@
 """Choosing the camera or file, and the camera's resolution and frame rate."""
 
-from PySide6.QtWidgets import QComboBox, QFileDialog, QInputDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QLineEdit, QWidget
 
 from app.state.live_feed import LiveFeed
 from app.state.messages import Messages
-from app.widgets.controls import button, column, label, row
+from app.widgets.controls import button, choice_box, column, combo_box, label, row
 from teachcam.live.sources.base import Remote
 from teachcam.live.sources.camera import Camera, Mode
 from teachcam.live.sources.camera_list import list_cameras
@@ -13,51 +13,16 @@ RESOLUTIONS = ((640, 480), (1280, 720), (1920, 1080), (3840, 2160))
 FRAME_RATES = (10, 15, 30, 60)
 
 
-class _SourceBox(QComboBox):
-    """Its first item is the current source, and the rest do something."""
-
-    def __init__(self, picker: "SourcePicker") -> None:
-        super().__init__()
-        self._picker = picker
-        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.activated.connect(self._choose)
-
-    def refill(self) -> None:
-        picker, live = self._picker, self._picker.live
-        source = live.pipeline.source
-        self.clear()
-        self.addItem(source.name if source else "")
-        self.insertSeparator(1)
-        for camera in list_cameras():
-            if not (isinstance(source, Camera) and source.identity == camera):
-                self.addItem(camera.name, lambda camera=camera: live.open_camera(camera))
-        self.addItem("Video or picture…", picker.ask_file)
-        self.addItem("Folder of pictures…", picker.ask_folder)
-        self.addItem("Stream…", picker.ask_stream)
-        self.addItem("Demo", lambda: live.open("demo"))
-
-    def showPopup(self) -> None:
-        self.refill()  # a camera may have been plugged in since
-        super().showPopup()
-
-    def _choose(self, index: int) -> None:
-        choice = self.itemData(index)
-        self.setCurrentIndex(0)
-        if choice:
-            choice()
-
-
 class SourcePicker(QWidget):
     def __init__(self, live: LiveFeed, messages: Messages) -> None:
         super().__init__()
         self.live, self._messages = live, messages
-        self.sources, self.resolutions, self.frame_rates = _SourceBox(self), QComboBox(), QComboBox()
+        self.sources = choice_box("Source", self._refill)
+        self.resolutions, self.frame_rates = combo_box("Resolution"), combo_box("Frame rate")
         self.description = label(role="muted")
         self.trust = button("Trust this camera", self._trust_certificate)
         self.trust.setToolTip("Connect without checking its certificate, until you choose another source.")
         self.trust.hide()
-        for box, name in ((self.sources, "Source"), (self.resolutions, "Resolution"), (self.frame_rates, "Frame rate")):
-            box.setAccessibleName(name)
         self.resolutions.addItems([f"{width}×{height}" for width, height in RESOLUTIONS])
         self.frame_rates.addItems([f"{fps} fps" for fps in FRAME_RATES])
         self.resolutions.activated.connect(lambda index: live.set_mode(Mode(*RESOLUTIONS[index], live.mode.fps)))
@@ -88,8 +53,22 @@ class SourcePicker(QWidget):
         if isinstance(source := self.live.pipeline.source, Remote):
             source.trust_certificate = True
 
+    def _refill(self) -> None:
+        """The first item is the current source, and the rest do something."""
+        live, box, source = self.live, self.sources, self.live.pipeline.source
+        box.clear()
+        box.addItem(source.name if source else "")
+        box.insertSeparator(1)
+        for camera in list_cameras():
+            if not (isinstance(source, Camera) and source.identity == camera):
+                box.addItem(camera.name, lambda camera=camera: live.open_camera(camera))
+        box.addItem("Video or picture…", self.ask_file)
+        box.addItem("Folder of pictures…", self.ask_folder)
+        box.addItem("Stream…", self.ask_stream)
+        box.addItem("Demo", lambda: live.open("demo"))
+
     def _refresh(self) -> None:
-        self.sources.refill()
+        self._refill()
         mode = self.live.mode
         for box, text in ((self.resolutions, f"{mode.width}×{mode.height}"), (self.frame_rates, f"{mode.fps} fps")):
             box.setCurrentText(text)

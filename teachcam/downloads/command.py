@@ -1,4 +1,4 @@
-"""Download a public dataset into datasets/, or the segmenter or the backdrops into the cache folder."""
+"""Download a public dataset into datasets/, or the segmenter, the backdrops or yolo11n into the cache folder."""
 
 import argparse
 import hashlib
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from teachcam.downloads.archive import unpack
-from teachcam.downloads.extras import BACKDROPS, SEGMENTER, Extra
+from teachcam.downloads.extras import BACKDROPS, SEGMENTER, YOLO11N, Extra
 from teachcam.downloads.transfer import download_unpinned
 from teachcam.errors import UserError, run_command
 from teachcam.system.command_line import shell_line
@@ -34,7 +34,7 @@ DOWNLOADS = {
         "371 webcam frames, labelled by Taha Emara",
     )
 }
-EXTRAS = {extra.name: extra for extra in (SEGMENTER, BACKDROPS)}
+EXTRAS = {extra.name: extra for extra in (SEGMENTER, BACKDROPS, YOLO11N)}
 _SUFFIXES = {"images": ".jpg", "annotations": ".xml"}
 
 

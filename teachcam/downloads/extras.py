@@ -110,3 +110,16 @@ BACKDROPS = Extra(
     (PICTURES, LABELS),
     prepare_backdrops,
 )
+YOLO11N = Extra(
+    "yolo11n",
+    "Ultralytics' model of 80 everyday classes, such as person, cup and dog (AGPL-3.0)",
+    (
+        PinnedFile(
+            "https://github.com/ultralytics/assets/releases/download/v8.3.0/yolo11n.pt",
+            5_613_764,
+            "sha256",
+            "0ebbc80d4a7680d14987a577cd21342b65ecfd94632bd9a8da63ae6417644ee1",
+        ),
+    ),
+    ("yolo11n.pt",),
+)

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from teachcam.boxes import Boxes
+from teachcam.downloads.everyday_model import located
 from teachcam.errors import UserError
 from teachcam.inference.checkpoint_cache import exported
 from teachcam.inference.decode import decode
@@ -35,6 +36,7 @@ class Timing(NamedTuple):
 
 
 def onnx_file(model: Path) -> Path:
+    model = located(model)
     if not model.is_file():
         raise UserError(f"{model}: no such model file")
     return exported(model) if model.suffix.lower() == ".pt" else model

@@ -1,13 +1,27 @@
-"""One frame to one result: detection, class filter and tracking."""
+"""One frame to one result: detection, class filter, tracking and counting."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from teachcam import Detector
-from teachcam.inference.detector import DEFAULT_IOU
+from teachcam.boxes import Boxes
+from teachcam.inference.detector import DEFAULT_IOU, Timing
+from teachcam.inference.several import joined, joint_names
+from teachcam.live.counting import Counting
 from teachcam.live.frames import Frame, Result
+from teachcam.live.regions import Line, Zone
 from teachcam.live.tracker import WEAK_SHARE, Tracker
+
+MAX_MODELS = 8
+
+
+class Companion(NamedTuple):
+    """A model that runs beside the first, with a threshold of its own."""
+
+    detector: Detector
+    conf: float
 
 
 @dataclass(frozen=True)
@@ -18,31 +32,70 @@ class Tuning:
     conf: float
     iou: float = DEFAULT_IOU
     hidden: frozenset[str] = frozenset()
-    track: bool = False
+    track: bool = False  # whether the boxes are the tracker's
     mirror: bool = False
+    companions: tuple[Companion, ...] = ()
+    count: bool = False  # whether there are events and counts, for which the tracker runs in any case
+    regions: tuple[Zone | Line, ...] = ()
+    resets: int = 0  # raising it sets the totals back to zero
 
     @classmethod
-    def of(cls, detector: Detector, track: bool = False) -> "Tuning":
-        return cls(detector, detector.conf, detector.iou, track=track)
+    def of(cls, detector: Detector, *others: Detector, track: bool = False) -> "Tuning":
+        companions = tuple(Companion(other, other.conf) for other in others)
+        return cls(detector, detector.conf, detector.iou, track=track, companions=companions)
+
+    @property
+    def detectors(self) -> tuple[Detector, ...]:
+        return self.detector, *(companion.detector for companion in self.companions)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return joint_names(detector.info.names for detector in self.detectors)
 
 
 class Analyser:
     def __init__(self) -> None:
         self._tracker = Tracker()
         self._tracked_with: tuple[object, ...] = ()
+        self._counting = Counting()
+        self._resets = 0
 
     def __call__(self, frame: Frame, tuning: Tuning, *, alone: bool = False, is_repeat: bool = False) -> Result:
         """`alone` is for a frame that does not follow from the one before."""
-        track = tuning.track and not alone
-        found, timing = tuning.detector.timed(frame.picture, tuning.conf * WEAK_SHARE, tuning.iou)
+        found, thresholds, timing = _detect(frame.picture, tuning)
         if tuning.hidden:
-            found = found[np.array([label not in tuning.hidden for label in found.labels], bool)]
-        boxes = found[found.scores > tuning.conf]
-        if track:
-            height, width = frame.picture.shape[:2]
-            if self._tracked_with != (context := (tuning.detector, tuning.hidden, width, height)):
-                self._tracked_with = context
-                self._tracker.reset()
-            now = frame.captured if frame.position is None else frame.position
-            boxes = self._tracker.update(found, now, tuning.conf, (width, height))
-        return Result(frame, boxes, timing, found, tuning.mirror, is_repeat)
+            is_wanted = np.array([label not in tuning.hidden for label in found.labels], bool)
+            found, thresholds = found[is_wanted], thresholds[is_wanted]
+        # The first model's classes come first. It is the one that these frames would teach.
+        candidates = found[found.class_ids < len(tuning.detector.info.names)] if tuning.companions else found
+        result = Result(frame, found[found.scores > thresholds], timing, candidates, tuning.mirror, is_repeat)
+        if tuning.count:
+            self._counting.look_at(tuning.regions, tuple(name for name in found.names if name not in tuning.hidden))
+        if self._resets != tuning.resets:
+            self._resets = tuning.resets
+            self._counting.reset_totals()
+        if alone or not (tuning.track or tuning.count):
+            return replace(result, counts=self._counting.counts)
+
+        if self._tracked_with != (context := (tuning.detector, frame.size)):
+            self._tracked_with = context
+            self._tracker.reset()
+        self._tracker.keep_only(set(found.names) - tuning.hidden)
+        tracked = self._tracker.update(found, frame.clock, thresholds, frame.size)
+        events = self._counting.update(tracked, self._tracker.ids, frame, tuning.mirror) if tuning.count else ()
+        boxes = tracked if tuning.track else result.boxes
+        return replace(result, boxes=boxes, events=events, counts=self._counting.counts)
+
+
+def _detect(picture: np.ndarray, tuning: Tuning) -> tuple[Boxes, np.ndarray, Timing]:
+    """The boxes down to a share of their model's threshold, with that threshold for each."""
+    thresholds = [tuning.conf, *(companion.conf for companion in tuning.companions)]
+    each = [
+        detector.timed(picture, conf * WEAK_SHARE, tuning.iou)
+        for detector, conf in zip(tuning.detectors, thresholds, strict=True)
+    ]
+    if not tuning.companions:
+        found, timing = each[0]
+        return found, np.full(len(found), tuning.conf, np.float32), timing
+    timing = Timing(*map(sum, zip(*(timing for _, timing in each), strict=True)))
+    return *joined([found for found, _ in each], thresholds, tuning.iou), timing

@@ -1,7 +1,9 @@
 """What passes between the threads."""
 
 import threading
-from dataclasses import dataclass
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 import cv2
@@ -9,6 +11,7 @@ import numpy as np
 
 from teachcam.boxes import Boxes
 from teachcam.inference.detector import Timing
+from teachcam.live.events import MAX_WAITING_EVENTS, Count, Event
 
 T = TypeVar("T")
 _NO_BOXES = Boxes.of([])
@@ -21,6 +24,20 @@ class Frame:
     captured: float  # time.perf_counter()
     position: float | None = None  # seconds into a video, or the number of a picture in a folder
 
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.picture.shape[1], self.picture.shape[0]
+
+    @property
+    def clock(self) -> float:
+        """Seconds, for measuring how far apart two frames are."""
+        return self.captured if self.position is None else self.position
+
+    @property
+    def time(self) -> float:
+        """As it is reported: seconds since 1970, or into a video."""
+        return round(time.time() - time.perf_counter() + self.captured if self.position is None else self.position, 4)
+
 
 @dataclass(frozen=True, eq=False)
 class Result:
@@ -32,6 +49,8 @@ class Result:
     candidates: Boxes  # this frame's own detections, before tracking and down to half the threshold
     mirror: bool = False
     is_repeat: bool = False  # the same frame again, under changed settings
+    events: tuple[Event, ...] = ()
+    counts: tuple[Count, ...] = ()
 
     @classmethod
     def unboxed(cls, frame: Frame, mirror: bool) -> "Result":
@@ -42,6 +61,10 @@ class Result:
     def is_unboxed(self) -> bool:
         return self.timing is _NO_TIME
 
+    def in_place_of(self, skipped: "Result") -> "Result":
+        """A frame may be skipped, but what happened in it must still be told."""
+        return replace(self, events=(skipped.events + self.events)[-MAX_WAITING_EVENTS:]) if skipped.events else self
+
     def as_shown(self) -> tuple[np.ndarray, Boxes]:
         picture = self.frame.picture
         return (cv2.flip(picture, 1), self.boxes.mirrored(picture.shape[1])) if self.mirror else (picture, self.boxes)
@@ -50,7 +73,8 @@ class Result:
 class Slot(Generic[T]):
     """Holds only the newest item, so a slow reader skips and never lags."""
 
-    def __init__(self) -> None:
+    def __init__(self, replacing: Callable[[T, T], T] = lambda new, _: new) -> None:
+        self._replacing = replacing
         self._item: T | None = None
         self._filled = threading.Condition()
         self.skipped = 0
@@ -60,7 +84,7 @@ class Slot(Generic[T]):
         with self._filled:
             was_empty = self._item is None
             self.skipped += not was_empty
-            self._item = item
+            self._item = item if self._item is None else self._replacing(item, self._item)
             self._filled.notify()
         return was_empty
 

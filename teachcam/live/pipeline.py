@@ -23,7 +23,7 @@ class Pipeline:
     def __init__(self, tuning: Tuning, on_result: Callable[[], None] = lambda: None) -> None:
         """`on_result` is called when `results` fills, and not again until it has been emptied."""
         self.tuning = tuning
-        self.results: Slot[Result] = Slot()
+        self.results: Slot[Result] = Slot(Result.in_place_of)
         self.notices: deque[str] = deque(maxlen=10)
         self.frames_captured = 0
         self.shows_boxes = True  # if not, `results` gets plain frames, and the model runs only for an output
@@ -75,6 +75,7 @@ class Pipeline:
         cameras = [c for c in ending if isinstance(c.source, Camera) and isinstance(source, Camera)]
         self._frozen, self._shown = False, None
         self._taps.forget_boxes()
+        self.tune(resets=self.tuning.resets + 1)
         self._captures = [
             *ending,
             Capture(source, self._deliver, self.notices.append, cameras[-1] if cameras else None),
@@ -106,7 +107,7 @@ class Pipeline:
         self._taps.put_frame(unboxed)
         if not (self.shows_boxes or self._frozen):
             self._show(unboxed, None)
-        if self._taps.need_model or (self.shows_boxes and not self._frozen):
+        if self._taps.need_model or self.tuning.regions or (self.shows_boxes and not self._frozen):
             self._frames.put(frame)
         else:
             self._model_fault = ""

@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from dataclasses import replace
 
+from teachcam.live.events import MAX_WAITING_EVENTS, Event
 from teachcam.live.frames import Result
 from teachcam.live.outputs.base import Output, Tap
 
@@ -15,6 +16,7 @@ class Taps:
         self._outputs: list[Output] = []
         self._waiting: deque[Result] = deque()  # frames that have no boxes yet
         self._latest: Result | None = None
+        self._events: deque[Event] = deque(maxlen=MAX_WAITING_EVENTS)  # to go with the next frame, and that one only
         self._lock = threading.Lock()
 
     @property
@@ -48,20 +50,23 @@ class Taps:
         with self._lock:
             self._offer(Tap.RESULTS, result)
             frames = [waiting.frame for waiting in self._waiting]
-            if result.frame in frames:
+            is_waiting = result.frame in frames
+            if is_waiting:
                 self._release(frames.index(result.frame))
-                self._latest = result
+            self._latest = result
+            self._events.extend(result.events)
+            if is_waiting:
                 self._release(1)
-            else:
-                self._latest = result
 
     def _release(self, count: int) -> None:
         for _ in range(count):
             unboxed, latest = self._waiting.popleft(), self._latest
-            if latest and latest.frame.picture.shape == unboxed.frame.picture.shape:
-                self._offer(Tap.FRAMES_WITH_BOXES, replace(latest, frame=unboxed.frame, mirror=unboxed.mirror))
-            else:
-                self._offer(Tap.FRAMES_WITH_BOXES, unboxed)
+            boxed = latest if latest and latest.frame.picture.shape == unboxed.frame.picture.shape else unboxed
+            events = tuple(self._events)
+            self._events.clear()
+            self._offer(
+                Tap.FRAMES_WITH_BOXES, replace(boxed, frame=unboxed.frame, mirror=unboxed.mirror, events=events)
+            )
 
     def _offer(self, tap: Tap, result: Result) -> None:
         for output in self._outputs:

@@ -51,11 +51,20 @@ class Tracker:
         self._ids = itertools.count(1)
         self._last_time: float | None = None
 
+    @property
+    def ids(self) -> set[int]:
+        """Of the objects that it still knows, on show or not."""
+        return {track.id for track in self._tracks if track.id}
+
     def reset(self) -> None:
         self._tracks, self._last_time = [], None
 
-    def update(self, found: Boxes, now: float, conf: float, size: tuple[int, int]) -> Boxes:
-        """`found` has the detections down to WEAK_SHARE of `conf`, and `now` is the frame's time in seconds."""
+    def keep_only(self, labels: set[str]) -> None:
+        """The other tracks keep their ids, so that hiding one class counts no other twice."""
+        self._tracks = [track for track in self._tracks if track.label in labels]
+
+    def update(self, found: Boxes, now: float, conf: float | np.ndarray, size: tuple[int, int]) -> Boxes:
+        """`found` goes down to WEAK_SHARE of `conf`, which may differ for each box. `now` is in seconds."""
         if self._last_time is not None and not 0 <= now - self._last_time <= FORGOTTEN_SECONDS:
             self.reset()
         is_first_frame, self._last_time = self._last_time is None, now

@@ -27,11 +27,3 @@ def count(text: str) -> int:
 
 def model_path(text: str) -> Path:
     return BUNDLED_MODEL if text == "bundled" else Path(text)
-
-
-def add_detector_options(parser: argparse.ArgumentParser, remembers: bool = False) -> None:
-    default = "default: as last time, or else" if remembers else "default:"
-    models = f"an .onnx or .pt file, or bundled ({default} bundled, which finds Rubik's cubes)"
-    parser.add_argument("--model", metavar="M", type=model_path, help=models)
-    parser.add_argument("--conf", metavar="C", type=fraction, help=f"confidence threshold ({default} the model's own)")
-    parser.add_argument("--iou", metavar="I", type=fraction, help="overlap above which a weaker box is dropped")

@@ -25,7 +25,9 @@ class LivePage(QWidget):
         live, dataset = state.live, state.dataset
         self._live, self._messages = state.live, state.messages
         self._tasks = state.tasks
-        self.view, self.panel = LiveView(live), LivePanel(state)
+        self.view = LiveView(live)
+        assert self.view.canvas.region_editor
+        self.panel = LivePanel(state, self.view.canvas.region_editor)
         self.pause = button("Pause", live.toggle_pause, tip="Space")
         self.snapshot = button("Snapshot", lambda: self._save(save_snapshot), tip="S")
         self.record = button("Record", self._toggle_recording, "record", tip="R")

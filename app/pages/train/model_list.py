@@ -3,16 +3,11 @@
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from teachcam.errors import UserError
-from teachcam.labelling.workspace import Workspace
-from teachcam.runs.folder import Run, runs_in
+from teachcam.runs.folder import Run
+from teachcam.runs.owned import model_name
 from teachcam.runs.results import RunResults
 
 COLUMNS = ("Model", "mAP50", "Its base's", "Recall", "Precision", "Unrelated photos with a box", "Scored on")
-
-
-def finished_runs(workspace: Workspace | None) -> list[Run]:
-    runs = runs_in(workspace.runs_folder) if workspace else []
-    return [run for run in runs if run.model.exists() and run.metrics_file.exists()]
 
 
 class ModelList(QTreeWidget):
@@ -33,12 +28,13 @@ class ModelList(QTreeWidget):
     def chosen_results(self) -> RunResults | None:
         return self._results[self.currentIndex().row()] if self.currentItem() else None
 
-    def show_runs(self, runs: list[Run]) -> None:
+    def show_runs(self, runs: list[Run], chosen: Run | None = None) -> None:
         self.clear()
         self.runs, self._results = runs, [_results_of(run) for run in runs]
         for run, results in zip(runs, self._results, strict=True):
-            QTreeWidgetItem(self, [run.folder.name, *(_cells(results) if results else ["its results cannot be read"])])
-        self.setCurrentIndex(self.model().index(0, 0))
+            cells = _cells(results) if results else ["its results cannot be read"]
+            QTreeWidgetItem(self, [model_name(run.model), *cells])
+        self.setCurrentIndex(self.model().index(runs.index(chosen) if chosen in runs else 0, 0))
 
 
 def _results_of(run: Run) -> RunResults | None:

@@ -1,12 +1,12 @@
 """The Train page: the dataset's health, a run's progress, and the models so far."""
 
-import time
 from collections.abc import Callable
 
 from PySide6.QtGui import QFontDatabase, QShowEvent
 from PySide6.QtWidgets import QPlainTextEdit, QProgressBar, QWidget
 
-from app.pages.train.model_list import ModelList, finished_runs
+from app.pages.train.model_actions import ModelActions
+from app.pages.train.model_list import ModelList
 from app.pages.train.run_choices import RunChoices
 from app.pages.train.training_process import TrainingProcess
 from app.state.app_state import AppState
@@ -21,7 +21,9 @@ from teachcam.downloads.extras import Extra
 from teachcam.errors import UserError, describe, require_extra
 from teachcam.labelling.hints import suggestion_notes
 from teachcam.runs.events import Event, Message, Progress, Validated
+from teachcam.runs.folder import Run
 from teachcam.runs.options import RunOptions
+from teachcam.runs.owned import finished_runs
 from teachcam.system.files import claim_free_path
 from teachcam.system.progress import ShowProgress
 
@@ -57,9 +59,11 @@ class TrainPage(QWidget):
         self.make_live = button("Make it live", self._make_live, "primary")
         self.report = button("Open its report", self._open_report)
         self.review = button("Review its mistakes", lambda: dataset.page_wanted.emit("review"))
+        self.model_actions = ModelActions(state, lambda: self.models.chosen)
+        self.model_actions.changed.connect(lambda: self._show_models(self.models.chosen))
         panel = Panel().fill(
             *(self.choices, self.start, self.stop, self.download, None),
-            *(label("The selected model", "heading"), self.make_live, self.review, self.report),
+            *(label("The selected model", "heading"), self.make_live, self.review, self.report, self.model_actions),
         )
         main = column(
             *(self.failure, self.verdict, self.status, self.progress, row(self.loss, self.accuracy)),
@@ -100,9 +104,9 @@ class TrainPage(QWidget):
         self.status.setText("Checking the dataset…")
         self._tasks.start(findings, show)
 
-    def _show_models(self) -> None:
-        runs = finished_runs(self._dataset.workspace)
-        self.models.show_runs(runs)
+    def _show_models(self, chosen: Run | None = None) -> None:
+        runs = finished_runs(self._dataset.workspace.runs_folder) if self._dataset.workspace else []
+        self.models.show_runs(runs, chosen)
         self.choices.offer_bases(runs)
         if self._live.model:
             self.choices.prefer_base(self._live.model)
@@ -122,7 +126,7 @@ class TrainPage(QWidget):
         self.stop.setEnabled(is_running)
         self.download.setVisible(bool(missing) and not is_running)
         self.download.setText(f"Download the {' and '.join(extra.name for extra in missing)}…")
-        for action in (self.make_live, self.report, self.review):
+        for action in (self.make_live, self.report, self.review, self.model_actions):
             action.setEnabled(bool(self.models.runs))
 
     def _ask_and_start(self) -> None:
@@ -137,7 +141,7 @@ class TrainPage(QWidget):
         if not (workspace := self._dataset.workspace):
             return
         try:
-            out = claim_free_path(workspace.runs_folder / time.strftime("%Y-%m-%d-%H%M"), folder=True)
+            out = claim_free_path(workspace.runs_folder / workspace.root.name, folder=True)
         except OSError as error:
             self._end(describe(error))
             return

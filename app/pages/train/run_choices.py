@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QComboBox, QSpinBox, QWidget
 from app.state.settings import Settings
 from app.widgets.controls import check_box, column, label
 from teachcam.runs.folder import Run
+from teachcam.runs.owned import model_name
 
 MAX_MINUTES = 24 * 60
 
@@ -31,7 +32,7 @@ class RunChoices(QWidget):
         self.base.clear()
         for run in runs:
             if run.can_be_a_base:
-                self.base.addItem(run.folder.name, str(run.checkpoint))
+                self.base.addItem(model_name(run.model), str(run.checkpoint))
         self.base.addItem("The bundled base", "bundled")
 
     def prefer_base(self, model: Path) -> None:

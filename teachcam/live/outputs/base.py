@@ -14,6 +14,10 @@ IDLE_SECONDS = 0.2
 STALL_SECONDS = 5.0
 
 
+class ReaderLeft(Exception):
+    """The program that read the output has ended, as `head` does. That is no failure."""
+
+
 class Tap(enum.Enum):
     """Where in the pipeline an output is fed."""
 
@@ -23,12 +27,13 @@ class Tap(enum.Enum):
 
 
 class Output(ABC):
-    def __init__(self, name: str, tap: Tap) -> None:
+    def __init__(self, name: str, tap: Tap, queue_length: int | None = None) -> None:
         """`name` completes "The … stopped"."""
         self.name, self.tap = name, tap
         self.dropped = 0
         self.error = ""
-        self._queue: queue.Queue[Result] = queue.Queue(QUEUE_LENGTH)
+        self.fault = ""  # a trouble that may pass, such as a server that is away
+        self._queue: queue.Queue[Result] = queue.Queue(queue_length or QUEUE_LENGTH)
         self._stopping = threading.Event()
         self._last_free = time.perf_counter()
         self._thread = threading.Thread(target=self._run, name=f"output: {name}")
@@ -42,8 +47,18 @@ class Output(ABC):
         return self._thread.is_alive() and time.perf_counter() - self._last_free > STALL_SECONDS
 
     @property
+    def is_behind(self) -> bool:
+        """A file can wait for it, where a camera cannot. Nothing waits for one that has a fault."""
+        return self._queue.qsize() >= QUEUE_LENGTH // 2 and self._thread.is_alive() and not self.fault
+
+    @property
     def stall_message(self) -> str:
         return f"The {self.name} has stalled, and is losing frames. Its disk may be too slow, or gone."
+
+    @property
+    def trouble(self) -> str:
+        """What is wrong while it still runs."""
+        return self.fault or (self.stall_message if self.is_stalled else "")
 
     @property
     def failure_message(self) -> str:
@@ -64,7 +79,13 @@ class Output(ABC):
         self._stopping.set()
 
     def join(self) -> None:
-        self._thread.join()
+        if self._thread.ident is not None:
+            self._thread.join()
+
+    @property
+    def _is_ending(self) -> bool:
+        """The main thread may have died of an error, and the file must still be finished."""
+        return self._stopping.is_set() or not threading.main_thread().is_alive()
 
     def _run(self) -> None:
         try:
@@ -72,12 +93,13 @@ class Output(ABC):
                 self._drain()
             finally:
                 self.finish()
+        except ReaderLeft:
+            pass
         except Exception as error:
             self.error = describe(error)
 
     def _drain(self) -> None:
-        # The main thread may have died of an error, and the file must still be finished.
-        while not (self._queue.empty() and (self._stopping.is_set() or not threading.main_thread().is_alive())):
+        while not (self._queue.empty() and self._is_ending):
             try:
                 self.handle(self._queue.get(timeout=IDLE_SECONDS))
             except queue.Empty:

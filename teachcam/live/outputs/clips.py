@@ -1,4 +1,4 @@
-"""A clip for each time that a class appears, with the seconds before and after."""
+"""A clip for each time that a class is in view or an event happens, with the seconds before and after."""
 
 import time
 from collections import deque
@@ -24,16 +24,25 @@ class Trigger:
     classes: frozenset[str] = frozenset()  # empty for any
     before: float = 3.0
     after: float = 3.0
+    kinds: frozenset[str] = frozenset()  # of events. With none, a clip runs for as long as the class is in view.
 
 
 class ClipRecorder(Output):
     """It encodes all the time, so the seconds before an event take little memory and leave no backlog."""
 
     def __init__(
-        self, folder: Path, trigger: Trigger, on_saved: Callable[[Path], None], *, annotate: bool = True
+        self,
+        folder: Path,
+        trigger: Trigger,
+        on_saved: Callable[[Path], None],
+        *,
+        annotate: bool = True,
+        is_live: bool = True,
     ) -> None:
+        """Unless it `is_live`, time passes only with the frames."""
         super().__init__("clip recorder", Tap.FRAMES_WITH_BOXES)
         self._folder, self._trigger, self._on_saved, self._annotate = folder, trigger, on_saved, annotate
+        self._is_live = is_live
         self._wanted = set(map(class_key, trigger.classes))
         self._encoder: Encoder | None = None
         self._size: tuple[int, ...] = ()
@@ -49,11 +58,13 @@ class ClipRecorder(Output):
 
     def handle(self, result: Result) -> None:
         self._last = result
-        is_sighted = any(not self._wanted or class_key(label) in self._wanted for label in result.boxes.labels)
+        kinds = self._trigger.kinds
+        labels = [event.label for event in result.events if event.event in kinds] if kinds else result.boxes.labels
+        is_sighted = any(not self._wanted or class_key(label) in self._wanted for label in labels)
         self._take(result, result.frame.captured, is_sighted)
 
     def idle(self) -> None:
-        if self._clip and self._last:
+        if self._is_live and self._clip and self._last:
             self._take(self._last, time.perf_counter(), is_sighted=False)
 
     def finish(self) -> None:

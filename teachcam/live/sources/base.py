@@ -42,6 +42,11 @@ class Source(ABC):
         self.is_open = False
         self.stopping = threading.Event()  # ends any wait inside `read`
 
+    @property
+    def key(self) -> str:
+        """The same whenever this source is opened, and safe to save."""
+        return self.name
+
     def open(self) -> None:
         self.is_open = True
 

@@ -21,6 +21,10 @@ class Stills(Recorded):
         self._due = 0.0
         self._left_out = ""  # said once, before the first picture
 
+    @property
+    def key(self) -> str:
+        return str(self._path.resolve())
+
     def open(self) -> None:
         self._paths = files_under(self._path) if self._path.is_dir() else [self._path]
         self._left_out = passed_over(self._path, self._paths) if self._path.is_dir() else ""

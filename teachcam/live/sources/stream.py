@@ -1,6 +1,7 @@
 """A network camera. Its URL may hold a password, so neither it nor FFmpeg's own messages are ever shown."""
 
 import time
+import zlib
 
 import av
 
@@ -18,6 +19,12 @@ class Stream(Remote):
         super().__init__(trust_certificate)
         self.name = without_password(url)
         self._url = url
+
+    @property
+    def key(self) -> str:
+        """The path tells one recorder's cameras apart. It may hold a password, which 16 bits cannot give away."""
+        path = self._url.partition("://")[2].rpartition("@")[2].partition("/")[2]
+        return f"{self.name} {zlib.crc32(path.encode(errors='replace')) & 0xFFFF:04x}"
 
     def open(self) -> None:
         options = _OPTIONS | tls_options(self.trust_certificate)

@@ -37,6 +37,10 @@ class Video(Recorded):
         self._waiting: tuple[float, av.VideoFrame] | None = None  # decoded, and not yet due
         self._clock_offset: float | None = None
 
+    @property
+    def key(self) -> str:
+        return str(self.path.resolve())
+
     def open(self) -> None:
         self._file = VideoFile(self.path)
         self._frames = self._file.decoded()

@@ -1,0 +1,46 @@
+"""What happens in front of the camera, and how often it has."""
+
+import csv
+import io
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple, get_args
+
+Kind = Literal["appear", "disappear", "enter", "exit", "cross"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+NEEDED_REGIONS = {"enter": "zone", "exit": "zone", "cross": "line"}
+MAX_WAITING_EVENTS = 1000  # for a reader that is slow or away
+
+
+class Event(NamedTuple):
+    event: Kind
+    time: float  # seconds since 1970, or into a video
+    label: str
+    id: int
+    where: str | None = None  # the zone or line
+    direction: str | None = None  # of a crossing: left, right, up or down
+
+    def record(self) -> dict[str, Any]:
+        """As it stands in JSON."""
+        return {name: value for name, value in self._asdict().items() if value is not None}
+
+
+class Count(NamedTuple):
+    where: str  # a zone or line, or empty for the whole picture
+    label: str
+    direction: str  # empty, except for a line
+    now: int | None  # None for a line
+    total: int  # appearances, entries or crossings
+
+
+def counts_as_csv(counts: Iterable[Count]) -> str:
+    """The byte order mark is how Excel knows UTF-8."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(Count._fields)
+    writer.writerows(count._replace(where=_as_text(count.where), label=_as_text(count.label)) for count in counts)
+    return "\ufeff" + text.getvalue()
+
+
+def _as_text(name: str) -> str:
+    """A spreadsheet would run =1+1 or @SUM as a formula, and make a number or a date of 007 or 1-2."""
+    return f"'{name}" if name and not name[0].isalpha() else name

@@ -1,0 +1,58 @@
+"""Outputs that want events and counts, and no pictures."""
+
+import time
+from abc import abstractmethod
+from dataclasses import replace
+
+import numpy as np
+
+from teachcam.live.events import KINDS, MAX_WAITING_EVENTS, Count, Event
+from teachcam.live.frames import Frame, Result
+from teachcam.live.outputs.base import Output, Tap
+
+ALL_KINDS: frozenset[str] = frozenset(KINDS)
+CLOSING_SECONDS = 8.0  # how long a server still has for what is queued, once the output is stopped
+_NO_FRAME = Frame(np.empty((0, 0, 3), np.uint8), 0)
+
+
+class EventOutput(Output):
+    """Its queue is long, as it holds no pictures and a lost event is not made up for by the next."""
+
+    def __init__(self, name: str, kinds: frozenset[str] = ALL_KINDS) -> None:
+        super().__init__(name, Tap.RESULTS, MAX_WAITING_EVENTS)
+        self.counts: tuple[Count, ...] = ()  # the latest
+        self.sent = 0
+        self._offered = 0
+        self._kinds = kinds
+        self._deadline = float("inf")
+
+    @property
+    def stall_message(self) -> str:
+        return f"The {self.name} has stalled. The first {MAX_WAITING_EVENTS} events will wait for it."
+
+    @property
+    def unsent(self) -> int:
+        """Events that are waiting or were dropped."""
+        return self._offered - self.sent
+
+    @property
+    def is_overdue(self) -> bool:
+        return time.perf_counter() > self._deadline
+
+    def stop(self) -> None:
+        self._deadline = min(self._deadline, time.perf_counter() + CLOSING_SECONDS)
+        super().stop()
+
+    def offer(self, result: Result) -> None:
+        self.counts = result.counts
+        for event in result.events:
+            if event.event in self._kinds:
+                self._offered += 1
+                super().offer(replace(result, frame=_NO_FRAME, events=(event,), counts=()))
+
+    def handle(self, result: Result) -> None:
+        self.send(*result.events)
+
+    @abstractmethod
+    def send(self, event: Event) -> None:
+        """Adds to `sent`, once it has arrived."""
