@@ -6,13 +6,16 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
 
 import av
 import psutil
 
-from benchmarks.camera_rig import camera_playing
+from benchmarks.camera_rig import REGIONS, camera_playing
 from tests import probe
+from tests.mosquitto import Listener, Mosquitto
 
 SECONDS = 10
 
@@ -21,8 +24,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video", type=Path, help="what the camera sees; it should show a cube")
     parser.add_argument("--python", default=sys.executable, help="of the installation to measure")
+    parser.add_argument("--events", action="store_true", help="with zones, lines and MQTT; needs Mosquitto")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         scratch = Path(folder)
         _, env = camera_playing(arguments.video, scratch)
         launched = time.perf_counter()
@@ -30,6 +34,10 @@ def main():
             first_box = app.wait(lambda state: state["with_boxes"])["time"] - launched
 
         options = ["--source", "0", "--duration", str(SECONDS), "--record", "a.mp4", "--stats", "stats.json"]
+        if arguments.events:
+            broker = stack.enter_context(Mosquitto(scratch))
+            listener = stack.enter_context(Listener(broker))
+            options += [*REGIONS, "--mqtt", broker.url]
         child = subprocess.Popen([Path(arguments.python).with_name("teachcam"), *options], env=env, cwd=scratch)
         process, memory, cpu = psutil.Process(child.pid), 0, []
         while child.poll() is None:
@@ -43,6 +51,9 @@ def main():
     print(f"capture to screen {stats['latency_ms']} ms; detection {stats['detect_ms']} ms")
     print(f"peak memory {memory / 1e6:.0f} MB; {sorted(cpu)[len(cpu) // 2]:.0f}% of one core")
     print(f"first box {first_box:.2f} s after launch; {SECONDS} s recorded play for {played:.2f} s")
+    if arguments.events:
+        kinds = Counter(event["event"] for event in listener.json_on("teachcam/events"))
+        print(f"an MQTT client got {dict(kinds)}; exit status {child.returncode}")
 
 
 if __name__ == "__main__":

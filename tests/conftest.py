@@ -19,9 +19,11 @@ from app.state.settings import Settings
 from teachcam import Detector
 from teachcam.inference.letterbox import Letterbox
 from teachcam.live.analyser import Tuning
+from teachcam.live.outputs.broker import PASSWORD_VARIABLE
 from teachcam.synthesis.cube.scenes import random_scene
-from tests import fakecam
-from tests.support import SCENE_SIZES, cube_frames
+from tests import fakecam, mosquitto
+from tests.passing_cube import passing_cube
+from tests.support import SCENE_SIZES, cube_frames, write_video
 
 forget_opencv_qt()
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
@@ -129,3 +131,17 @@ def window(qtbot):
     qtbot.waitUntil(result.isActiveWindow)
     yield result
     result.shut_down()
+
+
+@pytest.fixture(scope="session")
+def passing_video(tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("video") / "passing.mp4", passing_cube(), fps=10)
+
+
+@pytest.fixture
+def broker(tmp_path, monkeypatch):
+    if not mosquitto.PROGRAM:
+        pytest.skip("needs Mosquitto")
+    monkeypatch.setenv(PASSWORD_VARIABLE, mosquitto.PASSWORD)
+    with mosquitto.Mosquitto(tmp_path) as running:
+        yield running

@@ -67,6 +67,7 @@ def _run():
             "with_boxes": live.stats.frames_with_detections,
             "recorded": live.recording.recorder.seconds if live.recording.recorder else None,
             "dropped": live.recording.recorder.dropped if live.recording.recorder else 0,
+            "events": live.mqtt.output and {"sent": live.mqtt.output.sent, "unsent": live.mqtt.output.unsent},
         }
         print(json.dumps(state), flush=True)
 

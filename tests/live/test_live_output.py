@@ -12,8 +12,8 @@ import teachcam
 from app import detect, watch
 from teachcam.live.outputs.snapshots import clips_folder, list_clips
 from tests import fakecam
-from tests.live.scenes import REGIONS, STORY, has_whole_story, passing_cube, told
 from tests.mosquitto import PASSWORD, Listener
+from tests.passing_cube import REGIONS, STORY, has_whole_story, passing_cube, told
 from tests.support import TEACHCAM, json_lines, put, wait_for
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
