@@ -26,7 +26,7 @@ def shell_line(*words: str | Path) -> str:
 def users_shell() -> str:
     if sys.platform != "win32":
         return "posix"
-    with suppress(psutil.Error):
+    with suppress(psutil.Error, OSError):
         for parent in psutil.Process().parents():
             if shell := _WINDOWS_SHELLS.get(parent.name().lower()):
                 return shell

@@ -1,6 +1,7 @@
 """Network cameras, against a loopback MJPEG server."""
 
 import base64
+import ctypes
 import http.server
 import ssl
 import sys
@@ -20,6 +21,8 @@ from teachcam.pictures import encode_jpeg
 from tests.support import click, contents, cube_frames, teachcam, until
 
 PASSWORD = "s3cr3t"
+IS_WINE = sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version")
+checks_certificates = pytest.mark.skipif(IS_WINE, reason="Wine's Schannel accepts any certificate")
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
@@ -112,6 +115,7 @@ def test_a_wrong_password_is_named_and_not_repeated(server):
     assert "mistyped" not in done.stdout + done.stderr
 
 
+@checks_certificates
 @pytest.mark.parametrize("server", ["127.0.0.1"], indirect=True)
 @pytest.mark.parametrize("scheme", ["https", "rtsps"])
 def test_an_unknown_certificate_is_named_and_gets_no_password(server, scheme):
@@ -133,6 +137,7 @@ def test_a_known_authority_is_believed_for_the_right_host_only(server, is_right,
         assert source.read().picture.shape == (360, 640, 3)
 
 
+@checks_certificates
 @pytest.mark.parametrize("server", ["camera.example"], indirect=True)
 def test_the_window_offers_to_trust_a_certificate(server, window, qtbot):
     trust = window.live_page.panel.source_picker.trust
