@@ -1,57 +1,138 @@
 """Carry the boxes of a clip's labelled frames through its unlabelled ones, as suggestions. No label is changed."""
 
 import argparse
+import contextlib
+import re
 import sys
+import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from teachcam.boxes import Boxes
+from teachcam.boxes import Box, Boxes
 from teachcam.errors import UserError, run_command
-from teachcam.labelling.bulk import carry_through
+from teachcam.labelling.carrying import carry_through, note_carried
 from teachcam.labelling.document import Document
-from teachcam.labelling.workspace import Entry, Workspace
+from teachcam.labelling.entry import Entry
+from teachcam.labelling.footage import Carried
+from teachcam.labelling.segmenter import Segmenter, can_segment, how_to_get_it
+from teachcam.labelling.video_frames import unpack_video
+from teachcam.labelling.workspace import Workspace
+from teachcam.labels.record import class_name
 from teachcam.live.outputs.json_lines import LINE_MARK, frame_line
 from teachcam.pictures import upright_size
-from teachcam.system.files import prepare_output, write_atomically
+from teachcam.system.files import prepare_output, require_unused, write_atomically
 from teachcam.system.progress import progress_bar
+
+STANDARD_OUTPUT = Path("-")
+BOX_FORM = "[CLASS=]x0,y0,x1,y1[@FRAME]"
+_BOX = re.compile(r"(?:(.+)=)?" + ",".join([r"\s*(-?\d+(?:\.\d*)?)\s*"] * 4) + r"(?:@(\d+))?")
+
+
+def starting_box(text: str) -> tuple[int, Box]:
+    if not (match := _BOX.fullmatch(text)):
+        raise argparse.ArgumentTypeError(f"{text} is not {BOX_FORM}")
+    x0, y0, x1, y1 = map(float, match.group(2, 3, 4, 5))
+    if x1 <= x0 or y1 <= y0:
+        raise argparse.ArgumentTypeError(f"in {text}, x1,y1 must be the bottom right corner, and not a size")
+    return int(match[6] or 0), Box(class_name(match[1] or "object"), (x0, y0, x1, y1))
+
+
+def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="teachcam propagate", description=__doc__)
+    add = parser.add_argument
+    add("source", metavar="FOLDER|VIDEO", type=Path, help="numbered frames, at least one of them labelled, or a video")
+    add(
+        "--jsonl",
+        metavar="F",
+        type=Path,
+        help="write a line for every frame here, and nothing else; - is standard output",
+    )
+    boxes = f"for a video: {BOX_FORM}, in pixels, on frame 0 unless stated; may be repeated"
+    add("--box", type=starting_box, action="append", default=[], help=boxes)
+    add("--out", metavar="DIR", type=Path, help="for a video: a new folder for its frames (default: NAME-frames)")
+    arguments = parser.parse_args(argv)
+    if arguments.source.is_dir() and (arguments.box or arguments.out):
+        parser.error("--box and --out are for a video; a folder's boxes come from its labels")
+    if arguments.jsonl and arguments.out:
+        parser.error("--jsonl stores nothing else, so it does not go with --out")
+    return arguments
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="teachcam propagate", description=__doc__)
-    parser.add_argument("folder", metavar="FOLDER", type=Path, help="numbered frames, at least one of them labelled")
-    parser.add_argument("--jsonl", metavar="F", type=Path, help="write a line for every frame here, and nothing else")
-    arguments = parser.parse_args(argv)
-    workspace = Workspace(arguments.folder)
-    if damaged := [f"{entry.xml}: {entry.fault}" for entry in workspace.entries if entry.fault]:
-        raise UserError("\n".join(damaged))
-    if not any(entry.boxes for entry in workspace.entries):
-        raise UserError(f"{arguments.folder}: no frame has a box to start from; label one first")
-    if arguments.jsonl:
-        prepare_output(arguments.jsonl, LINE_MARK)
-
-    lines, suggested = [], 0
-    for take in workspace.takes():
+    arguments = _parse(argv)
+    video, jsonl = arguments.source if arguments.source.is_file() else None, arguments.jsonl
+    if jsonl and jsonl != STANDARD_OUTPUT:
+        prepare_output(jsonl, LINE_MARK)
+    out = arguments.out or Path(f"{video.stem}-frames") if video and not jsonl else None
+    with _unpacked(video, arguments.box, out) if video else contextlib.nullcontext(arguments.source) as folder:
+        workspace = Workspace(folder)
+        if damaged := [f"{entry.xml}: {entry.fault}" for entry in workspace.entries if entry.fault]:
+            raise UserError("\n".join(damaged))
+        if not any(entry.boxes for entry in workspace.entries):
+            raise UserError(f"{folder}: no frame has a box to start from; label one first")
         started = time.perf_counter()
-        found = carry_through(workspace, take, progress_bar)
-        ms = 1000 * (time.perf_counter() - started) / len(take)
-        suggested += sum(entry.boxes is None for entry in found)
+        found = _carry_all(workspace)
+        ms = 1000 * (time.perf_counter() - started) / len(workspace.entries)
+        if not jsonl:
+            note_carried(workspace, found)
+        elif jsonl == STANDARD_OUTPUT:
+            sys.stdout.writelines(_lines(workspace, found, video, ms))
+        else:
+            write_atomically(jsonl, "".join(_lines(workspace, found, video, ms)))
+    with contextlib.redirect_stdout(sys.stderr if jsonl == STANDARD_OUTPUT else sys.stdout):
+        _report(workspace, found)
+        if not jsonl:
+            print(f"They are not trained on until accepted: run teachcam, open {out or folder}, and go to Label.")
+
+
+@contextlib.contextmanager
+def _unpacked(video: Path, boxes: list[tuple[int, Box]], out: Path | None) -> Iterator[Path]:
+    """A scratch folder with the video's frames, which becomes `out` if all goes well."""
+    by_frame: dict[int, list[Box]] = {}
+    for frame, box in boxes:
+        by_frame.setdefault(frame, []).append(box)
+    if out:
+        require_unused(out)
+        out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".frames-", dir=out.parent if out else None) as scratch:
+        (folder := Path(scratch, "frames")).mkdir()
+        unpack_video(video, by_frame, folder, progress_bar)
+        yield folder
+        if out:
+            if out.exists():
+                out.rmdir()
+            folder.rename(out)
+
+
+def _carry_all(workspace: Workspace) -> dict[Entry, Carried]:
+    found: dict[Entry, Carried] = {}
+    with Segmenter() if can_segment() else contextlib.nullcontext() as segmenter:
+        for take in workspace.takes():
+            if any(entry.boxes for entry in take) and found.keys().isdisjoint(take):
+                found |= carry_through(workspace, take, progress_bar, segmenter)
+    return found
+
+
+def _lines(workspace: Workspace, found: Mapping[Entry, Carried], video: Path | None, ms: float) -> Iterator[str]:
+    for take in workspace.takes():
         for index, entry in enumerate(take):
-            entry.suggest(found.get(entry, entry.suggestions))
-            if arguments.jsonl:
-                labels = [] if entry.boxes is None else Document(entry).boxes
-                lines.append(_line(entry, index, ms, Boxes.of(labels + found.get(entry, []))))
+            boxes, missing = found.get(entry, Carried([], 0))
+            labels = [] if entry.boxes is None else Document(entry).boxes
+            source, size = str(video or entry.picture), upright_size(entry.picture)
+            yield frame_line(
+                source, index, size, ms, Boxes.of(labels + boxes), suggested=entry.boxes is None, unsure=missing > 0
+            )
+
+
+def _report(workspace: Workspace, found: Mapping[Entry, Carried]) -> None:
+    suggested = sum(entry.boxes is None for entry, result in found.items() if result.boxes)
     unlabelled = sum(entry.boxes is None for entry in workspace.entries)
     print(f"Boxes suggested for {suggested} of {unlabelled} unlabelled frames.")
-    if arguments.jsonl:
-        write_atomically(arguments.jsonl, "".join(lines))
-    else:
-        workspace.save_notes()
-        print("They are not trained on until accepted: run teachcam, File > Open a dataset, and go to Label.")
-
-
-def _line(entry: Entry, index: int, ms: float, boxes: Boxes) -> str:
-    return frame_line(str(entry.picture), index, upright_size(entry.picture), ms, boxes, suggested=entry.boxes is None)
+    if unsure := sum(result.missing > 0 for result in found.values()):
+        print(f"In {unsure} frames an object was lost and may be visible, so they count as incomplete.")
+    if not can_segment():
+        print(f"This was optical flow, which stops when unsure. The segmenter gets much further. {how_to_get_it()}")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ from teachcam.boxes import Box
 from teachcam.errors import UserError, describe
 from teachcam.labelling.document import Document
 from teachcam.labelling.entry import Entry, State
-from teachcam.labelling.propagate import propagate
 from teachcam.labelling.workspace import Workspace
 from teachcam.pictures import read_picture
 from teachcam.system.files import write_new
@@ -20,18 +19,6 @@ class Verdict(NamedTuple):
 
     accepted: list[Box]
     rejected: list[Box]
-
-
-def carry_through(workspace: Workspace, take: list[Entry], progress: ShowProgress) -> dict[Entry, list[Box]]:
-    """Suggestions for the take's pictures."""
-    # A Document has the boxes upright and as they are on disk now.
-    labelled = {entry.picture: Document(entry).boxes for entry in take if entry.boxes is not None}
-    if damaged := [f"{entry.xml}: {entry.fault}" for entry in take if entry.fault and entry.picture in labelled]:
-        raise UserError("\n".join(damaged))
-    frames = workspace.with_trail(take)
-    ticks = iter(progress(range(len(frames)), len(frames), "Following the boxes"))
-    found = propagate(frames, labelled, lambda: next(ticks, None))
-    return {entry: found[entry.picture] for entry in take if entry.picture in found}
 
 
 def suggest_with(detector: Detector, workspace: Workspace, progress: ShowProgress) -> list[str]:

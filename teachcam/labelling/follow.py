@@ -4,10 +4,14 @@ Optical flow moves and resizes the box. Flow alone would slide off an object tha
 box is then drawn towards the object's silhouette.
 """
 
+from collections.abc import Iterator, Sequence
+
 import cv2
 import numpy as np
 
-from teachcam.labelling.silhouette import Silhouette, colour_bins
+from teachcam.labelling.footage import Place, Still, iou
+from teachcam.labelling.silhouette import Silhouette, colour_bins, crop
+from teachcam.pictures import read_shrunk
 
 WORKING_SIDE = 640  # frames are shrunk to this
 GRID = 14
@@ -16,6 +20,41 @@ MAX_ROUND_TRIP = 1.5  # pixels between a point and where it lands when tracked t
 LIKE_RECENT, LIKE_FIRST = 0.6, 0.3  # how far the box's colours must match those of recent frames, and of the first
 PULL, SIZE_PULL = 0.3, 0.15  # towards the silhouette, in a frame
 CLEAR_FILL = 0.3  # an object that fills less of its box with colours of its own has no silhouette to trust
+SURE_PATTERN, SURE_FIT, SURE_COLOURS = 0.7, 0.7, 0.65  # see `is_sure`
+SAME_PATTERN = 0.9
+
+
+def track(stills: Sequence[Still], box: np.ndarray) -> Iterator[tuple[int, Place]]:
+    """With nothing to correct it, flow stops at its first doubt."""
+    return enumerate(map(Place, flow_through(stills, box, only_if_sure=True)), 1)
+
+
+def flow_through(stills: Sequence[Still], box: np.ndarray, *, only_if_sure: bool = False) -> Iterator[np.ndarray]:
+    """The box in each still after the first, until the object is lost. Boxes are in fractions of the frame."""
+    pictures = (read_shrunk(still.path, WORKING_SIDE) for still in stills)
+    first = next(pictures)
+    size = np.tile(first.shape[1::-1], 2)
+    follower = Follower(first, box * size)
+    for picture in pictures:
+        if (edges := follower.step(picture)) is None or (only_if_sure and not follower.is_sure()):
+            return
+        yield edges / size
+
+
+def where_colours_match(stills: Sequence[Still], boxes: np.ndarray) -> Iterator[Place]:
+    """Each guess after the first box, if it holds the colours that the first does."""
+    frames = (colour_bins(read_shrunk(still.path, WORKING_SIDE)) for still in stills)
+    views = ((colours, box * np.tile(colours.shape[::-1], 2)) for colours, box in zip(frames, boxes, strict=True))
+    first = Silhouette(*next(views))
+    for view, box in zip(views, boxes[1:], strict=True):
+        yield Place(box if first.likeness(*view)[1] >= SURE_COLOURS else None)
+
+
+def is_unchanged(box: np.ndarray, *stills: Still) -> bool:
+    """Whether two frames show the same thing in this place."""
+    pictures = (read_shrunk(still.path, WORKING_SIDE) for still in stills)
+    patches = [crop(picture, box * np.tile(picture.shape[1::-1], 2)) for picture in pictures]
+    return all(patch.size for patch in patches) and _correlation(*patches) >= SAME_PATTERN
 
 
 class Follower:
@@ -23,7 +62,7 @@ class Follower:
         self._box = box.astype(np.float64)
         self._grey, self._colours = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), colour_bins(picture)
         self._silhouette = Silhouette(self._colours, self._box)
-        self._first_box = self._box
+        self._first_box, self._first_grey = self._box, self._grey
 
     def step(self, picture: np.ndarray) -> np.ndarray | None:
         """The box in the next frame, or None once the object is lost."""
@@ -42,12 +81,24 @@ class Follower:
         self._silhouette.learn(colours, box)
         return inside
 
-    def _pulled_to_silhouette(self, colours: np.ndarray, box: np.ndarray) -> np.ndarray:
-        """Towards the box that sits on this frame's blob as the drawn box sat on the first."""
+    def is_sure(self) -> bool:
+        """Whether the box still holds the first frame's pattern, or else sits on a silhouette of its colours."""
+        if _correlation(crop(self._first_grey, self._first_box), crop(self._grey, self._box)) >= SURE_PATTERN:
+            return True
+        wanted = self._box_on_silhouette(self._colours, self._box)
+        like_first = self._silhouette.likeness(self._colours, self._box)[1]
+        return wanted is not None and iou(wanted.ravel(), self._box) >= SURE_FIT and like_first >= SURE_COLOURS
+
+    def _box_on_silhouette(self, colours: np.ndarray, box: np.ndarray) -> np.ndarray | None:
+        """The corners that sit on this frame's blob as the drawn box sat on the first."""
         first, blob = self._silhouette.blobs(colours, box)
         if not (first and blob) or min(first.fill, blob.fill) < CLEAR_FILL or blob.fill < 0.6 * first.fill:
+            return None
+        return blob.centre + (self._first_box.reshape(2, 2) - first.centre) * blob.spread / first.spread
+
+    def _pulled_to_silhouette(self, colours: np.ndarray, box: np.ndarray) -> np.ndarray:
+        if (wanted := self._box_on_silhouette(colours, box)) is None:
             return box
-        wanted = blob.centre + (self._first_box.reshape(2, 2) - first.centre) * blob.spread / first.spread
         corners = box.reshape(2, 2)
         shift = (wanted - corners).mean(axis=0)
         return (corners + PULL * shift + SIZE_PULL * (wanted - corners - shift)).ravel()
@@ -78,6 +129,11 @@ class Follower:
             return None
         centre = motion @ [*(self._box[:2] + self._box[2:]) / 2, 1]
         return np.concatenate([centre - scale * size / 2, centre + scale * size / 2])
+
+
+def _correlation(*patches: np.ndarray) -> float:
+    first, second = (cv2.resize(patch, (16, 16), interpolation=cv2.INTER_AREA) for patch in patches)
+    return cv2.matchTemplate(first, second, cv2.TM_CCOEFF_NORMED).item()
 
 
 def _flow(source: np.ndarray, target: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

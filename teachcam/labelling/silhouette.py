@@ -29,13 +29,13 @@ def colour_bins(picture: np.ndarray) -> np.ndarray:
     return (levels[..., 0] * BINS + levels[..., 1]) * BINS + levels[..., 2]
 
 
-def _crop(colours: np.ndarray, box: np.ndarray) -> np.ndarray:
+def crop(pixels: np.ndarray, box: np.ndarray) -> np.ndarray:
     x0, y0, x1, y1 = box.clip(0).round().astype(int)
-    return colours[y0:y1, x0:x1]
+    return pixels[y0:y1, x0:x1]
 
 
 def _counts(colours: np.ndarray, box: np.ndarray) -> np.ndarray:
-    return np.bincount(_crop(colours, box).ravel(), minlength=BINS**3)
+    return np.bincount(crop(colours, box).ravel(), minlength=BINS**3)
 
 
 def _shares(counts: np.ndarray) -> np.ndarray:
@@ -44,7 +44,7 @@ def _shares(counts: np.ndarray) -> np.ndarray:
 
 def _blob(chances: np.ndarray, colours: np.ndarray, box: np.ndarray) -> Blob | None:
     window = grown(box, SEARCH)
-    moments = cv2.moments(chances[_crop(colours, window)])
+    moments = cv2.moments(chances[crop(colours, window)])
     if (area := moments["m00"]) < 20:
         return None
     centre = window[:2].clip(0).round() + np.array([moments["m10"], moments["m01"]]) / area

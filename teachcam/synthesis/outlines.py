@@ -33,7 +33,7 @@ def crop_edges(picture: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
     return np.round(xyxy).clip(0, np.tile(picture.shape[1::-1], 2)).astype(int)
 
 
-def without_specks(mask: np.ndarray) -> tuple[np.ndarray, float]:
+def without_specks(mask: np.ndarray, speck: float = SPECK) -> tuple[np.ndarray, float]:
     """Also gives the share of what is left that lies in its largest piece."""
     solid = mask > 127
     if not solid.any():
@@ -41,7 +41,7 @@ def without_specks(mask: np.ndarray) -> tuple[np.ndarray, float]:
     gap = 2 * round(HAIRLINE * max(mask.shape) / 2) + 3
     _, pieces = cv2.connectedComponents(cv2.dilate(solid.astype(np.uint8), np.ones((gap, gap), np.uint8)))
     areas = np.bincount(pieces[solid])
-    is_kept = areas >= SPECK * areas.max()
+    is_kept = areas >= speck * areas.max()
     return mask * is_kept[pieces], float(areas.max() / areas[is_kept].sum())
 
 

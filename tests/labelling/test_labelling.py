@@ -1,19 +1,16 @@
-"""Documents, capture and propagation, with no window."""
+"""Documents and capture, with no window."""
 
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import cv2
-import numpy as np
 import pytest
 from libs.pascal_voc_io import PascalVocReader, PascalVocWriter
 
-from app import propagate
 from app.shell.labelimg_command import labelimg_command
 from teachcam import UserError
-from teachcam.boxes import Box, pairwise_iou
+from teachcam.boxes import Box
 from teachcam.dataset import read_dataset
 from teachcam.labelling import bulk
 from teachcam.labelling.collect import Take, UnsureFrames, add_frame, add_photos
@@ -23,7 +20,8 @@ from teachcam.labelling.hints import hints, suggestion_notes
 from teachcam.labelling.importing import import_files
 from teachcam.labelling.workspace import Workspace
 from teachcam.system.progress import progress_bar
-from tests.support import CUBE, MUG, blotches, contents, json_lines, put, put_labelled, result_at
+from tests.labelling.test_carrying import moving_object
+from tests.support import CUBE, MUG, blotches, put, put_labelled, result_at
 
 
 def only_document(folder):
@@ -84,43 +82,6 @@ def test_renaming_to_another_class_merges_them(tmp_path):
     workspace = Workspace(tmp_path)
     assert bulk.rename_class(workspace, "cube", "mug", progress_bar) == []
     assert Workspace(tmp_path).classes == ["mug"] and read_dataset(tmp_path).samples[0].boxes.labels == ["mug", "mug"]
-
-
-def moving_object(index):
-    """It drifts right and doubles in size, and from frame 40 it is gone."""
-    picture, side = cv2.GaussianBlur(blotches(1, (480, 270)) // 2, (0, 0), 9), 50 + round(1.3 * index)
-    left, top = 40 + 6 * index, 60
-    if index < 40:
-        picture[top : top + side, left : left + side] = cv2.resize(blotches(2, (8, 8)), (side, side), interpolation=0)
-    return picture, Box("thing", (left, top, left + side, top + side))
-
-
-def test_one_box_is_carried_both_ways_follows_size_and_stops_where_the_object_is_lost(tmp_path):
-    for index in range(50):
-        put(tmp_path / f"frame{index}.jpg", moving_object(index)[0])
-    put_labelled(tmp_path / "frame15.jpg", [moving_object(15)[1]], moving_object(15)[0])
-    before = contents(tmp_path)
-    propagate.main([str(tmp_path), "--jsonl", "out.jsonl"])
-    lines = json_lines(Path("out.jsonl"))
-    assert [len(line["detections"]) for line in lines] == [1] * 40 + [0] * 10
-    for index, line in enumerate(lines[:40]):
-        assert pairwise_iou(np.array([line["detections"][0]["box"]]), np.array([moving_object(index)[1].xyxy])) > 0.8
-    assert contents(tmp_path) == before
-
-    propagate.main([str(tmp_path)])
-    assert sum(entry.state is State.SUGGESTED for entry in Workspace(tmp_path).entries) == 39
-    assert len(read_dataset(tmp_path).samples) == 1  # suggestions are not trained on
-
-
-def test_a_second_object_is_carried_through_frames_that_have_the_first(tmp_path):
-    corner = Box("poster", (380, 10, 470, 50))
-    for index in range(6):
-        picture, box = moving_object(index)
-        picture[10:50, 380:470] = blotches(5, (90, 40))
-        put_labelled(tmp_path / f"{index}.jpg", [box, corner] if index == 2 else [box], picture)
-    workspace = Workspace(tmp_path)
-    found = bulk.carry_through(workspace, workspace.entries, progress_bar)
-    assert [[box.label for box in boxes] for boxes in found.values()] == [["poster"]] * 5
 
 
 def test_a_new_picture_never_inherits_the_label_of_one_that_is_gone(tmp_path):
@@ -227,13 +188,6 @@ def test_pictures_with_only_suggestions_get_a_note_before_training(tmp_path):
     assert not suggestion_notes(workspace)
     workspace.entries[0].suggest([MUG])
     assert suggestion_notes(workspace)[0].startswith("1 pictures have only suggestions")
-
-
-def test_propagate_refuses_a_labelled_frame_that_it_cannot_read(tmp_path):
-    put(tmp_path / "1.jpg", blotches(0))
-    put(put_labelled(tmp_path / "0.jpg", [CUBE]), "hello")
-    with pytest.raises(UserError, match=r"0\.xml"):
-        propagate.main([str(tmp_path)])
 
 
 def test_importing_a_folder_skips_its_training_runs(tmp_path):

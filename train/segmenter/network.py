@@ -71,20 +71,29 @@ class Sam:
         return View(window, details, features, seen.fpn_position_encoding[-1])
 
     @torch.inference_mode()
-    def prompt(self, view: View, points: np.ndarray, meanings: list[int], *, several: bool) -> Masks:
-        """`points` are in the picture's pixels. `several` asks for three answers, from a part to the whole."""
+    def prompt(
+        self, view: View, points: np.ndarray, meanings: list[int], *, several: bool, earlier: np.ndarray | None = None
+    ) -> Masks:
+        """`points` are in the picture's pixels. `several` asks for three answers. `earlier` has logits to correct."""
         shares = (points.reshape(-1, 2) - view.window[:2]) / (view.window[2:] - view.window[:2])
-        placed = (shares + 0.5) * self.side - 0.5
-        return self.decode(
-            view, view.features + self.model.no_memory_embedding[0, 0, :, None, None], placed, meanings, several
-        )
+        features = view.features + self.model.no_memory_embedding.reshape(-1, 1, 1)
+        return self.decode(view, features, (shares + 0.5) * self.side - 0.5, meanings, several, earlier)
 
     @torch.inference_mode()
     def decode(
-        self, view: View, features: torch.Tensor, points: np.ndarray, meanings: list[int], several: bool
+        self,
+        view: View,
+        features: torch.Tensor,
+        points: np.ndarray,
+        meanings: list[int],
+        several: bool,
+        earlier: np.ndarray | None = None,
     ) -> Masks:
         sparse, dense = self.model.prompt_encoder(
-            torch.tensor(points, dtype=torch.float32)[None, None], torch.tensor(meanings)[None, None], None, None
+            input_points=torch.tensor(points, dtype=torch.float32)[None, None],
+            input_labels=torch.tensor(meanings)[None, None],
+            input_boxes=None,
+            input_masks=None if earlier is None else torch.tensor(earlier)[None, None],
         )
         logits, qualities, tokens, presence = self.model.mask_decoder(
             features, self._grid, sparse, dense, several, view.details
@@ -96,17 +105,6 @@ def as_grid(tokens: torch.Tensor) -> torch.Tensor:
     """From HW×1×C to 1×C×H×W."""
     side = round(len(tokens) ** 0.5)
     return tokens.permute(1, 2, 0).reshape(1, -1, side, side)
-
-
-def resampled(logits: np.ndarray, window: np.ndarray, region: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """The part of a window's logits that lies over `region` of the picture, at `size`."""
-    cells = logits.shape[::-1] / (window[2:] - window[:2])
-    step = (region[2:] - region[:2]) / size * cells
-    start = (region[:2] - window[:2]) * cells + step / 2 - 0.5
-    matrix = np.column_stack([np.diag(step), start])
-    return cv2.warpAffine(
-        logits, matrix, size, flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_REPLICATE
-    )
 
 
 def _middle(grid: torch.Tensor, cells: int) -> torch.Tensor:

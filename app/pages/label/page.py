@@ -12,12 +12,14 @@ from app.pages.label.take_list import TakeList, ask_to_remove
 from app.state.app_state import AppState
 from app.widgets.controls import Panel, action, button, label, row
 from teachcam import Detector
-from teachcam.boxes import Box
 from teachcam.errors import UserError
 from teachcam.labelling import bulk
+from teachcam.labelling.carrying import carry_through, note_carried
 from teachcam.labelling.document import Document
 from teachcam.labelling.entry import Entry, State
+from teachcam.labelling.footage import Carried
 from teachcam.labelling.hints import states_in_words
+from teachcam.labelling.segmenter import how_to_get_it
 from teachcam.labelling.workspace import Workspace
 
 KEYS = """Drag: draw a box. A, D: previous, next.
@@ -119,24 +121,22 @@ class LabelPage(QWidget):
             self._dataset.remove([document.entry])
 
     def _carry(self) -> None:
-        def done(found: dict[Entry, list[Box]]) -> None:
+        def done(found: dict[Entry, Carried]) -> None:
             try:
-                with self._workspace.editing():
-                    for entry, boxes in found.items():
-                        entry.suggest(boxes)
+                note_carried(self._workspace, found)
             except (UserError, OSError) as error:
                 self._messages.problem(error)
-            lost = sum(entry.state is State.UNLABELLED for entry in take)
-            advice = (
-                f"{lost} were not reached: press N, draw another box and carry again." if lost else "G checks them."
-            )
+            lacking = sum(entry.state is State.UNLABELLED or result.missing > 0 for entry, result in found.items())
+            advice = f"{lacking} may lack a box: press N, draw it and carry again." if lacking else "G checks them."
+            if lacking and (setup := how_to_get_it()):
+                advice += f" The segmenter gets much further. {setup}"
             suggested = sum(bool(entry.suggestions) for entry in found)
             self._messages.notice(f"Boxes suggested for {suggested} pictures. {advice}")
             self._dataset.changed.emit()
 
         take = self._current_take()
         if any(entry.boxes for entry in take):
-            self._tasks.start(partial(bulk.carry_through, self._workspace, take), done, blocking=True)
+            self._tasks.start(partial(carry_through, self._workspace, take), done, blocking=True)
         else:
             self._messages.notice("Draw a box on one picture of this take first.")
 

@@ -1,0 +1,87 @@
+"""Where the segmenter is made to look. A stand-in that knows the true boxes answers for it."""
+
+import functools
+
+import numpy as np
+import pytest
+
+from teachcam.boxes import Box
+from teachcam.labelling import key_frames
+from teachcam.labelling.footage import Still
+from teachcam.labelling.propagate import propagate
+from teachcam.labelling.segmenter_messages import Answer
+from teachcam.pictures import inspect_picture
+from teachcam.system.progress import progress_bar
+from tests.labelling.test_carrying import iou
+from tests.support import blotches, put
+
+WIDTH, HEIGHT, SIDE = 320, 120, 30
+
+
+class StandIn:
+    def __init__(self, truths):
+        self.truths, self.looks = truths, []
+
+    def remember(self, *_, **__):
+        pass
+
+    learn = remember
+
+    def find(self, name, still, window, expected=None):
+        self.looks.append(index := int(still.path.stem))
+        if self.truths[index] is not None:
+            box = still.fractions_of(self.truths[index]).clip(np.tile(window[:2], 2), np.tile(window[2:], 2))
+            if (box[2:] > box[:2]).all():
+                return Answer(box.tolist(), quality=0.8, presence=9, likeness=0.9)
+        return Answer(presence=-5)
+
+
+def carried(folder, lefts, is_trail=lambda index: False):
+    """The object is at each left edge in turn, or hidden for None."""
+    truths = [None if left is None else Box("thing", (left, 40, left + SIDE, 40 + SIDE)) for left in lefts]
+    stills = []
+    for index, left in enumerate(lefts):
+        picture = blotches(1, (WIDTH, HEIGHT)) // 4
+        if left is not None:
+            picture[40 : 40 + SIDE, left : left + SIDE] = blotches(2, (SIDE, SIDE)) // 2 + 120
+        path = put(folder / f"{index}.jpg", picture)
+        stills.append(Still(path, inspect_picture(path), truths[:1] if index == 0 else None, is_trail(index)))
+    segmenter = StandIn(truths)
+    found = propagate(stills, functools.partial(key_frames.track, segmenter), progress_bar)
+    is_right = [
+        bool(boxes) and iou(boxes[0].xyxy, truth.xyxy) > 0.7 for (boxes, _), truth in zip(found, truths, strict=True)
+    ]
+    return is_right, [missing for _, missing in found], segmenter.looks
+
+
+def swinging(count):
+    return [round(140 + 60 * np.sin(index / 9)) for index in range(count)]
+
+
+def test_flow_fills_in_the_curve_between_few_key_frames(tmp_path):
+    is_right, missing, looks = carried(tmp_path, swinging(200))
+    assert all(is_right[1:]) and not any(missing) and len(looks) <= 50
+
+
+@pytest.mark.parametrize("returns_at", [60, 250])
+def test_a_hidden_object_is_unsure_and_is_found_again_wherever_it_returns(tmp_path, returns_at):
+    is_right, missing, _ = carried(tmp_path, [50] * 10 + [None] * 15 + [returns_at] * 15)
+    assert all(is_right[1:10] + is_right[25:])
+    assert missing == [0] * 10 + [1] * 15 + [0] * 15
+
+
+def test_an_object_that_left_by_the_edge_is_not_missing(tmp_path):
+    _, missing, _ = carried(tmp_path, [*range(20, -1, -2), *[None] * 20])
+    assert not any(missing)
+
+
+def test_the_looks_are_limited_however_the_object_jumps(tmp_path):
+    lefts = np.random.default_rng(0).integers(20, 270, 140).tolist()
+    is_right, missing, looks = carried(tmp_path, lefts)
+    assert len(looks) <= 2 * (key_frames.FREE_LOOKS + 140 * key_frames.LOOKS_A_FRAME)
+    assert np.mean([right or lacks for right, lacks in zip(is_right, missing, strict=True)]) > 0.9
+
+
+def test_a_take_is_looked_at_in_its_pictures_and_not_in_its_trail(tmp_path):
+    _, _, looks = carried(tmp_path, swinging(43), is_trail=lambda index: index % 5 > 0)
+    assert looks == list(range(5, 41, 5))

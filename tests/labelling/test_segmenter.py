@@ -1,0 +1,70 @@
+"""The segmenter's process, with the real model."""
+
+import subprocess
+
+import numpy as np
+import pytest
+
+from teachcam import UserError
+from teachcam.downloads.extras import SEGMENTER
+from teachcam.labelling import segmenter as client
+from teachcam.labelling.carrying import carry_through
+from teachcam.labelling.segmenter import Click, Segmenter
+from teachcam.labelling.workspace import Workspace
+from teachcam.pictures import inspect_picture
+from teachcam.synthesis.cube.scenes import DemoScene
+from teachcam.synthesis.outlines import OutlineCache
+from teachcam.system.processes import module_command
+from teachcam.system.progress import progress_bar
+from tests.labelling.test_carrying import clip, iou, thing
+from tests.support import PATIENCE, put, put_labelled
+
+pytest_plugins = ["tests.segmenter"]
+
+
+def test_without_the_download_it_says_how_to_get_it():
+    with pytest.raises(UserError, match="teachcam fetch segmenter"):
+        Segmenter()
+
+
+def test_a_process_that_dies_is_reported_with_its_last_words(tmp_path, monkeypatch):
+    for name in SEGMENTER.contents:
+        put(SEGMENTER.folder / name, "")
+    monkeypatch.setattr(client, "module_command", lambda *_: module_command("no_such_module"))
+    with Segmenter() as segmenter, pytest.raises(UserError, match=r"stopped \(.*no_such_module"):
+        segmenter.show(tmp_path / "a.jpg")
+    with pytest.raises(UserError, match="closed"):
+        segmenter.show(tmp_path / "a.jpg")
+
+
+def test_the_process_ends_with_its_input(segmenter_folder):
+    command = module_command("train.segment", segmenter_folder)
+    assert subprocess.run(command, input=b"", timeout=5 * PATIENCE).returncode == 0
+
+
+def test_clicking_carrying_and_loose_photos(segmenter, tmp_path):
+    """In one test, as the process is slow to start."""
+    with Segmenter() as model:
+        with pytest.raises(UserError, match=r"text\.jpg"):
+            model.show(put(tmp_path / "text.jpg", "hello"))
+
+        picture, boxes = DemoScene(640, 360).at(0)
+        path, cube = put(tmp_path / "cube.jpg", picture), next(iter(boxes))
+        centre = np.reshape(cube.xyxy, (2, 2)).mean(axis=0)
+        picked = model.pick(path, [Click(*centre + 9)])
+        assert iou(picked.xyxy, cube.xyxy) > 0.85
+        assert OutlineCache().get(inspect_picture(path).digest, np.round(picked.xyxy)).any()
+        assert iou(model.pick(path, [Click(*centre + 9), Click(3, 3, on_object=False)]).xyxy, cube.xyxy) > 0.85
+        assert model.pick(path, [Click(*centre, on_object=False)]) is None
+
+        workspace = clip(tmp_path / "clip", 5, {1: [thing(1)]}, hidden=[3])
+        found = list(carry_through(workspace, workspace.entries, progress_bar, model).values())
+        assert [(len(boxes), missing) for boxes, missing in found] == [(1, 0), (0, 0), (1, 0), (0, 1), (1, 0)]
+        assert iou(found[4].boxes[0].xyxy, thing(4).xyxy) > 0.8
+
+        put_labelled(tmp_path / "photos" / "a.jpg", [cube], picture)
+        put(tmp_path / "photos" / "b.jpg", picture[:, ::-1].copy())
+        put(tmp_path / "photos" / "c.jpg", np.full_like(picture, 99))
+        workspace = Workspace(tmp_path / "photos")
+        _, mirrored, blank = carry_through(workspace, workspace.entries[:1], progress_bar, model).values()
+        assert iou(mirrored.boxes[0].xyxy, boxes.mirrored(640).xyxy[0]) > 0.8 and not blank.boxes
