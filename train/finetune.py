@@ -12,6 +12,8 @@ from typing import Any
 from teachcam.dataset import add_dataset_options
 from teachcam.dataset.scan import dataset_folder
 from teachcam.errors import UserError, require_extra, run_command
+from teachcam.inference.letterbox import STRIDE
+from teachcam.inference.model_info import MAX_INPUT_SIZE
 from teachcam.runs.events import Message, reporting_failure
 from teachcam.runs.families import DEFAULT_FAMILY, FAMILIES, FamilyOption
 from teachcam.runs.folder import Run, runs_in
@@ -26,6 +28,7 @@ from train.engine.reading import read_for_run
 from train.families.pretrained import fetch_weights
 
 RUNS_FOLDER = Path("runs")
+SMALLEST_SIZE = 128
 SAMPLE_EPOCHS = 20  # enough for seeing the trainer work
 
 
@@ -37,6 +40,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--base", metavar="B", help="bundled (default), imagenet, or an Ultralytics checkpoint")
     add("--arch", metavar="A", choices=FAMILIES, default=DEFAULT_FAMILY.name, help=f"the family: {', '.join(FAMILIES)}")
     add("--backdrops", metavar="DIR", type=Path, help="photographs of anything else, in place of the downloaded ones")
+    add("--size", metavar="N", type=_input_size, help="the input size (default: 416, or what small boxes need)")
     add("--minutes", metavar="N", type=positive, help="time for the whole command (default: until it converges)")
     add("--epochs", metavar="N", type=count, help="passes over the training pictures")
     add("--device", metavar="D", help="cpu, cuda, cuda:N or mps (default: the fastest present)")
@@ -57,8 +61,18 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
             parser.error(f"{given[0]} is for --arch {family.name}")
     if not chosen.takes_base and arguments.base not in (None, "imagenet"):
         parser.error(f"--arch {chosen.name} takes no --base. For a checkpoint of that family, leave --arch out.")
+    if arguments.size and not chosen.takes_size:
+        parser.error(f"--arch {chosen.name} takes no --size")
     arguments.base = arguments.base or ("bundled" if chosen.takes_base else "imagenet")
     return arguments
+
+
+def _input_size(text: str) -> int:
+    if not (SMALLEST_SIZE <= count(text) <= MAX_INPUT_SIZE and int(text) % STRIDE == 0):
+        raise argparse.ArgumentTypeError(
+            f"{text} is not a multiple of {STRIDE} from {SMALLEST_SIZE} to {MAX_INPUT_SIZE}"
+        )
+    return int(text)
 
 
 def _kind_of(option: FamilyOption) -> dict[str, Any]:
@@ -118,6 +132,7 @@ def _options(folders: list[Path], arguments: argparse.Namespace) -> RunOptions:
         family_options={name: value for name, value in given.items() if value is not None},
         backdrops=arguments.backdrops and str(arguments.backdrops.resolve()),
         unannotated=arguments.unannotated,
+        size=arguments.size,
     )
 
 

@@ -3,11 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-import numpy as np
-
 from teachcam.dataset.class_match import class_key
+from teachcam.dataset.input_size import input_sides, needed_size
 from teachcam.dataset.model import Dataset, Finding, Sample
-from teachcam.inference.letterbox import INPUT_SIZE
 
 SMALLEST_VISIBLE = 6  # pixels at the network's input
 FEW_BOXES = 30
@@ -19,11 +17,6 @@ def box_counts(dataset: Dataset) -> dict[str, int]:
     return {name: counts[name] for name in dataset.names}
 
 
-def input_sizes(sample: Sample) -> np.ndarray:
-    """Width and height of each box as the network sees it."""
-    return sample.boxes.sizes * INPUT_SIZE / max(sample.facts.width, sample.facts.height)
-
-
 def summary(dataset: Dataset) -> str:
     counts = box_counts(dataset)
     negatives = sum(len(sample.boxes) == 0 for sample in dataset.samples)
@@ -32,9 +25,10 @@ def summary(dataset: Dataset) -> str:
     return "\n".join([*dataset.origins, total, *classes, *dataset.encodings])
 
 
-def check_health(dataset: Dataset) -> list[Finding]:
+def check_health(dataset: Dataset, size: int | None = None) -> list[Finding]:
     """The reader's findings, and those about the dataset as a whole."""
     samples = dataset.samples
+    size = size or needed_size(samples)
     findings = [
         Finding("Duplicate pictures", "Keep one of each, so that it is not counted twice.", _duplicates(samples)),
         Finding(
@@ -43,9 +37,9 @@ def check_health(dataset: Dataset) -> list[Finding]:
             _similar_names(dataset.names),
         ),
         Finding(
-            f"Pictures with boxes too small to see at {INPUT_SIZE}",
+            f"Pictures with boxes too small to see at {size}",
             f"A side is under {SMALLEST_VISIBLE} px there. Move closer, or crop the pictures.",
-            tuple(sample.short_name for sample in samples if (input_sizes(sample) < SMALLEST_VISIBLE).any()),
+            tuple(sample.short_name for sample in samples if (input_sides(sample, size) < SMALLEST_VISIBLE).any()),
         ),
         Finding(
             "Classes with few boxes",

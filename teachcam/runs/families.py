@@ -32,6 +32,7 @@ class Family:
     weights: str | None  # timm's name for its ImageNet backbone; None for a start from scratch
     is_yolo: bool = False  # its checkpoints are Ultralytics', so they can be a base
     takes_base: bool = False
+    takes_size: bool = False
     pastes: bool = False  # it also trains on cut-outs among backdrops
     gives_one_box: bool = False
     epochs: int | None = None  # when no length is given; None for until it converges
@@ -45,7 +46,15 @@ _TWO_HEAD_OPTIONS = (
     FamilyOption("unfreeze", False, "also train VGG16's last block"),
 )
 _ROWS = (
-    Family("nano", "train.families.nano.learner:Nano", MOBILENET_V4, is_yolo=True, takes_base=True, pastes=True),
+    Family(
+        "nano",
+        "train.families.nano.learner:Nano",
+        MOBILENET_V4,
+        is_yolo=True,
+        takes_base=True,
+        takes_size=True,
+        pastes=True,
+    ),
     Family(
         "two-head",
         "train.families.two_head.network:TwoHead",

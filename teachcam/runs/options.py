@@ -22,6 +22,7 @@ class RunOptions:
     family_options: dict[str, OptionValue] = field(default_factory=dict)
     backdrops: str | None = None  # in place of the downloaded ones
     unannotated: Unannotated | None = None
+    size: int | None = None  # of the input; None for what the boxes need
 
     @property
     def family(self) -> Family:

@@ -128,10 +128,10 @@ def side_by_side(left: Labelled, right: Labelled) -> Labelled:
 
 
 class DatasetViews:
-    def __init__(self, files: LabelledFiles, box_sides: np.ndarray, seed: int = 0) -> None:
+    def __init__(self, files: LabelledFiles, box_sides: np.ndarray, input_size: int = INPUT_SIZE) -> None:
         """`box_sides` has each box's longer side as the network will see it."""
-        self.files = files
-        self._rng = np.random.default_rng(seed)
+        self.files, self.input_size = files, input_size
+        self._rng = np.random.default_rng(0)
         self._order = itertools.chain.from_iterable(self._rng.permutation(len(files)) for _ in itertools.count())
         needed = STRIDE * np.ceil(1.1 * np.percentile(box_sides, 85) / STRIDE)
         self._full_side = int(np.clip(needed, SMALLEST_VIEW + STRIDE, INPUT_SIZE))
@@ -167,7 +167,7 @@ class DatasetViews:
     def _window(self, width: int, height: int, zoom: float) -> Labelled:
         rng = self._rng
         source = self.files[next(self._order)]
-        zoom *= np.exp(rng.triangular(-0.8, 0, 0.5)) * INPUT_SIZE / max(source[0].shape)
+        zoom *= np.exp(rng.triangular(-0.8, 0, 0.5)) * self.input_size / max(source[0].shape)
         picture, boxes = window(source, (width, height), zoom * random_stretch(rng), random_focus(source, rng), rng)
         view = degrade(picture, rng, harsh=0.1), boxes
         return mirror(view) if self.may_mirror and rng.random() < 0.5 else view

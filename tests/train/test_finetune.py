@@ -9,12 +9,24 @@ import torch
 
 from app import detect
 from teachcam import Detector, UserError
+from teachcam.boxes import Box
 from teachcam.dataset import read_dataset
 from teachcam.runs.events import Finished, Progress, from_line
 from teachcam.runs.folder import Run
 from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.cube.sample import write_sample
-from tests.support import CUBE, TEACHCAM, contents, cube_frames, json_lines, metrics_of, put, put_labelled, wait_for
+from tests.support import (
+    CUBE,
+    TEACHCAM,
+    blotches,
+    contents,
+    cube_frames,
+    json_lines,
+    metrics_of,
+    put,
+    put_labelled,
+    wait_for,
+)
 from train import evaluate, finetune
 from train.export.checkpoint import load_checkpoint
 from train.export.onnx_file import check_agreement
@@ -39,7 +51,7 @@ def test_a_run_learns_and_leaves_all_that_it_promises(sample, capsys):
     printed, metrics, model = capsys.readouterr().out, metrics_of(run), Detector(run.model)
     assert metrics["map50"] > 0.7
     assert all(word in printed for word in ("mAP50-95", "precision", "recall", "mean IoU", "teachcam --model"))
-    assert (model.info.names, model.conf) == (("Würfel",), metrics["threshold"])
+    assert (model.info.names, model.conf, model.info.size) == (("Würfel",), metrics["threshold"], 416)
     assert "Training loss" in run.report.read_text(encoding="utf-8")
     assert "Unrelated photos with a box: not measured" in printed and "may not travel" in run.results().verdict.headline
     assert contents(sample) == before and not run.is_unfinished
@@ -149,3 +161,13 @@ def test_an_export_in_rows_whose_boxes_differ_is_refused(stock_checkpoint):
     model.register_forward_hook(lambda _, __, output: output[0] + torch.tensor([9.0, 0, 9, 0, 0, 0]))
     with pytest.raises(UserError, match="other results"):
         check_agreement(model, Path("rows.onnx"), cube_frames(1)[0])
+
+
+@pytest.mark.parametrize(("side", "arguments", "size"), [(16, [], 896), (16, ["--size", "320"], 320)])
+def test_small_boxes_get_a_larger_input_which_the_model_keeps(side, arguments, size, capsys):
+    for index in range(4):
+        boxes = [Box("washer", (50, 50, 50 + side, 50 + side)), Box("plate", (300, 100, 600, 300))]
+        put_labelled(Path("set", f"{index}.jpg"), boxes, blotches(index, (960, 320)))
+    finetune.main(["set", "--epochs", "1", "--out", "run", *arguments])
+    assert Detector("run/model.onnx").info.size == size
+    assert "times as long" in capsys.readouterr().out

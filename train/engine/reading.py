@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from teachcam.dataset import Dataset, Finding, merge, read_dataset
 from teachcam.dataset.health import check_health, summary
+from teachcam.dataset.input_size import cost_of, needed_size
 from teachcam.errors import UserError
+from teachcam.inference.letterbox import INPUT_SIZE
 from teachcam.runs.events import Event, Message
 from teachcam.runs.families import Family
 from teachcam.runs.options import RunOptions
@@ -16,6 +18,7 @@ from teachcam.runs.options import RunOptions
 class CheckedDataset(NamedTuple):
     dataset: Dataset
     health: list[Finding]
+    size: int  # of the network's input
 
 
 def read_for_run(options: RunOptions, report: Callable[[Event], None]) -> CheckedDataset:
@@ -34,11 +37,15 @@ def read_for_run(options: RunOptions, report: Callable[[Event], None]) -> Checke
         if not datasets[-1].names:
             raise UserError(f"{options.val}: it has no boxes, so it cannot give a score")
     dataset = merge(datasets)
-    health = check_health(dataset)
+    size = options.size or (needed_size(dataset.samples) if options.family.takes_size else INPUT_SIZE)
+    health = check_health(dataset, size)
     report(Message("\n".join([summary(dataset), *(finding.text() for finding in health)])))
     if crowded := too_crowded(options.family, dataset):
         raise UserError(crowded.text(5))
-    return CheckedDataset(dataset, health)
+    if size != INPUT_SIZE:
+        reason = "" if options.size else f"Some objects are too small for {INPUT_SIZE} px. "
+        report(Message(f"{reason}The model's input is {size} px. {cost_of(size)}"))
+    return CheckedDataset(dataset, health, size)
 
 
 def too_crowded(family: Family, dataset: Dataset) -> Finding | None:

@@ -12,10 +12,12 @@ import numpy as np
 import torch
 
 from teachcam import Detector
-from teachcam.dataset.health import input_sizes, summary
+from teachcam.dataset.health import summary
+from teachcam.dataset.input_size import input_sides
 from teachcam.dataset.split import split
 from teachcam.dataset.yolo_layout import Staged, stage
 from teachcam.errors import UserError
+from teachcam.inference.letterbox import INPUT_SIZE
 from teachcam.pictures import read_picture
 from teachcam.runs.events import Event, Finished, Message, Validated
 from teachcam.runs.folder import Run
@@ -40,7 +42,7 @@ from train.evaluation.verdict import Circumstances, judge
 from train.export.onnx_file import restamp
 from train.families.learner import Learner, learner_type
 
-STAGED_SIDE = 640  # enough for the strongest zoom
+STAGED_SCALE = 1.54  # times the input size, which is enough for the strongest zoom
 
 
 class TrainingRun:
@@ -55,13 +57,16 @@ class TrainingRun:
         started: float,
     ) -> None:
         self.stop = threading.Event()
-        self._options, (self._dataset, self._health), self._listeners = options, data, [report]
+        self._options, (self._dataset, self._health, self._size), self._listeners = options, data, [report]
         self._device, names = choose_device(device, report), self._dataset.names
         if not names:
             raise UserError(f"{options.datasets[0]}: no picture has a box, so there is nothing to learn")
         torch.manual_seed(0)
         self._learner: Learner = learner_type(options.family).start(options, names)
-        self._split = split(self._dataset.samples, self._learner.info.trained_on)
+        info = self._learner.info
+        if self._size != INPUT_SIZE:
+            self._learner.info = replace(info, size=self._size + -self._size % info.stride)
+        self._split = split(self._dataset.samples, info.trained_on)
         for part, purpose in (("train", "train on"), ("val", "validate on")):
             if not any(len(sample.boxes) for sample in self._split.parts[part]):
                 raise UserError(f"{options.datasets[0]}: no picture with a box is left to {purpose}; label more")
@@ -91,7 +96,7 @@ class TrainingRun:
 
             self._listeners.append(board := Monitor(run.folder / "tensorboard"))
             self._say(f"Live curves: {board.url}")
-        staged = stage(self._split, self._dataset.names, run.folder / "dataset", STAGED_SIDE)
+        staged = stage(self._split, self._dataset.names, run.folder / "dataset", round(STAGED_SCALE * self._size))
         validation = _files(staged["val"][:: -(-len(staged["val"]) // MAX_VALIDATION)])
         views, held_out = self._views(_files(staged["train"])), self._world.held_out_cut_outs()
         seconds = self._budget.for_training(self._world.has_photographs, self._report)
@@ -127,7 +132,8 @@ class TrainingRun:
         write_atomically(path, fingerprint)
 
     def _views(self, files: LabelledFiles) -> Views:
-        own = DatasetViews(files, np.concatenate([input_sizes(s).max(axis=1) for s in self._split.parts["train"]]))
+        sides = np.concatenate([input_sides(sample, self._size).max(axis=1) for sample in self._split.parts["train"]])
+        own = DatasetViews(files, sides, self._size)
         if not self._options.family.pastes:
             return own
         views = self._world.mixed_into(own)

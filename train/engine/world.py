@@ -8,6 +8,7 @@ import numpy as np
 
 from teachcam.dataset import Sample, likeness
 from teachcam.dataset.split import Split
+from teachcam.inference.letterbox import INPUT_SIZE
 from teachcam.synthesis.backdrops import Backdrops, is_held_out
 from teachcam.synthesis.direction import directed_classes
 from teachcam.synthesis.pasted_views import CutOuts, PastedViews, Paster
@@ -36,9 +37,11 @@ class World:
         sprites = self._cutter.cut(self._split.parts["train"], MOST_CUT_OUTS, CUTTING_SHARE * self._seconds)
         self._upright = directed_classes(sprites)
         cut_outs = CutOuts(self._names, sprites, self._upright, own.may_mirror)
-        # A class with no cut-out is only learned from the user's pictures.
+        # Classes with no cut-out, and objects smaller than any that is pasted, are only learned from the pictures.
         lacking = [name for name in self._names if name not in sprites]
-        share = MOST_OWN if lacking else float(np.clip(MOST_OWN * self.scenes / MANY_SCENES, LEAST_OWN, MOST_OWN))
+        share = float(np.clip(MOST_OWN * self.scenes / MANY_SCENES, LEAST_OWN, MOST_OWN))
+        if lacking or own.input_size > INPUT_SIZE:
+            share = MOST_OWN
         self.note = self._describe(sum(map(len, sprites.values())), lacking)
         return PastedViews(own, share, Paster(cut_outs, self.backdrops, self._rng), self._rng)
 

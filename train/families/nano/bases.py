@@ -11,10 +11,13 @@ from ultralytics.utils.downloads import GITHUB_ASSETS_NAMES, attempt_download_as
 
 from teachcam import Detector
 from teachcam.dataset.class_match import class_key
+from teachcam.downloads.everyday_model import located, needs_download
+from teachcam.downloads.extras import YOLO11N
 from teachcam.errors import UserError
 from teachcam.inference.model_info import BUNDLED_FOLDER, BUNDLED_MODEL, ModelInfo
 from teachcam.runs.families import MOBILENET_V4
 from teachcam.synthesis.cube.scenes import CUBE_CLASS
+from teachcam.system.progress import progress_bar
 from train.export.checkpoint import info_of, load_checkpoint
 from train.families.nano.network import build_nano, is_nano, with_classes
 from train.families.pretrained import downloading
@@ -57,6 +60,9 @@ def _checkpoint_of(base: str) -> Path:
     path = Path(base)
     if path.suffix.lower() == ".onnx":  # a run keeps its checkpoint beside its export
         path = path.with_suffix(".pt")
+    if needs_download(path):  # naming it as the base is asking for it
+        YOLO11N.fetch(progress_bar)
+    path = located(path)
     if not path.is_file() and base in GITHUB_ASSETS_NAMES:
         path = platformdirs.user_cache_path("teachcam", appauthor=False) / base
         try:
