@@ -40,7 +40,7 @@ def test_figures_stay_after_a_name_that_runs_from_right_to_left():
 
 def test_a_letter_that_no_font_has_is_a_question_mark(monkeypatch):
     monkeypatch.setattr(fonts, "_font_files", list)
-    np.testing.assert_array_equal(drawn("茶"), drawn("?"))
+    np.testing.assert_array_equal(drawn("ก"), drawn("?"))
     np.testing.assert_array_equal(drawn("caf\udce9"), drawn("caf?"))
 
 

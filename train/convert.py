@@ -12,7 +12,7 @@ from teachcam.dataset.scan import dataset_folder
 from teachcam.dataset.split import split
 from teachcam.dataset.yolo_layout import stage
 from teachcam.errors import UserError, run_command
-from teachcam.system.files import require_unused, require_writable
+from teachcam.system.files import move, require_unused, require_writable
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -44,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         stage(parts, dataset.names, Path(scratch))
         out.mkdir(exist_ok=True)
         for name in ("images", "labels", "data.yaml"):
-            Path(scratch, name).rename(out / name)
+            move(Path(scratch, name), out / name)
     print(f"Wrote {arguments.out / 'data.yaml'}")
 
 

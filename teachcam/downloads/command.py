@@ -12,9 +12,9 @@ from teachcam.downloads.archive import unpack
 from teachcam.downloads.extras import BACKDROPS, SEGMENTER, YOLO11N, Extra
 from teachcam.downloads.transfer import download_unpinned
 from teachcam.errors import UserError, run_command
-from teachcam.system.command_line import shell_line
-from teachcam.system.files import require_unused
+from teachcam.system.files import move, require_unused, require_writable
 from teachcam.system.progress import progress_bar
+from teachcam.system.quoting import shell_line
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def folder_digest(folder: Path) -> str:
 
 def fetch(download: Download, out: Path) -> None:
     require_unused(out)
-    out.parent.mkdir(parents=True, exist_ok=True)
+    require_writable(out.parent)
     with tempfile.TemporaryDirectory(prefix=".fetching-", dir=out.parent) as scratch:
         archive, unpacked = Path(scratch, download.url.rpartition("/")[2]), Path(scratch, "dataset")
         download_unpinned(download.url, archive, progress_bar, "Downloading, in MB")
@@ -56,7 +56,7 @@ def fetch(download: Download, out: Path) -> None:
             raise UserError(f"{download.url}: the files do not match their digest, so nothing was kept")
         if out.exists():
             out.rmdir()
-        unpacked.rename(out)
+        move(unpacked, out)
 
 
 def _fetch_dataset(download: Download, out: Path) -> None:

@@ -12,6 +12,7 @@ import platformdirs
 
 from teachcam.downloads.backdrops import LABELS, PICTURES, prepare_backdrops
 from teachcam.downloads.transfer import MEGABYTE, PinnedFile, download_pinned
+from teachcam.system.files import move
 from teachcam.system.progress import ShowProgress
 
 
@@ -77,7 +78,7 @@ class Extra:
             (finished := work / "finished").mkdir(parents=True)
             self.prepare(arrived / self.files[0].name, work, finished, progress)
         shutil.rmtree(self.folder, ignore_errors=True)  # what a cache cleaner has left of it
-        finished.rename(self.folder)
+        move(finished, self.folder)
         shutil.rmtree(partial, ignore_errors=True)
         self.folder.with_suffix(".declined").unlink(missing_ok=True)
 

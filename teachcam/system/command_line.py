@@ -5,7 +5,6 @@ import math
 from pathlib import Path
 
 from teachcam.inference.model_info import BUNDLED_MODEL
-from teachcam.system.quoting import shell_line as shell_line
 
 
 def fraction(text: str) -> float:

@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -95,7 +96,7 @@ def test_snapshots(window, canvas, qtbot, home):
 
 def test_a_bad_model_or_file_gets_a_message_and_what_runs_keeps_running(window, qtbot, tmp_path):
     window.live.open("demo")
-    for name in ("<b>bad.onnx", "bad.mp4", "bad.jpg"):
+    for name in ("&amp;bad.onnx", "bad.mp4", "bad.jpg"):
         drop(window, put(tmp_path / name, "hello"))
         until(qtbot, lambda name=name: name in window.problems.text.text())
     found = window.live.stats.frames_with_detections
@@ -164,7 +165,7 @@ def test_damaged_settings_fall_back_to_defaults(content):
     assert Settings.load() == Settings(minutes=9 if "minutes" in content else 5)
 
 
-@pytest.mark.skipif(not Path("/proc").exists(), reason="Linux only")
+@pytest.mark.skipif(sys.platform != "linux", reason="Linux only")
 def test_no_display_or_a_missing_library_says_what_to_do(monkeypatch):
     bare = {name: value for name, value in os.environ.items() if "DISPLAY" not in name and name != "QT_QPA_PLATFORM"}
     done = teachcam(env=bare)

@@ -26,8 +26,8 @@ from teachcam.runs.results import Travel
 from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.pasted_views import CutOuts
 from teachcam.synthesis.views import DatasetViews, LabelledFiles, Views
-from teachcam.system.command_line import shell_line
 from teachcam.system.files import write_atomically
+from teachcam.system.quoting import shell_line
 from train.engine.backdrop_sources import find_backdrops
 from train.engine.device import choose_device
 from train.engine.loop import fit
