@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -38,3 +39,10 @@ def test_default_training_opens_no_connection(watched):
     assert (done.returncode, connections) == (0, [])
     assert "sample of rendered cubes" in done.stdout
     assert Path("runs", "rendered-sample", "model.onnx").exists()
+
+
+def test_exporting_to_openvino_opens_no_connection(watched):
+    if not find_spec("openvino"):
+        pytest.skip("needs OpenVINO")
+    done, connections = watched("export", "bundled", "--format", "openvino", "--out", "out")
+    assert (done.returncode, connections) == (0, [])

@@ -51,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     model = located(arguments.model, may_ask=True)
     ours = OnnxNetwork(onnx := onnx_file(model), cpu_only=True)
     pictures = [DemoScene().at(0)[0], *map(read_picture, arguments.check)]
-    request = Request(model, onnx, ours.info, _input_size(arguments.size, ours))
+    request = Request(onnx, ours.info, _input_size(arguments.size, ours))
     target = arguments.out / f"{file_stem(model)}{wanted.ending}"
     if target.exists():
         raise UserError(f"{target}: already exists, and is never overwritten; choose another folder")

@@ -4,15 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from teachcam.boxes import Box, Boxes
 from teachcam.live.events import Count, Event, Kind
 from teachcam.live.frames import Frame
 from teachcam.live.regions import Line, Point, Zone
 from teachcam.live.tracker import FORGOTTEN_SECONDS
 
-CLEARANCE = (0.01, 0.08)  # half a box's size, held between these shares of the frame's longer side
+MIN_CLEARANCE = 0.01  # of the frame's longer side, as a tiny box jitters by more than its own size
 MAX_LISTED_UNSEEN = 10  # with more classes, only those that have been seen get a count
 _MIRRORED = {"left": "right", "right": "left"}
 
@@ -21,7 +19,7 @@ _Happening = tuple[Kind, str | None, str | None]  # with its zone or line, and i
 
 @dataclass
 class _Side:
-    """Which side of an edge an object is on. After a change it must get clear of the edge, so hovering counts once."""
+    """Which side of an edge an object is on. Its box must get clear of the edge between two changes, for hovering."""
 
     is_positive: bool
     is_clear: bool
@@ -49,12 +47,12 @@ class _Object:
 
     def move(self, box: Box, regions: Sequence[Zone | Line], size: tuple[int, int]) -> Iterator[_Happening]:
         before, self.centre = self.centre, _centre(box)
-        radius = min(box.xyxy[2] - box.xyxy[0], box.xyxy[3] - box.xyxy[1]) / 2
-        clearance = float(np.clip(radius, CLEARANCE[0] * max(size), CLEARANCE[1] * max(size)))
+        box_size = box.xyxy[2] - box.xyxy[0], box.xyxy[3] - box.xyxy[1]
         yield from (("exit", zone.name, None) for zone in self.zones if zone not in regions)
         self.sides = {region: side for region, side in self.sides.items() if region in regions}
         for region in regions:
             depth = region.depth(self.centre, size)
+            clearance = max(region.clearance(box_size, size), MIN_CLEARANCE * max(size))
             if isinstance(region, Zone):
                 if self.sides.setdefault(region, _Side(is_positive=False, is_clear=True)).changes(depth, clearance):
                     yield "enter" if depth > 0 else "exit", region.name, None

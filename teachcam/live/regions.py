@@ -65,6 +65,10 @@ class Zone(Region):
         """How many pixels inside it the point is. Outside, that is negative."""
         return cv2.pointPolygonTest(self.in_pixels(size), point, measureDist=True)
 
+    def clearance(self, box_size: Point, size: tuple[int, int]) -> float:
+        """The depth, either way, from which a box of that size counts as off the edge."""
+        return min(box_size) / 2
+
 
 class Line(Region):
     """Crossed to the left or right if it is nearer upright than level, and otherwise up or down."""
@@ -86,6 +90,11 @@ class Line(Region):
         turn = _turn(start, end, point) / math.dist(start, end)
         is_reversed = end[1] > start[1] if "left" in self.directions else end[0] < start[0]
         return -turn if is_reversed else turn
+
+    def clearance(self, box_size: Point, size: tuple[int, int]) -> float:
+        """The depth, either way, from which a box of that size no longer touches it."""
+        across, down = np.abs(np.subtract(*self.in_pixels(size))).tolist()
+        return (box_size[0] * down + box_size[1] * across) / math.hypot(across, down) / 2
 
     def is_between(self, first: Point, second: Point, size: tuple[int, int]) -> bool:
         """For points on its two sides: whether the way from one to the other passes between its ends."""

@@ -88,6 +88,11 @@ def test_hovering_on_an_edge_counts_once(sway):
     assert crossings(stage.walk((700, 250), *hovering, (100, 250))) == ["left"]
 
 
+def test_a_large_object_that_sways_over_a_line_has_not_crossed_it():
+    stage, lefts = Stage(GATE), [*range(150, 450, 10), *range(450, 150, -10)] * 3
+    assert not crossings([event for x in lefts for event in stage.show(Box("cup", (x, 50, x + 400, 450), 0.9))])
+
+
 def test_what_stands_on_a_line_has_not_crossed_and_what_turns_back_has_crossed_twice():
     stage = Stage(GATE)
     assert not crossings(stage.walk(*[(495, 250), (505, 250)] * 10, (300, 250)))

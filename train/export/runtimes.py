@@ -1,9 +1,11 @@
 """The formats of `teachcam export`. Each writer returns the export as its own runtime runs it, for checking."""
 
-import os
+import shutil
+import subprocess
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import chdir, contextmanager
+from collections.abc import Callable
+from contextlib import chdir
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +19,6 @@ from train.export.same_boxes import Run
 
 
 class Request(NamedTuple):
-    model: Path  # as the user named it
     onnx: Path
     info: ModelInfo
     size: tuple[int, int]  # width and height
@@ -28,21 +29,14 @@ class Request(NamedTuple):
 
 
 def write_fixed_onnx(request: Request, target: Path) -> Run:
-    import onnx
-    from onnxruntime.tools.onnx_model_utils import fix_output_shapes, make_input_shape_fixed
+    from train.export.fixed_size import with_fixed_size
 
-    graph = onnx.load_from_string(request.onnx.read_bytes())
-    make_input_shape_fixed(graph.graph, graph.graph.input[0].name, request.shape)
-    fix_output_shapes(graph)
-    metadata = {entry.key: entry.value for entry in graph.metadata_props}
-    arguments = {"dynamic": False, "nms": request.info.output_as_rows}
-    onnx.helper.set_model_props(graph, metadata | {"imgsz": repr(request.shape[2:]), "args": repr(arguments)})
-    target.write_bytes(graph.SerializeToString())
+    target.write_bytes(with_fixed_size(request.onnx.read_bytes(), request.shape, request.info.output_as_rows))
     return OnnxNetwork(target, cpu_only=True)
 
 
 def write_openvino(request: Request, target: Path) -> Run:
-    """OpenVINO reads ONNX itself, so this serves every family, and needs neither torch nor the checkpoint."""
+    """OpenVINO reads ONNX itself, where Ultralytics' exporter would need torch and the checkpoint."""
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # or importing OpenVINO reports to Intel
     import openvino
 
@@ -58,28 +52,23 @@ def write_openvino(request: Request, target: Path) -> Run:
 
 
 def write_ncnn(request: Request, target: Path) -> Run:
-    checkpoint = request.model.with_suffix(".pt")
-    if not checkpoint.is_file():
-        raise UserError(f"NCNN is made from the checkpoint, {checkpoint.name}, which a run keeps beside its .onnx file")
+    """Through pnnx, as in Ultralytics' exporter. That one needs torch.jit.trace, which newer torch has dropped."""
     import ncnn
-    from ultralytics.engine.exporter import Exporter
 
-    from train.export.checkpoint import read_checkpoint
-
-    model, _ = read_checkpoint(checkpoint)
-    if isinstance(model, dict) or request.info.output_as_rows:
-        raise UserError("NCNN takes only a YOLO that leaves suppression to its user; try openvino or onnx")
-    model.pt_path, model.task = "converted.0.pt", "detect"  # which names its folder, unlike any target
-    with chdir(target.parent), _without_standard_error():  # its converter deletes debug.bin and the like where it runs
-        folder = Path(Exporter(overrides={"format": "ncnn", "imgsz": request.shape[2:], "device": "cpu"})(model=model))
-        network = ncnn.Net()
-        network.opt.use_fp16_storage = network.opt.use_fp16_arithmetic = network.opt.use_fp16_packed = False
-        network.opt.use_bf16_storage = network.opt.use_vulkan_compute = False
-        if network.load_param(str(folder / "model.ncnn.param")) or network.load_model(str(folder / "model.ncnn.bin")):
-            raise UserError("NCNN lacks one of its layers")
-        target.mkdir()
-        for name in ("model.ncnn.param", "model.ncnn.bin"):
-            (folder / name).replace(target / name)
+    (work := target.with_name("work.d")).mkdir()
+    write_fixed_onnx(request, work / "model.onnx")
+    command = [_pnnx_program(), "model.onnx", f"inputshape={request.shape}".replace(" ", ""), "fp16=0"]
+    if subprocess.run(command, cwd=work, capture_output=True, check=False).returncode:
+        raise UserError("its converter, pnnx, cannot read this network; try openvino or onnx")
+    network, files = ncnn.Net(), ("model.ncnn.param", "model.ncnn.bin")
+    network.opt.use_fp16_storage = network.opt.use_fp16_arithmetic = network.opt.use_fp16_packed = False
+    network.opt.use_bf16_storage = network.opt.use_vulkan_compute = False
+    with chdir(work):  # on Windows it opens only ASCII paths
+        if network.load_param(files[0]) or network.load_model(files[1]):
+            raise UserError("NCNN lacks one of this network's layers; try openvino or onnx")
+    target.mkdir()
+    for name in files:
+        (work / name).rename(target / name)
     _write_metadata(request, target)
 
     def run(blob: np.ndarray) -> np.ndarray:
@@ -98,17 +87,12 @@ def _write_metadata(request: Request, folder: Path) -> None:
     (folder / "metadata.yaml").write_text(yaml.safe_dump(content, allow_unicode=True, sort_keys=False), "utf-8")
 
 
-@contextmanager
-def _without_standard_error() -> Iterator[None]:
-    """The converter is a child process, which prints a page of its settings."""
-    original = os.dup(2)
-    try:
-        with Path(os.devnull).open("w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(original, 2)
-        os.close(original)
+def _pnnx_program() -> str:
+    """Found without importing its package, which would import torch."""
+    package = find_spec("pnnx")
+    if not (package and package.origin and (program := shutil.which("pnnx", path=Path(package.origin).parent))):
+        raise UserError("the pnnx package holds no converter for this system")
+    return program
 
 
 class Format(NamedTuple):
@@ -119,7 +103,7 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "ncnn": Format("NCNN", "_ncnn_model", ("ultralytics", "ncnn", "pnnx"), write_ncnn),
+    "ncnn": Format("NCNN", "_ncnn_model", ("ncnn", "pnnx", "onnx"), write_ncnn),
     "openvino": Format("OpenVINO", "_openvino_model", ("openvino",), write_openvino),
     "onnx": Format("fixed-size ONNX", ".onnx", ("onnx",), write_fixed_onnx),
 }
