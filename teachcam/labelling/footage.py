@@ -30,7 +30,7 @@ class Still(NamedTuple):
         return (np.array([near, corners[1].clip(near + 1, self.size)]) / self.size).ravel()
 
     def box_at(self, fractions: np.ndarray | list[float], label: str) -> Box:
-        return Box(label, tuple((fractions * np.tile(self.size, 2)).tolist()))
+        return Box(label, tuple(np.multiply(fractions, np.tile(self.size, 2)).tolist()))
 
 
 @dataclass(frozen=True, eq=False)

@@ -90,7 +90,7 @@ def _runs_wanted(stills: Sequence[Still]) -> Iterator[_Run]:
 def _retraces(run: _Run, earlier: _Run, stills: Sequence[Still]) -> bool:
     """Whether `earlier` came the other way to this very box, and never lost it."""
     last = list(earlier.boxes(stills))[-1]
-    is_unbroken = all(place.box is not None for place in earlier.places)
+    is_unbroken = all(stills[index].is_trail for index in earlier.unsure())
     return (
         is_unbroken
         and earlier.indexes.step != run.indexes.step

@@ -116,8 +116,9 @@ class Segmenter:
 
     def close(self) -> None:
         self._process.kill()  # it has nothing to save
-        with self._turn, contextlib.suppress(OSError), self._log, self._process:
-            pass  # leaving these closes the pipes, and waits for the process
+        self._process.wait()
+        with self._turn, contextlib.suppress(OSError), self._process:  # leaving it closes the pipes
+            self._log.close()
 
     def _cause(self) -> str:
         status = self._process.wait()

@@ -33,6 +33,7 @@ def test_a_process_that_dies_is_reported_with_its_last_words(tmp_path, monkeypat
     monkeypatch.setattr(client, "module_command", lambda *_: module_command("no_such_module"))
     with Segmenter() as segmenter, pytest.raises(UserError, match=r"stopped \(.*no_such_module"):
         segmenter.show(tmp_path / "a.jpg")
+    segmenter.close()  # once more
     with pytest.raises(UserError, match="closed"):
         segmenter.show(tmp_path / "a.jpg")
 
