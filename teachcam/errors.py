@@ -45,6 +45,15 @@ def require_extra(extra: str, module: str, purpose: str) -> None:
         raise UserError(f'{purpose} needs the "{extra}" extra. {install_advice(extra)}')
 
 
+def lacks_trainer() -> str:
+    """What to install before a model can be trained, or nothing."""
+    try:
+        require_extra("train", "ultralytics", "Training")
+    except UserError as error:
+        return str(error)
+    return ""
+
+
 def _redirect_as_utf8() -> None:
     """Windows would write its local code page to a pipe or a file. A terminal keeps its own encoding."""
     for stream in (sys.stdout, sys.stderr):

@@ -61,6 +61,7 @@ _ICONS = {  # strokes on a 24 × 24 grid
     "label": "M7 5h10 M7 19h10 M5 7v10 M19 7v10 M3 3h4v4H3z M17 3h4v4h-4z M3 17h4v4H3z M17 17h4v4h-4z",
     "train": "M4 4v16h16 M7 16l4-6l3 2l6-7",
     "review": "M4 10a6 6 0 1 0 12 0a6 6 0 1 0-12 0 M15 15l6 6",
+    "teach": "M12 4l10 5l-10 5L2 9z M6 11v5q6 5 12 0v-5",
     "pause": "M8 5v14 M16 5v14",
     "play": "M7 5l12 7l-12 7z",
     "back": "M6 5v14 M19 5l-9 7l9 7z",

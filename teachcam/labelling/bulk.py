@@ -1,11 +1,12 @@
 """Changes to many pictures at once. Those that write labels return a line for each picture that they had to skip."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from typing import NamedTuple
 
 from teachcam import Detector
 from teachcam.boxes import Box
 from teachcam.errors import UserError, describe
+from teachcam.labelling.checking import doubts
 from teachcam.labelling.document import Document
 from teachcam.labelling.entry import Entry, State
 from teachcam.labelling.workspace import Workspace
@@ -50,6 +51,44 @@ def decide_suggestions(
 
     with workspace.editing():
         return _for_each(list(verdicts), decide, progress)
+
+
+def accept_take(
+    workspace: Workspace,
+    frames: list[Entry],
+    wrong: Set[Entry],
+    on_changed: Callable[[Document], object],
+    progress: ShowProgress,
+) -> list[str]:
+    """Frames in doubt stay as they are. Wrong ones are marked first, so that stopping half way trains on none."""
+
+    def settle(entry: Entry) -> None:
+        document = Document(entry)
+        document.doubt() if entry in wrong else document.decide(entry.suggestions, [])
+        workspace.add_classes(box.label for box in document.boxes)
+        on_changed(document)
+
+    with workspace.editing():
+        left_out = wrong | doubts(frames).keys()
+        whole = [entry for entry in frames if entry.suggestions and entry not in left_out]
+        return _for_each([entry for entry in frames if entry in wrong] + whole, settle, progress)
+
+
+def confirm_each(workspace: Workspace, entries: list[Entry], progress: ShowProgress) -> list[str]:
+    with workspace.editing():
+        return _for_each(entries, lambda entry: Document(entry).confirm(), progress)
+
+
+def mark_as_background(workspace: Workspace, entries: list[Entry], progress: ShowProgress) -> list[str]:
+    def mark(entry: Entry) -> None:
+        document = Document(entry)
+        if document.boxes:
+            raise UserError(f"{entry.title} has a box, so it is not background.")
+        document.decide([], entry.suggestions)
+        document.confirm()
+
+    with workspace.editing():
+        return _for_each(entries, mark, progress)
 
 
 def undo_each(workspace: Workspace, documents: list[Document], progress: ShowProgress) -> list[str]:

@@ -29,13 +29,15 @@ TRAIL_SECONDS = 0.06
 MIN_SHARPNESS = 0.5  # of the recent median
 MIN_CHANGE = 22  # grey levels, over the fiftieth of the picture that changed most
 MAX_COMPARED = 500
+LEAD_IN_FRAMES = 100
+LONGEST_GAP = 0.5  # seconds between frames that count as filmed
 
 
 class DuplicateFilter:
     """Tells a new view from a near-duplicate, even when only a small object has moved."""
 
-    def __init__(self) -> None:
-        self._seen: deque[np.ndarray] = deque(maxlen=MAX_COMPARED)
+    def __init__(self, compared: int = MAX_COMPARED) -> None:
+        self._seen: deque[np.ndarray] = deque(maxlen=compared)
 
     def admit(self, picture: np.ndarray) -> bool:
         small = cv2.resize(picture, (48, 27), interpolation=cv2.INTER_AREA).reshape(-1, 3).astype(np.int16)
@@ -60,10 +62,10 @@ def add_frame(workspace: Workspace, picture: np.ndarray, kind: str, suggestions:
     return entry
 
 
-def add_wrong_frame(workspace: Workspace, result: Result) -> Entry:
+def add_wrong_frame(workspace: Workspace, picture: np.ndarray, found: Iterable[Box]) -> Entry:
     """The model may have missed any number of objects in it, so only the user can say when it is complete."""
     with workspace.editing():
-        entry = add_frame(workspace, result.frame.picture, "wrong", result.boxes)
+        entry = add_frame(workspace, picture, "wrong", found)
         entry.note = entry.note._replace(boxes_missing=UNTIL_CONFIRMED, sent_as_wrong=True)
     return entry
 
@@ -98,8 +100,12 @@ class Take(Output):
 
     def __init__(self, workspace: Workspace, *, background: bool = False) -> None:
         super().__init__("take", Tap.FRAMES)
-        self.kept = 0
+        self.entries: list[Entry] = []
+        self.seconds = 0.0  # filmed so far; a camera that stalls stops this clock
         self.background = background
+        self.is_waiting = False
+        self.lead_in_frames = LEAD_IN_FRAMES  # that the trail may still take while it waits
+        self._moves = DuplicateFilter(compared=1)
         self._workspace = workspace
         self._name = f"{TAKE_PREFIX}{_next_number(workspace, TAKE_PREFIX):03}"
         self._duplicates = DuplicateFilter()
@@ -108,18 +114,30 @@ class Take(Output):
         self._count = 0
         self._last_taken = self._window_start = -np.inf
 
+    @property
+    def kept(self) -> int:
+        return len(self.entries)
+
+    def open_with(self, picture: np.ndarray) -> Entry:
+        """Keeps this picture, and waits. Meanwhile the trail follows what moves, to lead its boxes into the take."""
+        self.is_waiting = True
+        self._duplicates.admit(picture)
+        return self._keep(self._count, picture)
+
     def handle(self, result: Result) -> None:
         self.add(result.frame.picture, result.frame.captured)
 
     def add(self, picture: np.ndarray, seconds: float) -> None:
         if seconds - self._last_taken < TRAIL_SECONDS:
             return
-        self._last_taken = seconds
-        self._count += 1
-        small = shrink(picture, WORKING_SIDE)
-        if not self.background:
-            self._workspace.trail_folder.mkdir(parents=True, exist_ok=True)
-            write_atomically(self._workspace.trail_folder / self._file_name(self._count), encode_jpeg(small, 85))
+        gap, self._last_taken = min(seconds - self._last_taken, LONGEST_GAP), seconds
+        if self.is_waiting:
+            if self.lead_in_frames > 0 and self._moves.admit(picture):
+                self.lead_in_frames -= 1
+                self._add_to_trail(picture)
+            return
+        self.seconds += gap
+        small = self._add_to_trail(picture)
         sharpness = (
             float(cv2.meanStdDev(cv2.Laplacian(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), cv2.CV_16S))[1][0, 0]) ** 2
         )
@@ -135,10 +153,22 @@ class Take(Output):
         if self._best:
             (sharpness, number, picture), self._best = self._best, None
             if sharpness >= MIN_SHARPNESS * statistics.median(self._sharpness) and self._duplicates.admit(picture):
-                entry = self._workspace.add_picture(self._file_name(number), encode_jpeg(picture))
-                if self.background:
-                    Document(entry).confirm()
-                self.kept += 1
+                self._keep(number, picture)
+
+    def _add_to_trail(self, picture: np.ndarray) -> np.ndarray:
+        self._count += 1
+        small = shrink(picture, WORKING_SIDE)
+        if not self.background:
+            self._workspace.trail_folder.mkdir(parents=True, exist_ok=True)
+            write_atomically(self._workspace.trail_folder / self._file_name(self._count), encode_jpeg(small, 85))
+        return small
+
+    def _keep(self, number: int, picture: np.ndarray) -> Entry:
+        entry = self._workspace.add_picture(self._file_name(number), encode_jpeg(picture))
+        if self.background:
+            Document(entry).confirm()
+        self.entries = [*self.entries, entry]
+        return entry
 
     def _file_name(self, number: int) -> str:
         return f"{self._name}_{number:05}.jpg"

@@ -9,7 +9,7 @@ from teachcam.dataset.agreement import fingerprint
 from teachcam.dataset.mend import place
 from teachcam.errors import UserError, describe
 from teachcam.labelling.entry import Entry
-from teachcam.labelling.notes import Note
+from teachcam.labelling.notes import UNTIL_CONFIRMED, Note
 from teachcam.labels import voc
 from teachcam.labels.record import LabelError
 from teachcam.pictures import inspect_picture
@@ -26,6 +26,11 @@ class Item(NamedTuple):
 class _Version(NamedTuple):
     items: tuple[Item, ...] | None  # None for a picture that is not labelled
     note: Note
+
+
+def after_accepting(note: Note, suggestions: Iterable[Box]) -> Note:
+    """One that lies where another was rejected is the box that was missing there."""
+    return note.missing(-sum(overlaps(box, note.rejected, SAME_OBJECT_IOU) for box in suggestions))
 
 
 class Document:
@@ -84,7 +89,7 @@ class Document:
         taken = [box for box in note.suggestions if box in accepted]
         dropped = tuple(box for box in note.suggestions if box in rejected)
         still_open = tuple(box for box in note.suggestions if box not in accepted and box not in rejected)
-        note = note.missing(-sum(overlaps(box, note.rejected, SAME_OBJECT_IOU) for box in taken))
+        note = after_accepting(note, taken)
         if taken or self.entry.boxes != []:  # or the user has already said that it is empty
             note = note.missing(len(dropped))
         note = note._replace(suggestions=still_open, rejected=note.rejected + dropped)
@@ -93,6 +98,10 @@ class Document:
     def confirm(self) -> None:
         """With its suggestions, the picture is complete. This is the only way to a picture with no object."""
         self._change(self._with(self._note.suggestions), Note(rejected=self._note.rejected))
+
+    def doubt(self) -> None:
+        """Something in it is wrong, so it is incomplete until it is confirmed."""
+        self._change(self._items, self._note._replace(boxes_missing=UNTIL_CONFIRMED))
 
     def replace(self, changes: dict[int, Box | None]) -> None:
         """By index; None deletes. A picture that loses its last box is unlabelled again."""

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from teachcam.boxes import Boxes
+from teachcam.labelling.checking import boxes_by_class
 from teachcam.labelling.entry import Entry, State
 from teachcam.labelling.workspace import Workspace
 
@@ -12,6 +13,7 @@ ENOUGH_PICTURES = 80
 ENOUGH_TAKES = 3
 ENOUGH_NEGATIVES = 0.08
 ENOUGH_SIZE_RANGE = 2.0
+MOST_NAMED = 6  # classes in one hint
 
 
 def count_states(workspace: Workspace) -> Counter[State]:
@@ -38,11 +40,10 @@ def hints(workspace: Workspace) -> list[str]:
     with_object = len(workspace.entries) - states[State.EMPTY]
     if not with_object:
         return ["Hold up your object and record a take of about 20 seconds. Turn it slowly, and move it about."]
-    takes = [take for take in workspace.takes() if any(entry.state is not State.EMPTY for entry in take)]
     sides = Boxes.of(box for entry in workspace.entries for box in entry.boxes or []).sizes.max(axis=1)
     lacking = []
-    if len(takes) < ENOUGH_TAKES and with_object < 3 * ENOUGH_PICTURES:
-        lacking.append(f"Places: {len(takes)} of {ENOUGH_TAKES} takes. Change the background or the light for each.")
+    if few := _classes_with_few_places(workspace):
+        lacking.append(f"Places: {', '.join(few[:MOST_NAMED])}. Change the background or the light for each take.")
     if with_object < ENOUGH_PICTURES:
         lacking.append(f"Pictures: {with_object} of about {ENOUGH_PICTURES}. Show every side of the object.")
     if len(sides) >= 10 and np.percentile(sides, 95) < ENOUGH_SIZE_RANGE * np.percentile(sides, 5):
@@ -50,6 +51,20 @@ def hints(workspace: Workspace) -> list[str]:
     if states[State.EMPTY] < ENOUGH_NEGATIVES * with_object:
         lacking.append("Negatives: put the object away and record the background, with your hands and face in it.")
     return lacking
+
+
+def _classes_with_few_places(workspace: Workspace) -> list[str]:
+    """A take that has no box yet counts only where it can show but one class."""
+    names = workspace.classes or ["the object"]
+    takes, pictures = Counter[str](), Counter[str]()
+    for take in workspace.takes():
+        shown = Counter(name for entry in take for name in boxes_by_class(entry))
+        if len(names) == 1:
+            shown = Counter(names[0] for entry in take if entry.state is not State.EMPTY)
+        takes.update(shown.keys())
+        pictures.update(shown)
+    few = [name for name in names if takes[name] < ENOUGH_TAKES and pictures[name] < 3 * ENOUGH_PICTURES]
+    return [f"{name} is in {takes[name]} of {ENOUGH_TAKES} takes" for name in sorted(few, key=takes.__getitem__)]
 
 
 def suggestion_notes(workspace: Workspace) -> list[str]:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from teachcam.errors import UserError
+from teachcam.labelling.bulk import mark_as_background
 from teachcam.labelling.collect import Take, add_photos
 from teachcam.labelling.workspace import Workspace
 from teachcam.pictures import PICTURE_SUFFIXES, VIDEO_SUFFIXES, files_under, is_still, passed_over
@@ -16,7 +17,9 @@ def holds_labels(folder: Path) -> bool:
     return folder.is_dir() and bool(files_under(folder, _LABEL_SUFFIXES))
 
 
-def import_files(workspace: Workspace, paths: list[Path], progress: ShowProgress) -> list[str]:
+def import_files(
+    workspace: Workspace, paths: list[Path], progress: ShowProgress, *, background: bool = False
+) -> list[str]:
     """Photos are copied, and each video becomes a take. Returns a line for whatever was not read, or not whole."""
     from teachcam.live.sources.video import VideoFile, read_video  # PyAV would slow every start
 
@@ -29,9 +32,14 @@ def import_files(workspace: Workspace, paths: list[Path], progress: ShowProgress
             skipped.append(others)
         for file in files:
             (photos if is_still(file) else videos).append(file)
+    before = set(workspace.entries)
     skipped += add_photos(workspace, progress(photos, len(photos), "Copying photos"))
+    if background:
+        skipped += mark_as_background(
+            workspace, [entry for entry in workspace.entries if entry not in before], progress
+        )
     for path in videos:
-        take = Take(workspace)
+        take = Take(workspace, background=background)
         try:
             video = VideoFile(path)
             video.close()

@@ -149,7 +149,7 @@ def test_arrows_nudge_a_selected_box_and_otherwise_change_picture(window, qtbot,
 def test_the_grid_rejects_ranges_and_can_be_undone(window, qtbot, tmp_path):
     put_suggested(tmp_path, 4, [CUBE, MUG])
     canvas = open_editor(window, qtbot, tmp_path)
-    qtbot.keyClick(canvas, Key.Key_G)
+    qtbot.keyClick(canvas, Key.Key_G, Modifier.ShiftModifier)
     until(qtbot, lambda: window.findChild(SuggestionGrid))
     grid = window.findChild(SuggestionGrid)
     click_item(qtbot, grid.grid, 1)

@@ -1,53 +1,20 @@
 """From a new object to live boxes on it, by mouse and keys, at a small scale."""
 
-import time
-
-import cv2
-import numpy as np
 import psutil
 import pytest
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QApplication, QLineEdit, QMessageBox
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QMessageBox
 
-from app.pages.label.suggestion_grid import SuggestionGrid
-from teachcam.boxes import pairwise_iou
+from app.pages.teach.film_steps import BackgroundStep, TurnStep
 from teachcam.dataset.picture_list import read_list
 from teachcam.downloads.extras import BACKDROPS, SEGMENTER, Extra
 from teachcam.labelling.entry import State
-from teachcam.live.frames import Frame
-from teachcam.live.sources.base import Source
-from teachcam.synthesis.cube.scenes import random_room
-from tests.support import CUBE, blotches, click, drag, idle, metrics_of, put_labelled, until
+from teachcam.pictures import read_picture
+from tests.app.dartboard import Room, centre_of, true_box
+from tests.labelling.test_carrying import iou
+from tests.support import CUBE, blotches, click, drag, idle, put_labelled, until, write_video
 
 Key = Qt.Key
-DARTBOARD = (30, 30, 220)
-
-
-class Room(Source):
-    """A camera's view of a dartboard that is waved about."""
-
-    name = "Room"
-
-    def __init__(self, seed, with_object=True):
-        super().__init__()
-        self._room, self._with_object, self._step = random_room(np.random.default_rng(seed), 480, 270), with_object, 0
-
-    def read(self):
-        self.stopping.wait(0.03)
-        self._step += 1
-        picture, turn = np.roll(self._room, self._step * (not self._with_object), axis=1), self._step / 25
-        centre, radius = (
-            (round(240 + 150 * np.sin(turn)), round(135 + 50 * np.cos(turn))),
-            round(42 + 12 * np.sin(turn)),
-        )
-        for ring in range(4 * self._with_object):
-            cv2.circle(picture, centre, radius * (4 - ring) // 4, (240, 240, 240) if ring % 2 else DARTBOARD, -1)
-        return Frame(picture, time.perf_counter())
-
-
-def true_box(picture):
-    x, y, width, height = cv2.boundingRect(cv2.inRange(picture, (0, 0, 190), (70, 70, 255)))
-    return x, y, x + width, y + height
 
 
 @pytest.fixture
@@ -73,92 +40,90 @@ def test_start_asks_once_about_the_downloads(window, qtbot, tmp_path, monkeypatc
     assert len(started) == 2 and "--device cpu" in " ".join(map(str, started[0])) and train.download.isVisible()
 
 
-def test_capture_label_train_review_and_correct(window, qtbot, no_downloads):
-    live, capture, label, train = window.live, window.capture_page, window.label_page, window.train_page
-    click(qtbot, window.tabs["capture"])
+def test_the_guide_says_what_is_needed_before_any_effort(window, qtbot, monkeypatch):
+    naming = window.teach_page.naming
+    click(qtbot, window.live_page.panel.teach)
+    assert f"{BACKDROPS.megabytes} MB" in naming.needs.text() and f"{SEGMENTER.megabytes} MB" in naming.needs.text()
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    monkeypatch.setattr("teachcam.errors.install_advice", lambda extra: f"To install it, run:\n    get {extra}")
+    for page in ("live", "teach"):
+        click(qtbot, window.tabs[page])
+    qtbot.keyClicks(naming.names, "mug")
+    click(qtbot, naming.copy)
+    assert QApplication.clipboard().text() == "get train" and not naming.next.isEnabled()
 
-    def type_name():
-        dialog = QApplication.activeModalWidget()
-        field = dialog.findChild(QLineEdit)
-        qtbot.keyClicks(field, "dartboard")
-        qtbot.keyClick(field, Key.Key_Return)
 
-    QTimer.singleShot(100, type_name)
-    click(qtbot, window.new_dataset)
-    idle(qtbot, window)
-    workspace = window.dataset.workspace
-    for seed, control, frames in [
-        *((seed, capture.take_button, 9) for seed in range(3)),
-        (0, capture.background_button, 3),
-    ]:
-        live.show_source(Room(seed, with_object=control is capture.take_button))
-        until(qtbot, lambda: live.result)
-        qtbot.wait(200)
-        wanted = len(workspace.entries) + frames
-        click(qtbot, control)
-        until(qtbot, lambda wanted=wanted: len(workspace.entries) >= wanted)
-        window.notices.text.clear()
-        click(qtbot, control)
-        until(qtbot, lambda: "Kept" in window.notices.text.text())
-    assert len(workspace.takes()) == 4
+def test_a_camera_that_finds_nothing_invites(window, qtbot, monkeypatch):
+    monkeypatch.setattr("app.widgets.teach_banner.Camera", Room)
+    monkeypatch.setattr("app.widgets.teach_banner.QUIET_SECONDS", 0.2)
+    window.live.show_source(Room(0, with_object=False))
+    until(qtbot, window.live_page.banner.isVisible)
+    click(qtbot, window.live_page.banner.teach)
+    assert window.teach_page.naming.isVisible()
 
-    click(qtbot, capture.next)
-    canvas, drawn = label.editor.canvas, 0
-    while any(entry.state is State.UNLABELLED for entry in workspace.entries):
-        qtbot.keyClick(canvas, Key.Key_N)
-        box = true_box(cv2.imread(str(label.editor.document.entry.picture)))
-        drag(qtbot, canvas, box[:2], box[2:])
-        qtbot.keyClick(canvas, Key.Key_P)
-        idle(qtbot, window)
-        drawn += 1
-        assert drawn <= 6
-    qtbot.keyClick(canvas, Key.Key_G)
-    until(qtbot, lambda: window.findChild(SuggestionGrid))
-    grid = window.findChild(SuggestionGrid)
-    qtbot.mouseClick(
-        grid.grid.viewport(), Qt.MouseButton.LeftButton, pos=grid.grid.visualItemRect(grid.grid.item(0)).center()
+
+def test_the_guided_path_and_its_review(window, qtbot, no_downloads, colour_segmenter, monkeypatch, tmp_path):
+    live, guide, train, label = window.live, window.teach_page, window.train_page, window.label_page
+    monkeypatch.setattr(TurnStep, "seconds", 6)
+    monkeypatch.setattr(BackgroundStep, "seconds", 1)
+    live.show_source(room := Room(0))
+    click(qtbot, window.live_page.panel.teach)
+    qtbot.keyClicks(guide.naming.names, "dartboard, Dart-board")
+    qtbot.keyClick(guide.naming.names, Key.Key_Return)
+    workspace, canvas = window.dataset.workspace, guide.clicking.editor.canvas
+    until(qtbot, lambda: live.result)
+    drag(qtbot, canvas, *[centre_of(true_box(live.result.frame.picture))] * 2)
+    until(qtbot, guide.clicking.next.isEnabled)
+    assert [entry.state for entry in workspace.entries] == [State.LABELLED] and workspace.classes == ["dartboard"]
+    click(qtbot, guide.clicking.next)
+
+    until(qtbot, guide.background.isVisible)
+    room.with_object = False
+    until(qtbot, lambda: not true_box(live.result.frame.picture))
+    click(qtbot, guide.background.start)
+    check = guide.checking.check
+    until(qtbot, lambda: check.isVisible() and check.accept.isEnabled())
+    click(qtbot, check.accept)
+    until(qtbot, guide.training.isVisible)
+    take, background = workspace.takes()
+    assert all(iou(entry.boxes[0].xyxy, true_box(read_picture(entry.picture))) > 0.7 for entry in take)
+    assert {entry.state for entry in background} == {State.EMPTY}
+
+    until(qtbot, lambda: any(score > 0.8 for _, score in train.accuracy.points["mAP50"]), seconds=300)
+    assert not train.start.isEnabled() and window.dataset.is_training
+    room.with_object = True
+    click(qtbot, guide.training.stop)
+    until(qtbot, window.live_page.banner.verdict.isVisible, seconds=120)
+    assert window.live_page.banner.verdict.headline.text() == train.verdict.headline.text() != ""
+    until(qtbot, lambda: live.result.boxes.labels == ["dartboard"])
+    assert iou(live.result.boxes.xyxy[0], true_box(live.result.frame.picture)) > 0.5
+    held_out = {path.resolve() for path in read_list(train.models.chosen.folder / "split" / "val.txt")}
+    assert 0 < len(held_out) <= len(take) / 4 and held_out <= {entry.picture.resolve() for entry in take}
+
+    # A training picture whose label is wrong must show up in Review, and lead to the editor.
+    spoiled = next(entry for entry in take[len(take) // 2 :] if entry.picture.resolve() not in held_out)
+    put_labelled(
+        spoiled.picture,
+        [CUBE._replace(label="dartboard", xyxy=(0, 0, 25, 25))],
+        read_picture(spoiled.picture),
+        spoiled.xml,
     )
-    click(qtbot, grid.accept_button)
+    click(qtbot, window.tabs["review"])
     idle(qtbot, window)
-    assert [entry.state for entry in workspace.entries].count(State.UNLABELLED) == 1
-
-    def train_until(condition):
-        click(qtbot, train.start)
-        until(qtbot, condition, seconds=300)
-        click(qtbot, train.stop)
-        until(qtbot, lambda: not train.trainer.is_running)
-        assert not train.failure.isVisible(), train.log.toPlainText()
-
-    click(qtbot, label.next)
-    until(qtbot, lambda: "dartboard: " in train.log.toPlainText())
-    train_until(lambda: any(score > 0.8 for _, score in train.accuracy.points["mAP50"]))
-    assert "may not travel" in train.verdict.headline.text() and not train.log.isVisible()
-    live.show_source(Room(7))
-    click(qtbot, train.make_live)
-    until(qtbot, lambda: live.result and live.result.boxes.labels == ["dartboard"])
-    assert pairwise_iou(live.result.boxes.xyxy, np.array([true_box(live.result.frame.picture)])) > 0.5
-
-    qtbot.keyClick(window.live_page.view.canvas, Key.Key_X)
-    assert workspace.entries[-1].picture.name == "wrong-0001.jpg" and workspace.entries[-1].state is State.SUGGESTED
-
-    # A wrong label on a held-out picture must show up in the next review, and lead to the editor.
-    held_out = [path.resolve() for path in read_list(train.models.chosen.folder / "split" / "val.txt")]
-    spoiled = next(entry for entry in workspace.entries if entry.picture in held_out and entry.boxes)
-    click(qtbot, window.tabs["label"])
-    label.editor.show_picture(spoiled.picture)
-    drag(qtbot, canvas, (2, 2), (25, 25))
-    click(qtbot, window.tabs["train"])
-    train_until(lambda: train.loss.points["Loss"])
-    metrics = metrics_of(train.models.chosen)
-    assert len(train.models.runs) == 2 and metrics["base"]["pictures"] == metrics["pictures"]
-    assert metrics["base"]["pictures_trained_on"] == metrics["pictures_trained_on"] == 0
-    click(qtbot, train.review)
     review = window.review_page
     review.list.setCurrentItem(*review.list.findItems(spoiled.picture.name, Qt.MatchFlag.MatchStartsWith))
-    assert "missed: dartboard" in [mark.text for mark in review.view.marks]
-    label.editor.show_picture(None)
+    assert {mark.text.partition(":")[0] for mark in review.view.marks} == {"doubtful label", "missing label"}
     click(qtbot, review.fix)
     assert label.isVisible() and label.editor.document.entry is spoiled
+
+    click(qtbot, window.tabs["review"])
+    pictures = [read_picture(entry.picture) for entry in (spoiled, background[0], spoiled, spoiled)]
+    review.score_clip(write_video(tmp_path / "fresh.mp4", pictures), shows_object=True)
+    until(qtbot, lambda: "3 of 4 frames" in review.summary.text())
+    idle(qtbot, window)
+    assert "nothing (wrong)" in review.list.currentItem().text()
+    click(qtbot, review.fix)
+    assert label.editor.document.entry.note.sent_as_wrong
 
 
 def test_the_window_survives_the_trainers_failure_and_leaves_no_orphan(window, qtbot, tmp_path, no_downloads):

@@ -12,7 +12,7 @@ from teachcam.labelling.document import Document
 from teachcam.labelling.entry import State
 from teachcam.labelling.workspace import Workspace
 from teachcam.system.progress import progress_bar
-from tests.support import CUBE, MUG, blotches, put, put_labelled, result_at
+from tests.support import CUBE, MUG, blotches, put, put_labelled
 
 NUDGED = Box("cube", (22, 12, 92, 62))
 
@@ -87,7 +87,7 @@ def test_a_later_suggestion_for_another_object_does_not_fill_the_gap(folder):
 
 def test_only_the_user_can_say_that_a_wrong_frame_is_complete(tmp_path):
     put_labelled(tmp_path / "whole.jpg", [CUBE, MUG])
-    add_wrong_frame(Workspace(tmp_path), result_at(0, [CUBE], picture=blotches(0)))
+    add_wrong_frame(Workspace(tmp_path), blotches(0), [CUBE])
     edit(tmp_path, lambda document: document.add(NUDGED))
     assert edit(tmp_path, lambda document: document.add(MUG)) is State.PARTLY_LABELLED and trained_on(tmp_path) is None
     assert edit(tmp_path, Document.confirm) is State.LABELLED and trained_on(tmp_path) == ["cube", "mug"]

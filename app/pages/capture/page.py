@@ -32,7 +32,10 @@ class CapturePage(QWidget):
         for control in (self.take_button, self.background_button):
             control.setCheckable(True)
         self.frame_button = button("One frame (C)", self._capture_frame)
-        self.import_button = button("Import…", self._ask_import, tip="A video or photos")
+        self.import_button = button("Import…", partial(self._ask_import, False), tip="A video or photos")
+        self.import_background = button(
+            "Import background…", partial(self._ask_import, True), tip="A video or photos that show no object"
+        )
         self.counts, self.hints = label(), label(role="muted")
         self.next = button("Next: label", lambda: dataset.page_wanted.emit("label"), "primary")
         panel = Panel().fill(
@@ -42,6 +45,7 @@ class CapturePage(QWidget):
             self.take_button,
             self.background_button,
             row(self.frame_button, self.import_button),
+            self.import_background,
             self.counts,
             label("Still lacking", "heading"),
             self.hints,
@@ -55,7 +59,7 @@ class CapturePage(QWidget):
         dataset.changed.connect(self._show_dataset)
         live.ticked.connect(self._show_take)
 
-    def import_paths(self, paths: list[Path]) -> None:
+    def import_paths(self, paths: list[Path], background: bool = False) -> None:
         if not (workspace := self._dataset.workspace):
             return
         before = len(workspace.entries)
@@ -66,9 +70,8 @@ class CapturePage(QWidget):
                 self._messages.problem("\n".join(skipped))
             self._dataset.changed.emit()
 
-        self._tasks.start(
-            partial(import_files, workspace, paths), done, blocking=True, otherwise=self._dataset.changed.emit
-        )
+        work = partial(import_files, workspace, paths, background=background)
+        self._tasks.start(work, done, blocking=True, otherwise=self._dataset.changed.emit)
 
     def showEvent(self, event: object) -> None:
         if not isinstance(self._live.pipeline.source, Recorded):
@@ -79,9 +82,10 @@ class CapturePage(QWidget):
         if not event.spontaneous():
             self._stop_take()
 
-    def _ask_import(self) -> None:
-        if paths := QFileDialog.getOpenFileNames(self, "Import a video or photos")[0]:
-            self.import_paths([Path(path) for path in paths])
+    def _ask_import(self, background: bool) -> None:
+        title = "Import a video or photos with no object" if background else "Import a video or photos"
+        if paths := QFileDialog.getOpenFileNames(self, title)[0]:
+            self.import_paths([Path(path) for path in paths], background)
 
     def _capture_frame(self) -> None:
         if self._dataset.workspace and self._live.result:
@@ -122,7 +126,8 @@ class CapturePage(QWidget):
             set_quietly(control, is_running)
             control.setText(f"Stop  ({take.kept} frames kept)" if take and is_running else text)
             control.setEnabled(take is None or is_running)
-        self.import_button.setEnabled(take is None)
+        for control in (self.import_button, self.import_background):
+            control.setEnabled(take is None)
 
     def _show_dataset(self) -> None:
         if (workspace := self._dataset.workspace) and self.isVisible():

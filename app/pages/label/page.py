@@ -1,20 +1,21 @@
 """The Label page: the editor, its classes, and the ways to label many pictures at once."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from app.pages.label.check_dialog import CheckDialog, frames_to_check
 from app.pages.label.class_list import ClassList
 from app.pages.label.editor import Editor
 from app.pages.label.suggestion_grid import Crop, SuggestionGrid, make_crops, worth_a_glance
 from app.pages.label.take_list import TakeList, ask_to_remove
 from app.state.app_state import AppState
+from app.widgets.click_to_box import offer_segmenter
 from app.widgets.controls import Panel, action, button, label, row
 from teachcam import Detector
-from teachcam.errors import UserError
 from teachcam.labelling import bulk
-from teachcam.labelling.carrying import carry_through, note_carried
 from teachcam.labelling.document import Document
 from teachcam.labelling.entry import Entry, State
 from teachcam.labelling.footage import Carried
@@ -22,23 +23,24 @@ from teachcam.labelling.hints import states_in_words
 from teachcam.labelling.segmenter import how_to_get_it
 from teachcam.labelling.workspace import Workspace
 
-KEYS = """Drag: draw a box. A, D: previous, next.
+KEYS = """Click an object, or drag a box.
 Space: this picture is complete.
-Del: delete. Arrows: nudge. 1 to 9: class.
-Wheel: zoom. Right button: pan."""
+A, D: previous, next. 1 to 9: class.
+Del: delete. Arrows: nudge. Wheel: zoom."""
 
 
 class LabelPage(QWidget):
     def __init__(self, state: AppState) -> None:
         super().__init__()
-        self._live, self._dataset = state.live, state.dataset
+        self._state, self._live, self._dataset = state, state.live, state.dataset
         self._messages, self._tasks = state.messages, state.tasks
         self.classes = ClassList(state)
         self.editor = Editor(state, lambda: self.classes.current or self.classes.ask_new())
         self.position, self.counts = label(), label(role="muted")
-        self.carry = button("Carry boxes through the take (P)", self._carry)
+        self.carry = button("Carry to the other pictures (P)", self._ask_and_carry, tip="Of this take, or loose photos")
         self.suggest = button("Suggest with the live model", self._suggest)
-        self.review = button("", self._review)
+        self.check = button("Check the take (G)", self._check)
+        self.review = button("As crops", self._review, tip="Quick for loose boxes, but it cannot show a miss")
         self.next_unfinished = button("Next unfinished (N)", self._next_unfinished)
         self.takes = button("Takes…", self._list_takes)
         self.next = button("Next: train", lambda: self._dataset.page_wanted.emit("train"), "primary")
@@ -47,10 +49,10 @@ class LabelPage(QWidget):
             self.counts,
             label("Classes", "heading"),
             self.classes,
-            label("Draw once", "heading"),
+            label("Label once", "heading"),
             self.carry,
             self.suggest,
-            self.review,
+            row(self.check, self.review),
             row(self.next_unfinished, self.takes),
             label("Keys", "heading"),
             label(KEYS, "muted"),
@@ -60,8 +62,9 @@ class LabelPage(QWidget):
         self.setLayout(row(self.editor, panel, spacing=0))
         self.commands = [
             *self.editor.commands,
-            action(self, "Carry boxes through the take", "P", self._carry),
-            action(self, "Check the suggestions…", "G", self.review.click),
+            action(self, "Carry boxes to the other pictures", "P", self._ask_and_carry),
+            action(self, "Check the take…", "G", self.check.click),
+            action(self, "Check the suggestions as crops…", "Shift+G", self.review.click),
             action(self, "Next unfinished picture", "N", self._next_unfinished),
             action(self, "Remove this picture", "Shift+Del Shift+Backspace", self._remove_picture),
             action(self, "Remove this take…", "", lambda: ask_to_remove(self, self._dataset, self._current_take())),
@@ -73,6 +76,7 @@ class LabelPage(QWidget):
         self.classes.clicked.connect(self.editor.canvas.cancel)  # or a Del meant for the class would take a box
         self.editor.edited.connect(self._refresh)
         self._dataset.changed.connect(self._refresh)
+        state.carrying.ended.connect(self._report_carried)
 
     def showEvent(self, event: QShowEvent) -> None:
         if self.editor.filmstrip.entries != self._workspace.entries:  # frames are still being collected
@@ -92,9 +96,8 @@ class LabelPage(QWidget):
         place = f"{self.editor.filmstrip.currentIndex().row() + 1} of {len(entries)}"
         self.position.setText(f"{place}: {document.entry.title}" if document else "No pictures yet.")
         self.counts.setText(states_in_words(entries))
-        suggested = sum(map(worth_a_glance, entries))
-        self.review.setText(f"Check {suggested} suggested pictures (G)")
-        self.review.setEnabled(suggested > 0)
+        self.check.setEnabled(any(entry.boxes or entry.suggestions for entry in entries))
+        self.review.setEnabled(any(map(worth_a_glance, entries)))
         self.next.setEnabled(any(entry.state is State.LABELLED for entry in entries))
 
     def _choose_class(self, name: str) -> None:
@@ -102,7 +105,7 @@ class LabelPage(QWidget):
         self.editor.relabel_selected(name)
 
     def _next_unfinished(self) -> None:
-        """Pictures with only suggestions are left for the grid."""
+        """Pictures with only suggestions are left for the check."""
         if not self.editor.go_to_next(lambda entry: entry.is_unfinished and not worth_a_glance(entry)):
             advice = " G checks the suggestions." if self.review.isEnabled() else ""
             self._messages.notice(f"No picture is left to label.{advice}")
@@ -120,25 +123,34 @@ class LabelPage(QWidget):
         if document := self.editor.document:
             self._dataset.remove([document.entry])
 
-    def _carry(self) -> None:
-        def done(found: dict[Entry, Carried]) -> None:
-            try:
-                note_carried(self._workspace, found)
-            except (UserError, OSError) as error:
-                self._messages.problem(error)
-            lacking = sum(entry.state is State.UNLABELLED or result.missing > 0 for entry, result in found.items())
-            advice = f"{lacking} may lack a box: press N, draw it and carry again." if lacking else "G checks them."
-            if lacking and (setup := how_to_get_it()):
-                advice += f" The segmenter gets much further. {setup}"
-            suggested = sum(bool(entry.suggestions) for entry in found)
-            self._messages.notice(f"Boxes suggested for {suggested} pictures. {advice}")
-            self._dataset.changed.emit()
-
-        take = self._current_take()
-        if any(entry.boxes for entry in take):
-            self._tasks.start(partial(carry_through, self._workspace, take), done, blocking=True)
+    def _ask_and_carry(self) -> None:
+        """From a photo on its own, any labelled photo serves as the example."""
+        current = self._current_take()
+        takes = [take for take in self._workspace.takes() if len(take) == 1] if len(current) == 1 else [current]
+        if labelled := [take for take in takes if any(entry.boxes for entry in take)]:
+            carry = partial(self._state.carrying.start, self._workspace, labelled, blocking=True)
+            offer_segmenter(self, self._state, carry)
         else:
-            self._messages.notice("Draw a box on one picture of this take first.")
+            self._messages.notice("Box the object in one picture of this take first, or in a few of the photos.")
+
+    def _report_carried(self, found: dict[Entry, Carried]) -> None:
+        if not (found and self.isVisible()):
+            return
+        words = [f"Boxes suggested for {sum(bool(entry.suggestions) for entry in found)} pictures. G checks them."]
+        if lacking := sum(entry.state is State.UNLABELLED or result.missing > 0 for entry, result in found.items()):
+            words.append(f"{lacking} may lack a box.")
+        if (lacking or len(found) == 1) and (setup := how_to_get_it()):
+            words.append(f"The segmenter gets much further. {setup}")
+        self._messages.notice(" ".join(words))
+
+    def _check(self) -> None:
+        def accept(frames: list[Entry], wrong: set[Entry]) -> None:
+            self._change_undoably(partial(bulk.accept_take, self._workspace, frames, wrong))
+
+        dialog = CheckDialog(self._state, self)
+        dialog.check.accepted.connect(accept)
+        dialog.open()
+        dialog.check.check(frames_to_check(self._workspace.takes(), self._current_take()))
 
     def _suggest(self) -> None:
         workspace, model, conf = self._workspace, self._live.model, self._live.pipeline.tuning.conf
@@ -147,14 +159,17 @@ class LabelPage(QWidget):
     def _review(self) -> None:
         def show(crops: list[Crop]) -> None:
             grid = SuggestionGrid(crops, self)
-            grid.accepted.connect(lambda: self._decide(grid.verdicts()))
+            grid.accepted.connect(
+                lambda: self._change_undoably(partial(bulk.decide_suggestions, self._workspace, grid.verdicts()))
+            )
             grid.open()
 
         self._tasks.start(partial(make_crops, self._workspace), show, blocking=True)
 
-    def _decide(self, verdicts: dict[Entry, bulk.Verdict]) -> None:
+    def _change_undoably(self, change: Callable[..., list[str]]) -> None:
+        """`change` is handed a function to call with each document that it changes, and then the progress."""
         changed: list[Document] = []
         undo = partial(bulk.undo_each, self._workspace, changed)
         self.editor.undo_bulk_change = partial(self._dataset.change_in_bulk, undo)
-        self._dataset.change_in_bulk(partial(bulk.decide_suggestions, self._workspace, verdicts, changed.append))
-        self._messages.notice("Undo, in the Label menu, takes back the whole grid until your next edit.")
+        self._dataset.change_in_bulk(partial(change, changed.append))
+        self._messages.notice("Undo, in the Label menu, takes all of that back until your next edit.")

@@ -1,10 +1,13 @@
-"""A dataset's takes, to go to or to remove."""
+"""A dataset's takes, to go to, to mark as background or to remove."""
+
+from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QDialog, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from app.state.current_dataset import CurrentDataset
 from app.widgets.controls import button, column, confirm, row
+from teachcam.labelling.bulk import mark_as_background
 from teachcam.labelling.entry import Entry
 from teachcam.labelling.hints import states_in_words
 
@@ -32,9 +35,11 @@ class TakeList(QDialog):
         self.list.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.list.itemDoubleClicked.connect(self._go)
         self.remove = button("Remove…", lambda: ask_to_remove(self, dataset, self._selected()))
+        self.background = button("Mark as background…", self._ask_background)
         self.go = button("Go to it", self._go, "primary")
         self.go.setDefault(True)
-        self.setLayout(column(self.list, row(self.remove, None, button("Close", self.reject), self.go), margin=12))
+        buttons = row(self.remove, self.background, None, button("Close", self.reject), self.go)
+        self.setLayout(column(self.list, buttons, margin=12))
         dataset.changed.connect(self._fill)
         self._fill()
 
@@ -49,6 +54,11 @@ class TakeList(QDialog):
 
     def _selected(self) -> list[Entry]:
         return [entry for index in self.list.selectionModel().selectedRows() for entry in self._takes[index.row()]]
+
+    def _ask_background(self) -> None:
+        pictures = self._selected()
+        if pictures and confirm(self, "Background", f"Is no object visible in any of these {len(pictures)} pictures?"):
+            self._dataset.change_in_bulk(partial(mark_as_background, self._dataset.open_workspace, pictures))
 
     def _go(self) -> None:
         if pictures := self._selected():

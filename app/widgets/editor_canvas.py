@@ -1,36 +1,28 @@
-"""The box editor's picture: drawing, moving, resizing, zooming and panning. It only reports what was done."""
-
-from dataclasses import dataclass
+"""The box editor's picture: clicking, drawing, moving, resizing, zooming and panning. It only reports what was done."""
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QTransform, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from app.widgets.box_drag import ALL_EDGES, Drag, Edges, cursor_for, grab_at
 from app.widgets.controls import to_image
 from app.widgets.overlay import fitting, paint_advice, paint_box, rect_of
 from app.widgets.theme import STAGE
 from teachcam.boxes import Box
 from teachcam.drawing import class_colour
+from teachcam.labelling.segmenter import Click
 
-GRIP = 7  # screen pixels
 MAX_ZOOM = 30
-ALL_EDGES = (True, True, True, True)
-Edges = tuple[bool, bool, bool, bool]  # which of left, top, right and bottom a drag moves
-
-
-@dataclass
-class _Drag:
-    index: int | None  # None while a new box is drawn
-    edges: Edges
-    start: QPointF
-    original: Box
-    current: Box
+SLIP = 3  # screen pixels that the hand may move during a click
 
 
 class EditorCanvas(QWidget):
     """Boxes are numbered with the labels first and the suggestions after them."""
 
+    pressed = Signal()  # first of all, while the picture may still be changed
+    clicked = Signal(object)  # a Click on something that has no box
+    refined = Signal(object)  # a Click that adds to the last object, or takes away from it
     drawn = Signal(object)
     moved = Signal(int, object)
 
@@ -41,11 +33,14 @@ class EditorCanvas(QWidget):
         self.classes: list[str] = []
         self.current_class = ""
         self.advice = ""
+        self.clicks: list[Click] = []
         self.selected: int | None = None
         self.must_draw = False  # the next drag draws, even inside another box
         self._image = QImage()
         self._view = QTransform()  # zoom and pan, on top of fitting
-        self._drag: _Drag | None = None
+        self._drag: Drag | None = None
+        self._pressed_at = QPointF()
+        self._was_selected = False
         self._pan_from: QPointF | None = None
         self._pointer: QPointF | None = None
         self.setMouseTracking(True)
@@ -60,7 +55,9 @@ class EditorCanvas(QWidget):
         self._image, self.selected, self._drag = image, None, None
 
     def set_boxes(self, labels: list[Box], suggestions: list[Box]) -> None:
-        self.boxes, self.first_suggestion, self._drag = labels + suggestions, len(labels), None
+        self.boxes, self.first_suggestion = labels + suggestions, len(labels)
+        if self._drag and self._drag.index is not None:  # a new box is drawn on, as a click's box may arrive meanwhile
+            self._drag = None
         if self.selected is not None and self.selected >= len(self.boxes):
             self.selected = None
         self.update()
@@ -93,7 +90,7 @@ class EditorCanvas(QWidget):
     def nudge(self, x: int, y: int) -> None:
         if self.selected is not None:
             box = self.boxes[self.selected]
-            nudged = self._dragged(_Drag(self.selected, ALL_EDGES, QPointF(), box, box), QPointF(x, y))
+            nudged = Drag(self.selected, ALL_EDGES, QPointF(), box, box).box_at(QPointF(x, y), self._image.size())
             if nudged != box:
                 self.moved.emit(self.selected, nudged)
 
@@ -102,24 +99,12 @@ class EditorCanvas(QWidget):
         return QPointF(min(max(inside.x(), 0), self._image.width()), min(max(inside.y(), 0), self._image.height()))
 
     def _grab_at(self, point: QPointF) -> tuple[int, Edges] | None:
-        """Edges come before insides, and small boxes before the large ones around them."""
-        grabs = []
-        for index, box in enumerate([] if self.must_draw else self.boxes):
-            rect = self.to_screen().mapRect(rect_of(box))
-            if rect.adjusted(-GRIP, -GRIP, GRIP, GRIP).contains(point):
-                across, down = min(GRIP, rect.width() / 4), min(GRIP, rect.height() / 4)
-                x, y = point.x(), point.y()
-                edges = (
-                    x < rect.left() + across,
-                    y < rect.top() + down,
-                    x > rect.right() - across,
-                    y > rect.bottom() - down,
-                )
-                rank = (not any(edges), any(edges) and index != self.selected, rect.width() * rect.height())
-                grabs.append((rank, index, edges if any(edges) else ALL_EDGES))
-        return min(grabs)[1:] if grabs else None
+        rects = [] if self.must_draw else [self.to_screen().mapRect(rect_of(box)) for box in self.boxes]
+        return grab_at(point, rects, self.selected)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.pressed.emit()
+        self._pressed_at, self._was_selected = event.position(), self.selected is not None
         if event.button() != Qt.MouseButton.LeftButton:
             self._pan_from = event.position()
         elif not self._image.isNull():
@@ -127,7 +112,7 @@ class EditorCanvas(QWidget):
             self.selected, edges = self._grab_at(event.position()) or (None, (False, False, True, True))
             new = Box(self.current_class, (start.x(), start.y(), start.x(), start.y()))
             box = new if self.selected is None else self.boxes[self.selected]
-            self._drag = _Drag(self.selected, edges, start, box, box)
+            self._drag = Drag(self.selected, edges, start, box, box)
             self.update()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -136,31 +121,39 @@ class EditorCanvas(QWidget):
             shift, self._pan_from = event.position() - self._pan_from, event.position()
             self._view *= QTransform.fromTranslate(shift.x(), shift.y())
         elif self._drag:
-            self._drag.current = self._dragged(self._drag, self._in_picture(event.position()))
+            self._drag.current = self._drag.box_at(self._in_picture(event.position()), self._image.size())
         else:
             grab = self._grab_at(event.position())
-            self.setCursor(_cursor_for(grab[1]) if grab else Qt.CursorShape.CrossCursor)
+            self.setCursor(cursor_for(grab[1]) if grab else Qt.CursorShape.CrossCursor)
         self.update()
-
-    def _dragged(self, drag: _Drag, to: QPointF) -> Box:
-        edges, limits = np.array(drag.original.xyxy, float), np.array([self._image.width(), self._image.height()])
-        shift = np.array([to.x() - drag.start.x(), to.y() - drag.start.y()])
-        if drag.edges == ALL_EDGES:
-            shift = shift.clip(np.minimum(-edges[:2], 0), np.maximum(limits - edges[2:], 0))
-        corners = (edges + np.tile(shift, 2) * drag.edges).reshape(2, 2).clip(0, limits)
-        return drag.original._replace(xyxy=tuple(np.sort(corners, axis=0).ravel().tolist()))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         drag, self._drag, self._pan_from = self._drag, None, None
-        if drag:
-            end = self._in_picture(event.position())
-            box, scale = self._dragged(drag, end), self.to_screen().m11()
-            shortest = min(rect_of(box).width(), rect_of(box).height())
-            # A click, or a slip of the hand, changes nothing.
-            if (end - drag.start).manhattanLength() * scale >= 3 and shortest >= max(1.5, 3 / scale):
+        if (event.position() - self._pressed_at).manhattanLength() < SLIP:
+            self._click(event)
+        elif drag:
+            box = drag.box_at(self._in_picture(event.position()), self._image.size())
+            if min(rect_of(box).width(), rect_of(box).height()) >= max(1.5, SLIP / self.to_screen().m11()):
                 self.must_draw = False
                 self.drawn.emit(box) if drag.index is None else self.moved.emit(drag.index, box)
+            elif drag.index is None and (event.position() - self._pressed_at).manhattanLength() < 3 * SLIP:
+                self._click(event)
         self.update()
+
+    def _click(self, event: QMouseEvent) -> None:
+        """A plain click on a box has only selected it, and one beside a selected box has only let that go."""
+        point = self.to_screen().inverted()[0].map(event.position())
+        if not QRectF(self._image.rect()).contains(point):
+            return
+        is_left = event.button() == Qt.MouseButton.LeftButton
+        if event.button() == Qt.MouseButton.RightButton or (
+            is_left and event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        ):
+            self.selected = None
+            self.refined.emit(Click(point.x(), point.y(), on_object=is_left))
+        elif is_left and self.selected is None and not self._was_selected:
+            self.must_draw = False
+            self.clicked.emit(Click(point.x(), point.y()))
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self.zoom(1.0015 ** event.angleDelta().y(), event.position())
@@ -194,14 +187,9 @@ class EditorCanvas(QWidget):
                     painter.fillRect(rect, QColor(*colour, 40))
                     for corner in (rect.topLeft(), rect.topRight(), rect.bottomLeft(), rect.bottomRight()):
                         painter.fillRect(QRectF(corner.x() - 4, corner.y() - 4, 8, 8), QColor("white"))
+            painter.setPen(QPen(QColor("white"), 2))
+            for click in self.clicks:
+                painter.setBrush(QColor("#059669" if click.on_object else "#dc2626"))
+                painter.drawEllipse(to_screen.map(QPointF(click.x, click.y)), 5, 5)
             if self.advice:
                 paint_advice(painter, QRectF(self.rect()), self.advice)
-
-
-def _cursor_for(edges: Edges) -> Qt.CursorShape:
-    left, top, right, bottom = edges
-    if edges == ALL_EDGES:
-        return Qt.CursorShape.SizeAllCursor
-    if (left or right) and (top or bottom):
-        return Qt.CursorShape.SizeFDiagCursor if left == top else Qt.CursorShape.SizeBDiagCursor
-    return Qt.CursorShape.SizeHorCursor if left or right else Qt.CursorShape.SizeVerCursor

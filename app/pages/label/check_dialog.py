@@ -1,0 +1,31 @@
+"""The check of a take, over the Label page."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QPushButton, QWidget
+
+from app.state.app_state import AppState
+from app.widgets.controls import column
+from app.widgets.take_check import TakeCheck
+from teachcam.labelling.entry import Entry
+
+
+def frames_to_check(takes: list[list[Entry]], current: list[Entry]) -> list[Entry]:
+    """The current take, unless only another has suggestions. Single photos are played as one take."""
+    with_suggestions = (take for take in (current, *takes) if any(entry.suggestions for entry in take))
+    chosen = next(with_suggestions, current)
+    return chosen if len(chosen) != 1 else [take[0] for take in takes if len(take) == 1]
+
+
+class CheckDialog(QDialog):
+    def __init__(self, state: AppState, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Check the take")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.resize(parent.size())
+        self.check = TakeCheck(state, "Accept the whole frames")
+        self.setLayout(column(self.check))
+        for control in self.findChildren(QPushButton):
+            control.setAutoDefault(False)
+        self.check.accepted.connect(self.accept)
+        self.finished.connect(state.carrying.stop)
+        self.finished.connect(state.dataset.changed)

@@ -1,0 +1,1 @@
+"""The guided path from a new object to live boxes on it."""

@@ -1,0 +1,90 @@
+"""The second step: the live picture stands still at the first click, and becomes the take's first frame."""
+
+from PySide6.QtGui import QHideEvent
+
+from app.pages.teach.lesson import Lesson, Step
+from app.state.app_state import AppState
+from app.widgets.class_picker import ClassPicker
+from app.widgets.controls import Panel, action, button, label, row
+from app.widgets.picture_editor import PictureEditor
+from teachcam.errors import UserError
+from teachcam.labelling.collect import Take
+from teachcam.labelling.segmenter import can_segment
+from teachcam.live.sources.base import Recorded
+
+HOW = (
+    "Hold it up so that all of it shows, and {}. The picture then stands still.\n\nIf there are several, box every one."
+)
+
+
+class ClickStep(Step):
+    title = "Click it"
+
+    def __init__(self, state: AppState, lesson: Lesson) -> None:
+        super().__init__()
+        self._state, self._lesson = state, lesson
+        self.classes = ClassPicker()
+        self.editor = PictureEditor(state, self.classes.currentText)
+        self.classes.serve(self.editor)
+        self.how, self.status = label(role="muted"), label()
+        self.undo = button("Undo", self.editor.undo)
+        self.again = button("Another frame", self._thaw)
+        self.next = button("Next: turn it (Enter)", self.finished.emit, "primary")
+        panel = Panel().fill(
+            *(label("Click it", "title"), self.how, label("A click labels", "heading"), self.classes),
+            *(row(self.undo, self.again), None, self.status, self.next),
+        )
+        self.setLayout(row(self.editor, panel, spacing=0))
+        action(self, "Next", "Return Enter", self.next.click)
+        self.editor.canvas.pressed.connect(self._freeze)
+        self.editor.edited.connect(self._refresh)
+        state.live.result_changed.connect(self._show_live)
+
+    def begin(self) -> None:
+        self.classes.offer(self._state.dataset.open_workspace.classes)
+        self.how.setText(HOW.format("click it" if can_segment() else "drag a box around it"))
+        self.editor.show_entry(None)
+        self.editor.canvas.setFocus()
+        self._show_live()
+        self._refresh()
+
+    def abandon(self) -> None:
+        self.editor.show_entry(None)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if self._lesson.take:
+            self._lesson.take.lead_in_frames = 0  # nothing is filmed unseen
+
+    def _show_live(self) -> None:
+        if self.isVisible() and self.editor.document is None and (result := self._state.live.result):
+            self.editor.canvas.set_picture(result.frame.picture)
+            self.editor.canvas.update()
+
+    def _freeze(self) -> None:
+        live = self._state.live
+        if self.editor.document or not live.result:
+            return
+        take = Take(self._state.dataset.open_workspace)
+        try:
+            entry = take.open_with(live.result.frame.picture)
+        except (UserError, OSError) as error:
+            self._state.messages.problem(error)
+            return
+        live.pipeline.paused = isinstance(live.pipeline.source, Recorded)
+        self._lesson.film(take)
+        self.editor.show_entry(entry)
+        self._state.segmenter.prepare(entry.picture)
+
+    def _thaw(self) -> None:
+        self._state.dataset.remove(self._lesson.frames)
+        self._lesson.forget()
+        self._state.live.pipeline.paused = False
+        self.begin()
+
+    def _refresh(self) -> None:
+        document, classes = self.editor.document, self._state.dataset.open_workspace.classes
+        boxed = [box.label for box in document.boxes] if document else []
+        self.status.setText("\n".join(f"{name}: {boxed.count(name) or 'none'} boxed" for name in classes[:9]))
+        self.next.setEnabled(bool(boxed) and not self._state.segmenter.is_picking)
+        for control in (self.undo, self.again):
+            control.setEnabled(document is not None)

@@ -1,0 +1,102 @@
+"""The first step: what this machine still needs, and the object's name."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QApplication, QLineEdit, QPlainTextEdit
+
+from app.pages.teach.lesson import Step
+from app.state.app_state import AppState
+from app.widgets.controls import Panel, button, label, row
+from app.widgets.download_offer import offer_downloads
+from app.widgets.live_view import LiveView
+from app.widgets.source_picker import SourcePicker
+from teachcam.downloads.extras import Extra
+from teachcam.errors import lacks_trainer
+from teachcam.runs.options import RunOptions
+
+PITCH = "You will click it once, and turn it for 20 seconds. It takes about five minutes, all on this machine."
+
+
+class NameStep(Step):
+    title = "Name it"
+
+    def __init__(self, state: AppState) -> None:
+        super().__init__()
+        self._state = state
+        self.names = QLineEdit(placeholderText="mug, or several: mug, keys")
+        self.names.setAccessibleName("Names")
+        self.needs = label(role="muted")
+        self.commands_to_run = QPlainTextEdit(readOnly=True)
+        self.commands_to_run.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.copy = button("Copy", lambda: QApplication.clipboard().setText(self.commands_to_run.toPlainText()))
+        self.download = button("Download now…", lambda: self._offer(_missing(), self._refresh))
+        self.again = button("", lambda: self._prepare(self._go_on))
+        self.next = button("Next", lambda: self._prepare(self._create), "primary")
+        self.names.returnPressed.connect(self.next.click)
+        self.names.textChanged.connect(self._enable)
+        panel = Panel().fill(
+            *(label("What is it called?", "title"), label(PITCH, "muted"), self.names),
+            *(label("Source", "heading"), SourcePicker(state.live, state.messages)),
+            *(label("Needed first", "heading"), self.needs, self.commands_to_run, self.copy, self.download),
+            *(None, self.again, self.next),
+        )
+        self.setLayout(row(LiveView(state.live, with_boxes=False), panel, spacing=0))
+        self._lacks_trainer = ""
+
+    def begin(self) -> None:
+        self.names.clear()
+        self._refresh()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+        self.names.setFocus()
+        self._state.live.pipeline.paused = False  # this page has no Play button
+        self._state.segmenter.started()  # it loads while the name is typed
+        self._state.segmenter.let_go(self)
+
+    def _refresh(self) -> None:
+        self._lacks_trainer, missing = lacks_trainer(), _missing()
+        problem, *commands = self._lacks_trainer.split("\n")
+        downloads = [f"• {extra.offer}" for extra in missing]
+        if problem:
+            lines = [*(["Downloaded once, afterwards:", *downloads] if missing else []), problem]
+        elif missing:
+            lines = ["It works without these, but much better with them. They are downloaded once:", *downloads]
+        else:
+            lines = ["Nothing. This machine has it all."]
+        self.needs.setText("\n".join(lines))
+        self.commands_to_run.setPlainText("\n".join(command.strip() for command in commands))
+        for part in (self.commands_to_run, self.copy):
+            part.setVisible(bool(commands))
+        self.download.setVisible(bool(missing) and not problem)
+        workspace = self._state.dataset.workspace
+        self.again.setVisible(bool(workspace and workspace.classes))
+        self.again.setText(f"Add a take to {workspace.root.name[:20].replace('&', '&&')}" if workspace else "")
+        self._enable()
+
+    def _enable(self) -> None:
+        self.next.setEnabled(bool(self._typed_names()) and not self._lacks_trainer)
+        self.again.setEnabled(not self._lacks_trainer)
+
+    def _typed_names(self) -> list[str]:
+        return [name for name in self.names.text().split(",") if name.strip()]
+
+    def _offer(self, extras: list[Extra], then: Callable[[], object]) -> None:
+        offer_downloads(extras, self, self._state.tasks, then)
+
+    def _prepare(self, then: Callable[[], object]) -> None:
+        self._offer([extra for extra in _missing() if not extra.is_declined], then)
+
+    def _create(self) -> None:
+        if self._state.dataset.create(*self._typed_names(), page="teach"):
+            self._go_on()
+
+    def _go_on(self) -> None:
+        self._state.segmenter.started()
+        self.finished.emit()
+
+
+def _missing() -> list[Extra]:
+    return RunOptions([]).helpful_downloads()
