@@ -14,6 +14,7 @@ from app.pages.capture.page import CapturePage
 from app.pages.label.page import LabelPage
 from app.pages.live.page import LivePage
 from app.pages.review.page import ReviewPage
+from app.pages.teach.page import TeachPage
 from app.pages.train.page import TrainPage
 from app.shell.labelimg_command import labelimg_command
 from app.shell.manual import Manual
@@ -22,6 +23,7 @@ from app.shell.message_bars import NoticeBar, ProblemBar
 from app.state.app_state import AppState
 from app.widgets.controls import button, column, frame, label, row
 from app.widgets.recent_datasets import recent_datasets_button
+from app.widgets.teach_banner import TEACH
 from app.widgets.theme import ACCENT, apply_theme, icon
 from teachcam.errors import UserError, describe
 from teachcam.labelling.importing import holds_labels
@@ -29,8 +31,8 @@ from teachcam.labelling.importing import holds_labels
 FIRST_FRAME_PATIENCE = 30  # seconds
 FRAME_SIZE = QSize(16, 40)  # borders and title bar, which Qt cannot measure before the window is shown
 WELCOME = (
-    "Capture a few short takes of it, draw one box on each, and train for a few minutes.\n"
-    'Everything stays on this machine. Training needs the "train" extra: pip install ".[train]"'
+    "The guide leads from a name to live boxes in about five minutes.\n"
+    "These pages do each step by hand, on a dataset. Everything stays on this machine."
 )
 
 
@@ -53,16 +55,19 @@ class Window(QMainWindow):
         self.label_page = LabelPage(state)
         self.train_page = TrainPage(state)
         self.review_page = ReviewPage(state, lambda: self.train_page.models.chosen)
+        self.teach_page = TeachPage(state)
         self._pages: dict[str, QWidget] = {
             "live": self.live_page,
             "capture": self.capture_page,
             "label": self.label_page,
             "train": self.train_page,
             "review": self.review_page,
+            "teach": self.teach_page,
         }
-        self.new_dataset = button("New dataset…", self.dataset.ask_new, "primary")
+        self.new_dataset = button("New dataset…", self.dataset.ask_new)
+        teach = button(TEACH, partial(self.show_page, "teach"), "primary")
         recent = recent_datasets_button(self.dataset)
-        choices = row(self.new_dataset, button("Open a dataset…", self.dataset.ask_open), recent, None)
+        choices = row(teach, self.new_dataset, button("Open a dataset…", self.dataset.ask_open), recent, None)
         pitch = column(
             None,
             label("Teach it a new object", "title"),
@@ -109,7 +114,7 @@ class Window(QMainWindow):
 
     def show_page(self, name: str) -> None:
         self.page, workspace = name, self.dataset.workspace
-        page = self._pages[name] if workspace or name == "live" else self._welcome
+        page = self._pages[name] if workspace or name in ("live", "teach") else self._welcome
         self._stack.setCurrentWidget(page)
         self.tabs[name].setChecked(True)
         self._menus.offer(name, getattr(page, "commands", []))
@@ -187,10 +192,10 @@ class Window(QMainWindow):
         self._is_shut_down = True
         self.state.settings.geometry = bytes(self.saveGeometry().toBase64().data()).decode()
         self.state.close()
-        if self.train_page.trainer.is_running:
+        if self.state.trainer.is_running:
             self.notices.show_notice("Saving the model trained so far…", None)
             self.notices.repaint()
-        self.train_page.trainer.close()
+        self.state.trainer.close()
         try:
             self.state.settings.save()
         except OSError as error:

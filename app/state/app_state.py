@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from app.state.carrying import Carrying
 from app.state.current_dataset import CurrentDataset
 from app.state.live_feed import LiveFeed
 from app.state.messages import Messages
 from app.state.settings import Settings
+from app.state.shared_segmenter import SharedSegmenter
 from app.state.tasks import Tasks
+from app.state.training_process import TrainingProcess
 from teachcam.live.analyser import Tuning
 
 
@@ -18,7 +21,14 @@ class AppState:
         self.tasks = Tasks(self.messages)
         self.live = LiveFeed(settings, self.messages, self.tasks, tuning, models)
         self.dataset = CurrentDataset(settings, self.messages, self.tasks, self.live)
+        self.segmenter = SharedSegmenter(self.tasks)
+        self.carrying = Carrying(self.messages, self.tasks, self.segmenter)
+        self.carrying.ended.connect(self.dataset.changed)
+        self.trainer = TrainingProcess()
+        self.trainer.started.connect(self.segmenter.close_if_unused)
 
     def close(self) -> None:
+        self.carrying.stop()
+        self.segmenter.close()
         self.live.close()
         self.tasks.close()

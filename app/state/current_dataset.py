@@ -57,12 +57,14 @@ class CurrentDataset(QObject):
         if confirmed:
             self.create(name)
 
-    def create(self, name: str) -> None:
+    def create(self, *names: str, page: str = "capture") -> bool:
+        """With a class for each name. Returns whether it could."""
         try:
-            name = class_name(name)
-            folder_name = "".join(letter if letter.isalnum() else "-" for letter in name[:60])
+            classes = [class_name(name) for name in names]
+            folder_name = "".join(letter if letter.isalnum() else "-" for letter in " ".join(classes)[:60])
             workspace = Workspace(claim_free_path(datasets_folder() / folder_name, folder=True))
-            workspace.add_classes([name])
+            for name in classes:
+                workspace.add_classes([workspace.class_spelled_like(name) or name])
             workspace.save_notes()
         except LabelError:
             self._messages.problem("Give the object a short name, such as mug.")
@@ -71,7 +73,9 @@ class CurrentDataset(QObject):
         else:
             self._use(workspace)
             self._messages.notice(f"The dataset is in {workspace.root}", workspace.root)
-            self.page_wanted.emit("capture")
+            self.page_wanted.emit(page)
+            return True
+        return False
 
     def ask_open(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self.window, "Open a dataset", str(datasets_folder())):
@@ -142,7 +146,7 @@ class CurrentDataset(QObject):
 
     def _add_wrong_frame(self, result: Result, workspace: Workspace) -> None:
         try:
-            name = add_wrong_frame(workspace, result).title
+            name = add_wrong_frame(workspace, result.frame.picture, result.boxes).title
         except (UserError, OSError) as error:
             self._messages.problem(error)
             return

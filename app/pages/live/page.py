@@ -10,6 +10,7 @@ from app.pages.live.panel import LivePanel
 from app.state.app_state import AppState
 from app.widgets.controls import action, button, clock, column, frame, label, row, set_quietly, to_image
 from app.widgets.live_view import LiveView
+from app.widgets.teach_banner import TeachBanner
 from app.widgets.theme import icon
 from teachcam.live.frames import Result
 from teachcam.live.outputs.snapshots import annotated_view, save_labelled_snapshot, save_snapshot
@@ -25,7 +26,7 @@ class LivePage(QWidget):
         live, dataset = state.live, state.dataset
         self._live, self._messages = state.live, state.messages
         self._tasks = state.tasks
-        self.view = LiveView(live)
+        self.view, self.banner = LiveView(live), TeachBanner(state)
         assert self.view.canvas.region_editor
         self.panel = LivePanel(state, self.view.canvas.region_editor)
         self.pause = button("Pause", live.toggle_pause, tip="Space")
@@ -50,7 +51,7 @@ class LivePage(QWidget):
         controls = row(self.pause, self.snapshot, self.record)
         controls.addWidget(self.timing, 1)
         bar = frame("bar", column(self.transport, controls, margin=10))
-        self.setLayout(row(column(self.view, bar, spacing=0), self.panel, spacing=0))
+        self.setLayout(row(column(self.banner, self.view, bar, spacing=0), self.panel, spacing=0))
 
         self.commands = [
             action(self, "&Pause or play", "Space", live.toggle_pause),

@@ -7,9 +7,10 @@ from app.pages.live.model_tab import ModelTab
 from app.pages.live.record_tab import RecordTab
 from app.pages.live.send_tab import SendTab
 from app.state.app_state import AppState
-from app.widgets.controls import Panel, check_box, label, row, set_quietly
+from app.widgets.controls import Panel, button, check_box, label, row, set_quietly
 from app.widgets.region_editor import RegionEditor
 from app.widgets.source_picker import SourcePicker
+from app.widgets.teach_banner import TEACH
 
 
 class LivePanel(Panel):
@@ -26,7 +27,8 @@ class LivePanel(Panel):
         for title, tab in {"Model": self.model, "Count": self.count, "Record": self.record, "Send": self.send}.items():
             tab.setContentsMargins(0, 8, 0, 0)
             self.tabs.addTab(tab, title)
-        self.fill(label("Source", "heading"), self.source_picker, row(self.mirror, self.track), self.tabs)
+        self.teach = button(TEACH, lambda: state.dataset.page_wanted.emit("teach"), "primary")
+        self.fill(self.teach, label("Source", "heading"), self.source_picker, row(self.mirror, self.track), self.tabs)
         live.tuning_changed.connect(self._show_tuning)
         self._show_tuning()
 

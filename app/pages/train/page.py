@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QPlainTextEdit, QProgressBar, QWidget
 from app.pages.train.model_actions import ModelActions
 from app.pages.train.model_list import ModelList
 from app.pages.train.run_choices import RunChoices
-from app.pages.train.training_process import TrainingProcess
 from app.state.app_state import AppState
 from app.widgets.controls import Panel, button, check_box, clock, column, label, open_in_desktop, row
 from app.widgets.curves import Curves
@@ -18,13 +17,12 @@ from app.widgets.verdict_view import VerdictView
 from teachcam.dataset import read_dataset
 from teachcam.dataset.health import check_health, summary
 from teachcam.downloads.extras import Extra
-from teachcam.errors import UserError, describe, require_extra
+from teachcam.errors import UserError, require_extra
 from teachcam.labelling.hints import suggestion_notes
 from teachcam.runs.events import Event, Message, Progress, Validated
 from teachcam.runs.folder import Run
 from teachcam.runs.options import RunOptions
 from teachcam.runs.owned import finished_runs
-from teachcam.system.files import claim_free_path
 from teachcam.system.progress import ShowProgress
 
 
@@ -36,7 +34,8 @@ class TrainPage(QWidget):
         self._messages, self._tasks = state.messages, state.tasks
         self._fraction = 0.0
         self._checks = 0
-        self.trainer = TrainingProcess(self)
+        self.trainer = state.trainer
+        self.trainer.started.connect(self._show_start)
         self.trainer.reported.connect(self._show_event)
         self.trainer.ended.connect(self._end)
         self.loss = Curves({"Loss": "#d97706"})
@@ -138,13 +137,9 @@ class TrainPage(QWidget):
             self._offer([extra for extra in self._missing() if not extra.is_declined], self._start)
 
     def _start(self) -> None:
-        if not (workspace := self._dataset.workspace):
-            return
-        try:
-            out = claim_free_path(workspace.runs_folder / workspace.root.name, folder=True)
-        except OSError as error:
-            self._end(describe(error))
-            return
+        self.trainer.start(self._dataset.open_workspace, *self.choices.arguments())
+
+    def _show_start(self) -> None:
         self._checks += 1
         self._fraction = 0
         for view in (self.loss, self.accuracy, self.log):
@@ -153,7 +148,6 @@ class TrainPage(QWidget):
         self.verdict.hide()
         self.progress.setValue(0)
         self.status.setText("Starting…")
-        self.trainer.start(workspace.root, *self.choices.arguments(), "--out", out)
         self._enable()
 
     def _stop(self) -> None:

@@ -5,7 +5,11 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, QProcess, Signal
 
+from teachcam.errors import describe
+from teachcam.labelling.workspace import Workspace
 from teachcam.runs.events import Failed, Finished, from_line, unexplained_end
+from teachcam.runs.folder import Run
+from teachcam.system.files import claim_free_path
 from teachcam.system.processes import module_command
 
 GRACE_MS = 60_000  # to export the best model, when the window closes
@@ -14,11 +18,13 @@ GRACE_MS = 60_000  # to export the best model, when the window closes
 class TrainingProcess(QObject):
     """The trainer stops when its standard input closes, so it does not outlive even a window that was killed."""
 
+    started = Signal()
     reported = Signal(object)
     ended = Signal(str)  # why it failed, or empty
 
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
+    def __init__(self) -> None:
+        super().__init__()
+        self.run: Run | None = None  # the latest
         self.process = QProcess(self)
         self.process.readyReadStandardOutput.connect(self._read_events)
         self.process.readyReadStandardError.connect(self._read_errors)
@@ -31,11 +37,20 @@ class TrainingProcess(QObject):
     def is_running(self) -> bool:
         return self.process.state() != QProcess.ProcessState.NotRunning
 
-    def start(self, *arguments: str | Path) -> None:
+    def start(self, workspace: Workspace, *arguments: str | Path) -> None:
+        try:
+            self.run = Run(claim_free_path(workspace.runs_folder / workspace.root.name, folder=True))
+        except OSError as error:
+            self.ended.emit(describe(error))
+            return
         self._errors.clear()
         self._last_word = None
-        program, *words = module_command("train.finetune", *arguments, "--events")
+        program, *words = module_command(
+            "train.finetune", workspace.root, *arguments, "--out", self.run.folder, "--events"
+        )
         self.process.start(program, words)
+        if self.is_running:
+            self.started.emit()
 
     def stop(self) -> None:
         self.process.closeWriteChannel()
