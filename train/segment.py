@@ -47,7 +47,7 @@ class Service:
         size = np.tile(picture.shape[1::-1], 2)
 
         def view(sam: Sam, window: list[float]) -> View:
-            return self._view(sam, version, *crop_edges(picture, window * size))
+            return self._view(sam, version, *crop_edges(picture, size * window))
 
         match request:
             case messages.Show():
@@ -62,10 +62,10 @@ class Service:
             case messages.Remember():
                 if request.is_first:
                     self._memories[request.name] = Memory(self._close_up)
-                self._memories[request.name].remember(view(self._close_up, request.window), request.box * size)
+                self._memories[request.name].remember(view(self._close_up, request.window), size * request.box)
                 return Answer()
             case messages.Find():
-                expected = None if request.expected is None else request.expected * size
+                expected = None if request.expected is None else size * request.expected
                 found = self._memories[request.name].find(view(self._close_up, request.window), expected)
                 return _answer(found.shape, size, found.presence, found.likeness)
 

@@ -15,7 +15,7 @@ from teachcam.errors import UserError
 
 TRAINED_SIDE, STRIDE = 1024, 16
 OUTSIDE, INSIDE, TOP_LEFT, BOTTOM_RIGHT, NO_POINT = 0, 1, 2, 3, -1  # what a point of a prompt says
-_MEAN, _SPREAD = np.float32([123.675, 116.28, 103.53]), np.float32([58.395, 57.12, 57.375])
+_MEAN, _SPREAD = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
