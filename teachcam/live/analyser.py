@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teachcam import Detector
 from teachcam.boxes import Boxes
-from teachcam.inference.detector import DEFAULT_IOU, Timing
+from teachcam.inference.detector import DEFAULT_IOU, Detector, Timing
 from teachcam.inference.several import joined, joint_names
 from teachcam.live.counting import Counting
 from teachcam.live.frames import Frame, Result

@@ -25,7 +25,7 @@ _PASSING_STATUSES = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS, *
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
     """Following one would drop the event from the request, and take the password to another host."""
 
-    def redirect_request(self, *_: object) -> None:  # type: ignore[override]
+    def redirect_request(self, *_: object) -> None:
         return None
 
 
