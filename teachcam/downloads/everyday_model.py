@@ -9,6 +9,7 @@ from teachcam.errors import UserError, require_extra
 from teachcam.system.progress import progress_bar
 
 EVERYDAY_MODEL = Path("yolo11n.pt")
+EVERYDAY_TITLE = "80 everyday classes (yolo11n)"
 
 
 def needs_download(model: Path) -> bool:

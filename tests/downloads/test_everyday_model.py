@@ -62,3 +62,11 @@ def test_the_window_asks_first(requests, window, qtbot, monkeypatch):
         idle(qtbot, window)
         assert len(requests) == agrees
     until(qtbot, lambda: window.live.pipeline.tuning.companions)
+
+
+def test_the_window_asks_before_it_trains_from_it(window, monkeypatch):
+    choices, asked = window.train_page.choices, []
+    monkeypatch.setattr("app.pages.train.run_choices.confirm", lambda *_: asked.append(True))
+    assert choices.base_is_agreed() and not asked
+    choices.base.setCurrentIndex(choices.base.findData("yolo11n.pt"))
+    assert not choices.base_is_agreed() and asked

@@ -11,19 +11,19 @@ from app.state.current_dataset import datasets_folder
 from app.widgets.controls import button, choice_box, column, confirm, frame, label, row
 from app.widgets.model_usage import ModelUsage
 from teachcam.downloads import everyday_model, extras
+from teachcam.downloads.everyday_model import EVERYDAY_TITLE
 from teachcam.errors import UserError
 from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.runs.owned import known_models, model_name
 
 BUNDLED = "Rubik's cubes (bundled)"
-EVERYDAY = "80 everyday classes (yolo11n)"
 Use = Callable[[Path | None], object]
 
 
 def _title(model: Path | None) -> str:
     if model is None or model == BUNDLED_MODEL:
         return BUNDLED
-    return EVERYDAY if model.parent == extras.YOLO11N.folder else model_name(model)
+    return EVERYDAY_TITLE if model.parent == extras.YOLO11N.folder else model_name(model)
 
 
 class ModelPicker(QWidget):
@@ -58,7 +58,7 @@ class ModelPicker(QWidget):
             if model not in taken
         ]
         if everyday not in taken:
-            choices.append((EVERYDAY, partial(self._fetch_everyday, partial(use, everyday))))
+            choices.append((EVERYDAY_TITLE, partial(self._fetch_everyday, partial(use, everyday))))
         return [*choices, ("Open a model…", partial(self.ask_file, use))]
 
     def _fetch_everyday(self, then: Callable[[], object]) -> None:

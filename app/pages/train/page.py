@@ -133,7 +133,8 @@ class TrainPage(QWidget):
             require_extra("train", "ultralytics", "Training")
         except UserError as error:
             self._end(str(error))
-        else:
+            return
+        if self.choices.base_is_agreed():
             self._offer([extra for extra in self._missing() if not extra.is_declined], self._start)
 
     def _start(self) -> None:

@@ -6,7 +6,8 @@ from pathlib import Path
 from PySide6.QtWidgets import QComboBox, QSpinBox, QWidget
 
 from app.state.settings import Settings
-from app.widgets.controls import check_box, column, label
+from app.widgets.controls import check_box, column, confirm, label
+from teachcam.downloads.everyday_model import EVERYDAY_MODEL, EVERYDAY_TITLE, download_question, needs_download
 from teachcam.runs.folder import Run
 from teachcam.runs.owned import model_name
 
@@ -34,6 +35,12 @@ class RunChoices(QWidget):
             if run.can_be_a_base:
                 self.base.addItem(model_name(run.model), str(run.checkpoint))
         self.base.addItem("The bundled base", "bundled")
+        self.base.addItem(EVERYDAY_TITLE, str(EVERYDAY_MODEL))
+
+    def base_is_agreed(self) -> bool:
+        """The trainer downloads a base that it is given by name, so the user is asked here."""
+        is_missing = needs_download(Path(self.base.currentData()))
+        return not is_missing or confirm(self, "Download a model", download_question())
 
     def prefer_base(self, model: Path) -> None:
         if (index := self.base.findData(str(model.absolute().with_suffix(".pt")))) >= 0:
