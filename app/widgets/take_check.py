@@ -33,6 +33,7 @@ class TakeCheck(QWidget):
         self._dataset, self._carrying, self._segmenter = state.dataset, state.carrying, state.segmenter
         self._fewest = fewest
         self._wrong: set[Entry] = set()
+        self._background: list[list[Entry]] = []  # takes in which no object has been boxed
         self._doubts: dict[Entry, str] = {}
         self._known_objects: dict[Entry, int] = {}  # as of the last carrying
         self.classes = ClassPicker()
@@ -61,6 +62,7 @@ class TakeCheck(QWidget):
     def check(self, frames: list[Entry]) -> None:
         self.player.pause()
         self.player.frames, self._wrong = frames, set()
+        self._background = [take for take in takes_among(frames) if all(entry.boxes == [] for entry in take)]
         self.classes.offer(self._dataset.open_workspace.classes)
         self._count_objects()
         self._play()
@@ -84,7 +86,14 @@ class TakeCheck(QWidget):
             entry: boxes_by_class(entry).total() + entry.note.boxes_missing for entry in self.player.frames
         }
 
+    def _distrust_background(self) -> None:
+        """An object that shows in one frame of a background take may show in all."""
+        for take in [take for take in self._background if any(entry.boxes for entry in take)]:
+            self._background.remove(take)
+            self._wrong.update(entry for entry in take if not entry.boxes)
+
     def _refresh(self) -> None:
+        self._distrust_background()
         frames, is_idle = self.player.frames, not self._carrying.is_running
         self._doubts = doubts(frames)
         colours = [self._describe(entry)[1] for entry in frames]

@@ -131,6 +131,23 @@ def test_a_take_plays_and_a_range_marked_as_wrong_is_left_out(window, qtbot, tmp
     assert states(tmp_path)[1:] == [State.SUGGESTED] * 7
 
 
+def test_an_object_found_in_a_background_take_keeps_all_of_that_out(window, qtbot, tmp_path, colour_segmenter):
+    put_example(tmp_path / "take-001_0.jpg", scene(0, LEFT))
+    for index in range(1, 4):
+        put_labelled(tmp_path / f"take-002_{index}.jpg", [], scene(index, LEFT))
+    qtbot.keyClick(open_editor(window, qtbot, tmp_path), Key.Key_D)
+    click(qtbot, window.label_page.check)
+    check = window.findChild(CheckDialog).check
+    click_frame(qtbot, check, 1)
+    click_at(qtbot, check.player.editor.canvas, LEFT)
+    until(qtbot, lambda: "Carry the new box" in check.summary.text())
+    click(qtbot, check.carry)
+    until(qtbot, check.accept.isEnabled)
+    click(qtbot, check.accept)
+    idle(qtbot, window)
+    assert trained_on(tmp_path) == {0: 1, 2: 1}
+
+
 def test_an_object_that_enters_must_be_carried_and_leaves_unsure_frames_out(
     window, qtbot, tmp_path, colour_segmenter, monkeypatch
 ):

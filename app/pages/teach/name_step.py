@@ -27,9 +27,10 @@ class NameStep(Step):
         self._state = state
         self.names = QLineEdit(placeholderText="mug, or several: mug, keys")
         self.names.setAccessibleName("Names")
-        self.needs = label(role="muted")
+        self.needs, self.afterwards = label(), label()
         self.commands_to_run = QPlainTextEdit(readOnly=True)
         self.commands_to_run.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.commands_to_run.setFixedHeight(90)
         self.copy = button("Copy", lambda: QApplication.clipboard().setText(self.commands_to_run.toPlainText()))
         self.download = button("Download now…", lambda: self._offer(_missing(), self._refresh))
         self.again = button("", lambda: self._prepare(self._go_on))
@@ -39,7 +40,8 @@ class NameStep(Step):
         panel = Panel().fill(
             *(label("What is it called?", "title"), label(PITCH, "muted"), self.names),
             *(label("Source", "heading"), SourcePicker(state.live, state.messages)),
-            *(label("Needed first", "heading"), self.needs, self.commands_to_run, self.copy, self.download),
+            *(label("What it needs", "heading"), self.needs, self.commands_to_run, self.copy),
+            *(self.afterwards, self.download),
             *(None, self.again, self.next),
         )
         self.setLayout(row(LiveView(state.live, with_boxes=False), panel, spacing=0))
@@ -61,14 +63,18 @@ class NameStep(Step):
         problem, *commands = self._lacks_trainer.split("\n")
         downloads = [f"• {extra.offer}" for extra in missing]
         if problem:
-            lines = [*(["Downloaded once, afterwards:", *downloads] if missing else []), problem]
+            lines = [problem]
         elif missing:
-            lines = ["It works without these, but much better with them. They are downloaded once:", *downloads]
+            lines = ["It works much better with these, which are downloaded once:", *downloads]
         else:
             lines = ["Nothing. This machine has it all."]
+        sizes = " and ".join(f"the {extra.name} ({extra.megabytes} MB)" for extra in missing)
+        self.afterwards.setText(
+            "Then start teachcam again." + (f" It will offer to download {sizes}." if sizes else "")
+        )
         self.needs.setText("\n".join(lines))
         self.commands_to_run.setPlainText("\n".join(command.strip() for command in commands))
-        for part in (self.commands_to_run, self.copy):
+        for part in (self.commands_to_run, self.copy, self.afterwards):
             part.setVisible(bool(commands))
         self.download.setVisible(bool(missing) and not problem)
         workspace = self._state.dataset.workspace
