@@ -19,6 +19,7 @@ class SharedSegmenter(QObject):
         super().__init__()
         self._tasks = tasks
         self._process: Segmenter | None = None
+        self.has_answered = False  # it takes many seconds to start
         self._users: set[object] = set()
         self._picks: deque[tuple[Path, Sequence[Click], Callable[[Picked | None], object]]] = deque()
         self._to_prepare: Path | None = None
@@ -34,7 +35,7 @@ class SharedSegmenter(QObject):
         """None if this machine has none."""
         if not (self._process and self._process.is_running):
             self._close_process()
-            self._process = Segmenter() if can_segment() else None
+            self._process, self.has_answered = Segmenter() if can_segment() else None, False
         return self._process
 
     def hold(self, user: object) -> None:
@@ -92,6 +93,7 @@ class SharedSegmenter(QObject):
 
         def answered(answer: Any = None) -> None:
             self._is_asking, self._has_failed = False, process is self._process and not process.is_running
+            self.has_answered = process is self._process
             if self._has_failed:
                 self._to_prepare = None
             done(answer)

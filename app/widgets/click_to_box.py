@@ -63,7 +63,7 @@ class ClickToBox(QObject):
     @property
     def advice(self) -> str:
         if self._state.segmenter.is_picking:
-            return "Finding its edges…"
+            return "Finding its edges…" if self._state.segmenter.has_answered else "Starting the segmenter…"
         return "Shift+click a part that the box lacks. Right-click a part that does not belong." if self._object else ""
 
     def look_at(self, entry: Entry | None, *, is_passing: bool = False) -> None:
