@@ -105,7 +105,7 @@ class Hands:
         self._note("clicked")
         click(guide.clicking.next)
         self._play_from_start("moving")
-        yield pause(8)
+        yield lambda: guide.turning.progress.value() > 400
         self._note("turning")
         yield guide.background.isVisible
         self._note("turned")

@@ -6,13 +6,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from app.pages.teach.film_steps import BackgroundStep, TurnStep
+from app.pages.teach.train_step import TrainStep
 from teachcam.dataset.picture_list import read_list
 from teachcam.downloads.extras import BACKDROPS, SEGMENTER, Extra
 from teachcam.labelling.entry import State
 from teachcam.pictures import read_picture
 from tests.app.dartboard import Room, centre_of, true_box
 from tests.labelling.test_carrying import iou
-from tests.support import CUBE, blotches, click, drag, idle, put_labelled, until, write_video
+from tests.support import CUBE, blotches, click, drag, idle, put_labelled, until
 
 Key = Qt.Key
 
@@ -62,10 +63,11 @@ def test_a_camera_that_finds_nothing_invites(window, qtbot, monkeypatch):
     assert window.teach_page.naming.isVisible()
 
 
-def test_the_guided_path_and_its_review(window, qtbot, no_downloads, colour_segmenter, monkeypatch, tmp_path):
-    live, guide, train, label = window.live, window.teach_page, window.train_page, window.label_page
+def test_the_guided_path(window, qtbot, no_downloads, colour_segmenter, monkeypatch):
+    live, guide, train = window.live, window.teach_page, window.train_page
     monkeypatch.setattr(TurnStep, "seconds", 6)
     monkeypatch.setattr(BackgroundStep, "seconds", 1)
+    monkeypatch.setattr(TrainStep, "minutes", 5)  # for a slow machine; it is stopped once it has learned
     live.show_source(room := Room(0))
     click(qtbot, window.live_page.panel.teach)
     qtbot.keyClicks(guide.naming.names, "dartboard, Dart-board")
@@ -99,31 +101,6 @@ def test_the_guided_path_and_its_review(window, qtbot, no_downloads, colour_segm
     assert iou(live.result.boxes.xyxy[0], true_box(live.result.frame.picture)) > 0.5
     held_out = {path.resolve() for path in read_list(train.models.chosen.folder / "split" / "val.txt")}
     assert 0 < len(held_out) <= len(take) / 4 and held_out <= {entry.picture.resolve() for entry in take}
-
-    # A training picture whose label is wrong must show up in Review, and lead to the editor.
-    spoiled = next(entry for entry in take[len(take) // 2 :] if entry.picture.resolve() not in held_out)
-    put_labelled(
-        spoiled.picture,
-        [CUBE._replace(label="dartboard", xyxy=(0, 0, 25, 25))],
-        read_picture(spoiled.picture),
-        spoiled.xml,
-    )
-    click(qtbot, window.tabs["review"])
-    idle(qtbot, window)
-    review = window.review_page
-    review.list.setCurrentItem(*review.list.findItems(spoiled.picture.name, Qt.MatchFlag.MatchStartsWith))
-    assert {mark.text.partition(":")[0] for mark in review.view.marks} == {"doubtful label", "missing label"}
-    click(qtbot, review.fix)
-    assert label.isVisible() and label.editor.document.entry is spoiled
-
-    click(qtbot, window.tabs["review"])
-    pictures = [read_picture(entry.picture) for entry in (spoiled, background[0], spoiled, spoiled)]
-    review.score_clip(write_video(tmp_path / "fresh.mp4", pictures), shows_object=True)
-    until(qtbot, lambda: "3 of 4 frames" in review.summary.text())
-    idle(qtbot, window)
-    assert "nothing (wrong)" in review.list.currentItem().text()
-    click(qtbot, review.fix)
-    assert label.editor.document.entry.note.sent_as_wrong
 
 
 def test_the_window_survives_the_trainers_failure_and_leaves_no_orphan(window, qtbot, tmp_path, no_downloads):

@@ -1,0 +1,50 @@
+"""Review's searches, with the bundled model standing in for one that was trained on the dataset."""
+
+import json
+import shutil
+
+from PySide6.QtCore import Qt
+
+from teachcam.inference.model_info import BUNDLED_MODEL
+from teachcam.runs.folder import Run
+from teachcam.runs.options import RunOptions
+from teachcam.synthesis.cube.scenes import DemoScene
+from tests.support import click, idle, put, put_labelled, until, write_video
+
+
+def put_run(dataset, trained_on):
+    run = Run(dataset / "runs" / "cube")
+    put(run.folder / "split" / "train.txt", "".join(f"../../../{name}\n" for name in trained_on))
+    scores = dict.fromkeys(["pictures", "map50", "precision", "recall", "optimistic", "seconds"], 1)
+    put(run.metrics_file, json.dumps(scores | {"mistakes": [], "history": []}))
+    run.save_options(RunOptions([str(dataset)]))
+    shutil.copyfile(BUNDLED_MODEL, run.model)
+
+
+def test_faulty_labels_newer_pictures_and_a_fresh_clip(window, qtbot, tmp_path):
+    picture, (cube,) = DemoScene(640, 360).at(0)
+    labels = {"right.jpg": [cube], "bare.jpg": [], "askew.jpg": [cube._replace(xyxy=(0, 0, 40, 40))], "new.jpg": [cube]}
+    for name, boxes in labels.items():
+        put_labelled(tmp_path / "set" / name, boxes, picture)
+    put_run(tmp_path / "set", ["right.jpg", "bare.jpg", "askew.jpg"])
+    window.dataset.open(tmp_path / "set")
+    idle(qtbot, window)
+    click(qtbot, window.tabs["review"])
+    idle(qtbot, window)
+    review, editor = window.review_page, window.label_page.editor
+    assert {review.list.item(row).text() for row in range(review.list.count())} == {
+        "bare.jpg: 1 missing label",
+        "askew.jpg: 1 doubtful label, 1 missing label",
+    }
+    assert "In 1 newer pictures it found 1 of 1 objects, with 0 false" in review.summary.text()
+    review.list.setCurrentItem(*review.list.findItems("bare.jpg", Qt.MatchFlag.MatchStartsWith))
+    click(qtbot, review.fix)
+    assert editor.isVisible() and editor.document.entry.name == "bare.jpg"
+
+    click(qtbot, window.tabs["review"])
+    review.score_clip(write_video(tmp_path / "fresh.mp4", [picture, picture * 0, picture, picture]), shows_object=True)
+    until(qtbot, lambda: "3 of 4 frames" in review.summary.text())
+    idle(qtbot, window)
+    assert "nothing (wrong)" in review.list.currentItem().text()
+    click(qtbot, review.fix)
+    assert editor.document.entry.note.sent_as_wrong
