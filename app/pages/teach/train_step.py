@@ -30,7 +30,7 @@ class TrainStep(Step):
         self.stop = button("Stop, and use the best so far", self._stop)
         self.again = button("Try again", self.begin, "primary")
         panel = Panel().fill(label("Training", "title"), label(ADVICE, "muted"), None, self.stop, self.again)
-        main = column(self.failure, self.status, self.progress, self.curve, None, margin=16)
+        main = column(self.failure, self.status, self.progress, self.curve, margin=16)
         self.setLayout(row(main, panel, spacing=0))
         self._trainer.reported.connect(self._show_event)
         self._trainer.ended.connect(self._end)
