@@ -16,7 +16,7 @@ NEAR_EDGE = 0.05  # of the picture; from there an object can leave before the ta
 
 def doubts(frames: Sequence[Entry]) -> dict[Entry, str]:
     """The frames that would not be whole with their suggestions, and why."""
-    found = {}
+    found: dict[Entry, str] = {}
     for take in takes_among(frames):
         for order in (take, take[::-1]):
             found |= dict.fromkeys(_short_of_an_object(order), "A nearby frame has an object that has no box here.")

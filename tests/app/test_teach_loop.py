@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 
 from app.pages.teach.film_steps import BackgroundStep, TurnStep
 from app.pages.teach.train_step import TrainStep
+from app.widgets.controls import Panel
 from teachcam.dataset.picture_list import read_list
 from teachcam.downloads.extras import BACKDROPS, SEGMENTER, Extra
 from teachcam.labelling.entry import State
@@ -52,6 +53,8 @@ def test_the_guide_says_what_is_needed_before_any_effort(window, qtbot, monkeypa
     qtbot.keyClicks(naming.names, "mug")
     click(qtbot, naming.copy)
     assert QApplication.clipboard().text() == "get train" and not naming.next.isEnabled()
+    window.resize(1366, 688)  # what a task bar and a title bar leave of 768
+    until(qtbot, lambda: naming.findChild(Panel).verticalScrollBar().maximum() == 0)
 
 
 def test_a_camera_that_finds_nothing_invites(window, qtbot, monkeypatch):
