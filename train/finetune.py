@@ -19,6 +19,7 @@ from teachcam.runs.families import DEFAULT_FAMILY, FAMILIES, FamilyOption
 from teachcam.runs.folder import Run, runs_in
 from teachcam.runs.options import RunOptions
 from teachcam.synthesis.cube.sample import write_sample
+from teachcam.system.allocator import keep_freed_memory
 from teachcam.system.command_line import count, positive
 from teachcam.system.files import claim_free_path, require_unused
 from teachcam.system.quit_signals import finishing_on_quit_signals
@@ -84,6 +85,7 @@ def _kind_of(option: FamilyOption) -> dict[str, Any]:
 def main(argv: Sequence[str] | None = None) -> None:
     started = time.monotonic()
     arguments = parse(argv)
+    keep_freed_memory()  # before any thread has a heap of its own
     with Console(as_json=arguments.events) as console, reporting_failure(console):
         require_extra("train", "ultralytics", "Training")
         if arguments.resume:

@@ -49,10 +49,10 @@ class Backdrops:
     def view(self, side: int) -> np.ndarray:
         """A new square picture: mostly a scene as the letterbox scales it, or else a close-up or a plain surface."""
         rng, kind = self._rng, self._rng.random()
-        if kind < 0.1:
+        if kind < 0.08:
             return drawn.surface(side, rng)
-        photo = self._next() if rng.random() < 0.5 else self.any_recent()  # reading one costs an eighth of learning it
-        zoom = log_uniform(rng, 2, 5) if kind < 0.22 else log_uniform(rng, 0.6, 1.6)
+        photo = self._next() if rng.random() < 0.7 else self.any_recent()  # reading one costs an eighth of learning it
+        zoom = log_uniform(rng, 1.5, 4) if kind < 0.17 else log_uniform(rng, 0.6, 1.3)
         crop = max(1, min(round(side / zoom * max(photo.shape) / INPUT_SIZE), *photo.shape[:2]))
         top, left = (int(rng.integers(extent - crop + 1)) for extent in photo.shape[:2])
         picture = cv2.resize(photo[top : top + crop, left : left + crop], (side, side))

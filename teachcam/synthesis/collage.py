@@ -12,6 +12,7 @@ from teachcam.synthesis.fingers import any_fingers
 from teachcam.synthesis.sprites import padded, partly_hidden, paste, posed, relit, shadow_of
 from teachcam.synthesis.views import Labelled, log_uniform, visible
 
+TILT = 0.4  # radians
 ATTEMPTS = 3  # at finding room for a sprite, each smaller than the last
 PLACES = 12  # tried in each attempt
 CLOSE_UP = 80  # pixels, from which an object is still plain to see with fingers across it
@@ -31,14 +32,13 @@ class Collage:
         self._picture, self._names, self._rng = view[0], view[1].names, rng
         self._objects = list(view[1])
         self._taken = view[1].xyxy
-        self._brightness = float(self._picture[::16, ::16].mean())
 
     def add(self, sprite: np.ndarray, sizes: tuple[float, float], degrees: float, label: str | None = None) -> None:
         """Paste an object, or with no label a decoy, if there is room. Its longer side is between `sizes`."""
         rng, size = self._rng, log_uniform(self._rng, *sizes)
         if size > 2 * TOO_SMALL_TO_HIDE and rng.random() < 0.08:
             sprite = partly_hidden(sprite, rng)
-        sprite = posed(sprite, size, degrees, 0.45, rng)
+        sprite = posed(sprite, size, degrees, TILT, rng)
         for attempt in range(ATTEMPTS):
             if attempt:
                 if (size := 0.65 * size) < sizes[0]:
@@ -97,7 +97,7 @@ class Collage:
             margin = int(size * rng.uniform(0.02, 0.12)) + 1
             across, down = (rng.normal((0, 0.04), 0.05) * size).astype(int) - margin
             paste(self._picture, shadow_of(sprite, margin, rng.uniform(0.2, 0.7)), left + across, top + down)
-        sprite, margin = relit(sprite, self._brightness, rng), 0
+        sprite, margin = relit(sprite, rng), 0
         if rng.random() < 0.1:  # it moves, and the room does not
             margin, length = 6, rng.uniform(1, np.clip(size / 8, 1, 10))
             sprite = motion_blur(padded(sprite, margin), length, rng.uniform(0, np.pi))

@@ -14,9 +14,10 @@ from teachcam.synthesis.backdrops import Backdrops
 from teachcam.synthesis.collage import Collage, Composite
 from teachcam.synthesis.views import SMALLEST_VIEW, DatasetViews, Labelled, any_of
 
-SMALLEST_OBJECT = 24  # pixels at the network's input
+SMALLEST_OBJECT = 30  # pixels at the network's input
 LARGE_VIEW, LARGE_SHARE = 320, 0.15
-MINED_KEPT = 400
+MINED_KEPT = 250
+MINED_SHARE = 0.5  # of the decoys
 
 
 @dataclass(frozen=True)
@@ -39,24 +40,17 @@ class Paster:
     def composite(self, side: int) -> Composite:
         rng = self._rng
         collage = Collage((self._backdrops.view(side), Boxes.of([], self._cut_outs.names)), rng)
-        large, small = (0.3 * side, side), (SMALLEST_OBJECT, 0.45 * side)
+        large, small = (0.3 * side, side), (SMALLEST_OBJECT, 0.55 * side)
         first = rng.random()
         if first < 0.65:
-            self.add_object(collage, large)
+            self._add_object(collage, large)
         elif first < 0.9:
             self._add_decoy(collage, large)
-        for is_object in rng.permutation(np.repeat([True, False], (rng.integers(0, 4), rng.integers(1, 4)))):
-            (self.add_object if is_object else self._add_decoy)(collage, small)
-        return Composite(*collage.through_a_camera(harsh=0.1))
+        for is_object in rng.permutation(np.repeat([True, False], (rng.integers(0, 3), rng.integers(1, 3)))):
+            (self._add_object if is_object else self._add_decoy)(collage, small)
+        return Composite(*collage.through_a_camera(harsh=0.03))
 
-    def onto(self, view: Labelled) -> Labelled:
-        """One more object and one decoy in a user's picture, so that its room alone promises nothing."""
-        collage, sizes = Collage(view, self._rng), (SMALLEST_OBJECT, 0.5 * len(view[0]))
-        self.add_object(collage, sizes)
-        self._add_decoy(collage, sizes)
-        return collage.as_it_is()
-
-    def add_object(self, collage: Collage, sizes: tuple[float, float]) -> None:
+    def _add_object(self, collage: Collage, sizes: tuple[float, float]) -> None:
         if not self._labels:
             return
         rng, label = self._rng, any_of(self._labels, self._rng)
@@ -80,7 +74,7 @@ class Paster:
 
     def _add_decoy(self, collage: Collage, sizes: tuple[float, float]) -> None:
         rng, kind, photo = self._rng, self._rng.random(), self._backdrops.any_recent()
-        if rng.random() < 0.4 * min(1, len(self._mined) / 40):
+        if rng.random() < MINED_SHARE * min(1, len(self._mined) / 40):
             sprite = any_of(self._mined, rng)
             size = float(np.clip(max(sprite.shape), *sizes))
             collage.add(sprite, (0.8 * size, 1.2 * size), rng.normal(0, 15))

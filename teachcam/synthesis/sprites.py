@@ -10,6 +10,7 @@ from teachcam.pictures import shrink
 from teachcam.synthesis.camera_faults import expose, overexpose, saturate
 
 SPRITE_SIDE = 256
+MIDDLE_GREY, MAX_GAIN = 120, 3.5
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
 
 
@@ -59,18 +60,24 @@ def posed(sprite: np.ndarray, size: float, degrees: float, tilt: float, rng: np.
     return trimmed(cv2.warpPerspective(sprite, warp, (corners.max(axis=0) + 2).astype(int).tolist()))
 
 
-def relit(sprite: np.ndarray, room_brightness: float, rng: np.random.Generator) -> np.ndarray:
+def relit(sprite: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Under another lamp. Hues shift only as far as a lamp's colour does, as they may tell classes apart."""
     colours, alpha = cv2.cvtColor(sprite, cv2.COLOR_BGRA2BGR), cv2.merge([sprite[..., 3]] * 3)
     colours = saturate(colours, np.exp(rng.normal(0.03, 0.2)))
-    if rng.random() < 0.15:  # the camera exposes for the room
-        colours = overexpose(colours, rng.uniform(1.1, 2.2))
+    # A camera darkens what lies on a white desk, and brightens it in a dark place, so the middle is likelier.
+    blue, green, red, cover = cv2.mean(sprite)
+    towards_middle = (MIDDLE_GREY * cover / 255 / max((blue + green + red) / 3, 1)) ** rng.uniform(0, 0.9)
+    light = min(towards_middle, MAX_GAIN) * np.exp(rng.normal(0, 0.2))
+    if rng.random() < 0.1:
+        colours = overexpose(colours, light * rng.uniform(1.1, 1.6))
     else:
-        light = np.exp(rng.normal(0, 0.25)) * (0.7 + room_brightness / 400)
-        colours = expose(colours, light * rng.normal(1, 0.04, 3), np.exp(rng.normal(0, 0.2)))
+        colours = expose(colours, light * rng.normal(1, 0.04, 3), np.exp(rng.normal(0, 0.12)))
+    if rng.random() < 0.25:  # in better focus, or sharpened by the camera
+        amount = rng.uniform(0.5, 1.5)
+        colours = cv2.addWeighted(colours, 1 + amount, cv2.blur(colours, (3, 3)), -amount, 0)
     if rng.random() < 0.5:  # one side faces the lamp, and shiny parts mirror what is around them
         cells = rng.integers(2, 4)
-        shading = cv2.resize(rng.integers(50, 170, (cells, cells), np.uint8), sprite.shape[1::-1])
+        shading = cv2.resize(rng.integers(70, 180, (cells, cells), np.uint8), sprite.shape[1::-1])
         colours = cv2.multiply(colours, cv2.merge([shading] * 3), scale=1 / 120)
     return cv2.merge([cv2.min(colours, alpha), sprite[..., 3]])
 

@@ -3,7 +3,7 @@
 import ctypes
 import platform
 
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
 
 
 def _glibc() -> ctypes.CDLL | None:
@@ -15,6 +15,7 @@ def keep_freed_memory() -> None:
     if glibc := _glibc():
         for option in (_TRIM_THRESHOLD, _MMAP_THRESHOLD):
             glibc.mallopt(option, 1 << 29)
+        glibc.mallopt(_ARENA_MAX, 1)  # a thread's own heap is returned whatever those say
 
 
 def release_freed_memory() -> None:

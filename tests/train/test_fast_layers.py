@@ -24,8 +24,7 @@ def test_depthwise_gradients_are_torchs_own(side, stride, size):
     )
 
 
-# Folding is exact. bfloat16 has 8 bits, and its rounding is not averaged away in a batch of two.
-@pytest.mark.parametrize(("is_half", "loss_error", "least_cosine"), [(False, 1e-4, 0.999), (True, 0.05, 0.8)])
+@pytest.mark.parametrize(("is_half", "loss_error", "least_cosine"), [(False, 1e-4, 0.999), (True, 0.05, 0.95)])
 def test_the_shortcuts_keep_the_loss_and_the_direction_of_a_step(is_half, loss_error, least_cosine):
     model = load_base("bundled", ["thing"]).model.requires_grad_()
     model.args = get_cfg()

@@ -58,7 +58,7 @@ def test_the_threshold_is_raised_until_unrelated_photos_are_quiet():
     alarms = np.append(np.zeros(180), np.linspace(0.3, 0.7, 20))
     trial = Trial(alarms, alarms, [], [])
     threshold = trial.threshold(found_with([0.9] * 3))
-    assert 0.6 < threshold < 0.7 and trial.at(threshold).photos_with_a_box <= 0.01
+    assert 0.65 < threshold < 0.75 and trial.at(threshold).photos_with_a_box <= 0.01
 
 
 def test_with_no_photos_the_threshold_is_careful_and_nothing_is_claimed():

@@ -18,7 +18,7 @@ from train.engine.cutting import Cutter
 MOST_CUT_OUTS, MOST_HELD_OUT = 200, 12
 CUTTING_SHARE = 0.06  # of the time
 # The share of views that show the user's own pictures. Many scenes teach more than pasting does, and few teach less.
-LEAST_OWN, MOST_OWN, MANY_SCENES = 0.2, 0.75, 160
+LEAST_OWN, MOST_OWN, MANY_SCENES = 0.15, 0.75, 160
 
 
 class World:

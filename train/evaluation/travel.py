@@ -24,8 +24,10 @@ FEWEST_PHOTOS = 60
 CHOOSING_SHARE = 0.6  # of the photographs. The rest give the reported figure.
 TURNED_SIZES, SMALL_SIZES = (90, 220), (32, 56)
 LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.05, 0.9
-ALARM_SHARE = 0.01  # of unrelated photos, at the threshold
-CAREFUL_THRESHOLD = 0.6  # with no photographs to choose it by
+# The threshold lies MARGIN above the score that this share of photographs reach. That is steadier than their very
+# highest scores, and other places hold things that they lack.
+ALARM_SHARE, MARGIN = 0.02, 0.09
+CAREFUL_THRESHOLD = 0.67  # with no photographs to choose it by
 RECALL_KEPT, BOXES_TO_TELL = 0.75, 20
 
 
@@ -43,7 +45,7 @@ class Trial:
         best = Evaluation([*validation.pairs, *self.turned]).best_threshold()
         quiet = CAREFUL_THRESHOLD
         if len(self.choosing):
-            quiet = np.ceil(100 * np.quantile(self.choosing, 1 - ALARM_SHARE)) / 100
+            quiet = float(np.quantile(self.choosing, 1 - ALARM_SHARE)) + MARGIN
         candidates = np.arange(round(100 * best), round(100 * np.clip(quiet, best, HIGHEST_THRESHOLD)) + 1) / 100
         # Faces, hands or cats really are in many photographs, and silence about those would be silence about all.
         at_best = validation.scores(best)

@@ -22,7 +22,7 @@ from train.export.checkpoint import info_of, load_checkpoint
 from train.families.nano.network import build_nano, is_nano, with_classes
 from train.families.pretrained import downloading
 
-GENERAL_BASE = BUNDLED_FOLDER / "imagenet.pt"
+GENERAL_BASE = BUNDLED_FOLDER / "general.pt"
 
 
 class Base(NamedTuple):
@@ -46,7 +46,7 @@ def load_base(base: str, names: Sequence[str]) -> Base:
     return Base(
         model,
         info,
-        is_nano(model) and path != GENERAL_BASE,
+        is_nano(model),
         Detector(path.with_suffix(".onnx")) if is_comparable else None,
     )
 

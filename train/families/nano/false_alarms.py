@@ -10,7 +10,7 @@ from ultralytics.utils.tal import make_anchors
 from teachcam.boxes import intersections
 from teachcam.synthesis.views import Labelled
 
-ALARM_SCORE = 0.15
+ALARM_SCORE = 0.2
 CANDIDATES = 48
 CLEARANCE = 0.2  # of a box's size. A patch of the object itself must not become a decoy.
 

@@ -25,7 +25,7 @@ from train.families.nano.network import BACKBONE_LAYERS, is_nano
 from train.families.yolo.export import export_yolo
 from train.families.yolo.learner import Recipe, Yolo, collate
 
-FROM_TRAINED_NECK = Recipe(head_rate=1.5e-3, fixed_statistics_from=0)
+FROM_TRAINED_NECK = Recipe(head_rate=2.5e-3, fixed_statistics_from=0)
 MINING_FROM = 0.1  # of the run. Before that, its mistakes say little.
 
 
