@@ -14,7 +14,7 @@ COMMANDS = {
     "compare": ("train.compare", "set families of detector side by side on a labelled folder"),
     "export": ("train.deploy", "write a model as NCNN, OpenVINO or fixed-size ONNX"),
     "convert": ("train.convert", "write a labelled folder in YOLO's layout"),
-    "propagate": ("app.propagate", "suggest boxes for a clip's unlabelled frames"),
+    "propagate": ("app.propagate", "carry boxes through a video or a folder of frames"),
     "labelimg": ("app.labelimg", "open a dataset in LabelImg"),
     "fetch": ("teachcam.downloads.command", "download a public dataset, the segmenter, the backdrops or yolo11n"),
 }

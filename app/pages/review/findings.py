@@ -12,6 +12,7 @@ from teachcam.labelling import audit
 from teachcam.labelling.entry import Entry, State
 from teachcam.labelling.workspace import Workspace
 from teachcam.runs.folder import Run
+from teachcam.runs.owned import model_name
 from teachcam.runs.results import WrongPicture
 from teachcam.system.progress import ShowProgress
 
@@ -32,7 +33,7 @@ class Findings(NamedTuple):
 
 def on_held_out(run: Run) -> Findings:
     results = run.results()
-    summary = f"{run.folder.name} got {len(results.mistakes)} of {results.pictures} held-out pictures wrong."
+    summary = f"{model_name(run.model)} got {len(results.mistakes)} of {results.pictures} held-out pictures wrong."
     return Findings(summary, _lines(results.mistakes, AS_THE_MODELS))
 
 
