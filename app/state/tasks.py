@@ -70,7 +70,8 @@ class Tasks(QObject):
             dialog.setWindowModality(Qt.WindowModality.WindowModal)
             dialog.setAutoClose(False)
             dialog.setAutoReset(False)
-            dialog.canceled.connect(cancelled.set)
+            # With the bound method, the task's thread would undo this connection as it ends, which can deadlock Qt.
+            dialog.canceled.connect(lambda: cancelled.set())
             dialog.show()
         thread.start()
 

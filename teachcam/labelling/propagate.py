@@ -64,6 +64,10 @@ def propagate(stills: Sequence[Still], tracker: Tracker, progress: ShowProgress)
     for run in runs:
         for index in run.unsure():
             doubts[index][run.box.label] += 1
+    # Two objects from one picture that overlap have got one box between them.
+    offers = Counter((run.indexes, run.box.label, index) for run in runs for _, index, _ in run.boxes(stills))
+    for (_, label, index), offered in offers.items():
+        doubts[index][label] += max(0, offered - counts[index][label])
     return [
         Carried(new, 0 if still.labels == [] else (doubt & (most - count)).total())
         for still, new, count, doubt in zip(stills, found, counts, doubts, strict=True)

@@ -7,7 +7,7 @@ import pytest
 
 from teachcam.boxes import Box
 from teachcam.labelling import key_frames
-from teachcam.labelling.footage import Still
+from teachcam.labelling.footage import Place, Still
 from teachcam.labelling.propagate import propagate
 from teachcam.labelling.segmenter_messages import Answer
 from teachcam.pictures import inspect_picture
@@ -85,3 +85,12 @@ def test_the_looks_are_limited_however_the_object_jumps(tmp_path):
 def test_a_take_is_looked_at_in_its_pictures_and_not_in_its_trail(tmp_path):
     _, _, looks = carried(tmp_path, swinging(43), is_trail=lambda index: index % 5 > 0)
     assert looks == list(range(5, 41, 5))
+
+
+def test_two_objects_that_come_to_overlap_leave_the_frame_incomplete(tmp_path):
+    path = put(tmp_path / "0.jpg", blotches(1, (WIDTH, HEIGHT)))
+    cups = [Box("cup", (20, 40, 50, 70)), Box("cup", (200, 40, 230, 70))]
+    stills = [Still(path, inspect_picture(path), labels) for labels in (cups, None, None)]
+    middle = Place(np.array([0.4, 0.3, 0.5, 0.6]))
+    found = propagate(stills, lambda _, start: [(1, Place(start)), (2, middle)], progress_bar)
+    assert [(len(boxes), missing) for boxes, missing in found] == [(0, 0), (2, 0), (1, 1)]
