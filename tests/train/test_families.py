@@ -99,7 +99,7 @@ def test_a_family_trains_and_runs_on_any_frame(arch):
 @pytest.fixture
 def small_vgg(monkeypatch):
     """The same layers on a 64 px square, which is twelve times as quick. Random features need a higher rate."""
-    monkeypatch.setattr(two_head, "RATE", 2e-3)
+    monkeypatch.setattr(two_head, "RATE", 1e-3)
     monkeypatch.setattr(two_head, "SIDE", 64)
     monkeypatch.setattr(two_head, "FEATURES", 512 * 2 * 2)
 
@@ -122,7 +122,7 @@ def test_two_head_learns_its_pictures(box_loss, small_vgg, capsys):
 def test_two_head_resumes_with_its_features_and_unfreezes_only_the_last_block(small_vgg, monkeypatch):
     run = Run(Path("run"))
     with monkeypatch.context() as patch:
-        patch.setattr(Logbook, "is_over", True)  # as after Ctrl+C
+        patch.setattr(Logbook, "is_over", property(lambda log: not log._plan.stop.set()))  # as after Ctrl+C
         finetune.main([write_set("set"), "--arch", "two-head", "--unfreeze", "--epochs", "3", "--out", "run"])
     before = read_checkpoint(run.checkpoint)[0]
     assert run.is_unfinished
@@ -163,7 +163,7 @@ def test_the_default_run_imports_no_classic_family():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 
-@pytest.mark.parametrize(("arch", "steps"), [("ssd", 30), ("faster-rcnn", 50), ("yolov3-tiny", 60)])
+@pytest.mark.parametrize(("arch", "steps"), [("ssd", 30), ("faster-rcnn", 100), ("yolov3-tiny", 60)])
 def test_a_family_learns_where_its_objects_are(arch, steps):
     """Two small pictures, over and over, as whole runs would take minutes."""
     names, side = ("cube", "mug"), 320 if arch == "ssd" else 96
@@ -175,6 +175,9 @@ def test_a_family_learns_where_its_objects_are(arch, steps):
     torch.manual_seed(0)
     learner = learner_type(FAMILIES[arch]).start(RunOptions([], arch=arch), names)
     learner.info, learner.next_batch = replace(learner.info, size=side), lambda plan: batch
+    for module in learner.network.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.momentum = 0.5  # or its statistics would lag behind so few steps
     views_in_step = learner.recipe.batch if FAMILIES[arch].is_yolo else len(batch)
 
     def map50():

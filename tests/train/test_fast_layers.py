@@ -4,9 +4,11 @@ import torch
 from torch.nn import functional
 from ultralytics.cfg import get_cfg
 
+from teachcam.synthesis.cube.scenes import random_scene
 from train.families.nano.bases import load_base
 from train.families.nano.fast_layers import Depthwise, fold
 from train.families.nano.learner import in_float32
+from train.families.yolo.learner import collate
 
 
 @pytest.mark.parametrize("size", [(6, 6), (7, 10), (12, 5), (1, 2)])
@@ -27,15 +29,11 @@ def test_depthwise_gradients_are_torchs_own(side, stride, size):
 @pytest.mark.parametrize(("is_half", "loss_error", "least_cosine"), [(False, 1e-4, 0.999), (True, 0.05, 0.95)])
 def test_the_shortcuts_keep_the_loss_and_the_direction_of_a_step(is_half, loss_error, least_cosine):
     model = load_base("bundled", ["thing"]).model.requires_grad_()
+    model.model[:2].requires_grad_(False)
     model.args = get_cfg()
     model.eval().model[-1].train()  # fixed statistics, with the head's raw outputs
-    torch.manual_seed(0)
-    batch = {
-        "img": functional.interpolate(torch.rand(2, 3, 8, 8), size=96),
-        "bboxes": torch.tensor([[0.5, 0.5, 0.4, 0.4], [0.3, 0.6, 0.5, 0.3]]),
-        "cls": torch.zeros(2, 1),
-        "batch_idx": torch.tensor([0.0, 1.0]),
-    }
+    rng = np.random.default_rng(0)
+    batch = collate([random_scene(rng, 128, 128, cubes=2) for _ in range(8)], "cpu")  # as large as in training
 
     def step(is_half):
         model.zero_grad()

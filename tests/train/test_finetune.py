@@ -28,7 +28,7 @@ from tests.support import (
     wait_for,
 )
 from train import evaluate, finetune
-from train.export.checkpoint import load_checkpoint
+from train.export.checkpoint import info_of, load_checkpoint
 from train.export.onnx_file import check_agreement
 from train.families.nano.bases import load_base
 from train.families.nano.network import build_nano
@@ -155,7 +155,9 @@ def test_the_schedule_ends_at_either_limit_and_shortens_only_when_open():
 
 
 def test_an_export_in_rows_whose_boxes_differ_is_refused(stock_checkpoint):
-    model, info = load_checkpoint(stock_checkpoint("yolov10n"))
+    model = load_checkpoint(stock_checkpoint("yolo26n"))[0]
+    model.end2end = True
+    info = info_of(model)
     export_yolo(model, info, Path("rows.onnx"), None)
     assert info.output_as_rows
     model.register_forward_hook(lambda _, __, output: output[0] + torch.tensor([9.0, 0, 9, 0, 0, 0]))
