@@ -43,7 +43,7 @@ def train(base, minutes, backdrops, scratch):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset", type=Path, help=f"a folder called one of: {', '.join(MINUTES)}")
-    parser.add_argument("--base", default="bundled", choices=("imagenet", "bundled", "stock"))
+    parser.add_argument("--base", default="bundled", help="as for finetune, or stock")
     parser.add_argument("--minutes", type=float)
     parser.add_argument("--backdrops", type=Path)
     parser.add_argument("--keep", type=Path, help="copy the run here")
