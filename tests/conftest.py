@@ -1,4 +1,3 @@
-import contextlib
 import os
 import shutil
 import sys
@@ -51,20 +50,6 @@ def home(tmp_path_factory, monkeypatch):
     assert not [
         thread for thread in threading.enumerate() if thread.name.startswith(("capture", "inference", "output"))
     ]
-
-
-@pytest.fixture(autouse=sys.platform == "win32")
-def skip_without_links(monkeypatch):
-    """Windows makes symbolic links only in developer mode, and Wine 8 only says that it does."""
-
-    def symlink_to(link, *arguments, **options):
-        with contextlib.suppress(OSError):
-            make_link(link, *arguments, **options)
-        if not link.is_symlink():
-            pytest.skip("needs symbolic links")
-
-    make_link = Path.symlink_to
-    monkeypatch.setattr(Path, "symlink_to", symlink_to)
 
 
 @pytest.fixture(scope="session")

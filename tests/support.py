@@ -13,6 +13,7 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+import pytest
 from PySide6.QtCore import QPointF, Qt
 
 from teachcam.boxes import Box, Boxes
@@ -63,6 +64,15 @@ def put(path, content):
         content = encode_jpeg(content)
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return path
+
+
+def link(path, target, **options):
+    """Windows makes symbolic links only in developer mode, and Wine 8 only says that it does."""
+    with contextlib.suppress(OSError):
+        path.symlink_to(target, **options)
+    if sys.platform == "win32" and not path.is_symlink():
+        pytest.skip("needs symbolic links")
+    assert path.is_symlink()
 
 
 def put_labelled(path, boxes, picture=None, xml=None):

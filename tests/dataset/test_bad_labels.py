@@ -11,7 +11,7 @@ from teachcam.boxes import Box
 from teachcam.dataset import read_dataset
 from teachcam.dataset.health import check_health
 from teachcam.labels import voc
-from tests.support import CUBE, MUG, blotches, put, put_labelled
+from tests.support import CUBE, MUG, blotches, link, put, put_labelled
 
 
 def findings(folder):
@@ -43,7 +43,7 @@ def test_every_bad_file_is_listed_at_once_and_skipping_leaves_them_out(tmp_path)
     put(folder / "emptied.txt", "0 .5 .5 .1 .1")
     put(folder / "no-name.jpg", blotches(2))
     put(folder / "no-name.txt", "0 .5 .5 .1 .1\n4 .5 .5 .1 .1")
-    (folder / "link.jpg").symlink_to(put(tmp_path / "private.jpg", blotches(3)))
+    link(folder / "link.jpg", put(tmp_path / "private.jpg", blotches(3)))
 
     with pytest.raises(UserError) as refusal:
         read_dataset(folder)

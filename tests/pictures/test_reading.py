@@ -15,7 +15,7 @@ from teachcam.dataset.yolo_layout import stage
 from teachcam.labels import voc
 from teachcam.pictures import files_under, inspect_picture, passed_over, read_picture, read_shrunk, upright_size
 from tests.pictures import CASES
-from tests.support import blotches, put
+from tests.support import blotches, link, put
 
 
 def rectangle(background, inside, dtype, channels=()):
@@ -154,7 +154,7 @@ def test_many_files_passed_over_are_counted_by_kind():
 @pytest.mark.skipif(sys.platform == "win32", reason="making a link needs a privilege")
 def test_a_linked_folder_is_named_as_it_is_not_entered():
     put(Path("in", "a.jpg"), "x")
-    Path("in", "more").symlink_to(put(Path("elsewhere", "b.jpg"), "x").parent.resolve())
+    link(Path("in", "more"), put(Path("elsewhere", "b.jpg"), "x").parent.resolve())
     assert passed_over(Path("in"), files_under(Path("in"))) == "in: passed over more"
 
 

@@ -68,7 +68,7 @@ def test_with_no_photos_the_threshold_is_careful_and_nothing_is_claimed():
 
 def test_a_class_that_really_is_in_the_photos_is_not_silenced():
     alarms, validation = np.append(np.zeros(150), np.full(50, 0.95)), found_with(np.linspace(0.4, 0.9, 40))
-    assert validation.recall(Trial(alarms, alarms, [], []).threshold(validation)) >= 0.75
+    assert validation.recall(Trial(alarms, alarms, [], []).threshold(validation)) >= 0.85
 
 
 def test_backdrops_that_are_labelled_with_the_class_are_left_out():

@@ -28,7 +28,7 @@ LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.05, 0.9
 # highest scores, and other places hold things that they lack.
 ALARM_SHARE, MARGIN = 0.02, 0.09
 CAREFUL_THRESHOLD = 0.67  # with no photographs to choose it by
-RECALL_KEPT, BOXES_TO_TELL = 0.75, 20
+RECALL_KEPT, BOXES_TO_TELL = 0.85, 20
 
 
 @dataclass(frozen=True)
