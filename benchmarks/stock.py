@@ -15,7 +15,7 @@ from ultralytics.utils import USER_CONFIG_DIR
 for name in ("Arial.ttf", "Arial.Unicode.ttf"):  # or it would download them
     shutil.copy(matplotlib.font_manager.findfont("DejaVu Sans"), USER_CONFIG_DIR / name)
 model = YOLO("yolo11n.yaml")
-model.train(data="yolo/data.yaml", imgsz=416, time=float(sys.argv[1]) / 60, plots=False)
+model.train(data="yolo/data.yaml", imgsz=416, time=float(sys.argv[1]) / 60, plots=False, save_dir="stock")
 shutil.copy(model.export(format="onnx", imgsz=416, dynamic=True, simplify=False), "run/model.onnx")
 """
 
