@@ -126,8 +126,8 @@ class TwoHead(ClassicDetector):
         corners = [box.xyxy / np.tile(row.size, 2) for box, row in zip(boxes, self._training, strict=True)]
         self._true_corners = torch.tensor(np.concatenate(corners), dtype=torch.float32, device=plan.device)
         self._true_classes = torch.tensor([box.class_ids[0] for box in boxes], device=plan.device)
-        order = torch.Generator().manual_seed(0)  # its own, as batches are drawn on another thread
-        epochs = (torch.randperm(len(boxes), generator=order) for _ in itertools.count())
+        shuffler = torch.Generator().manual_seed(0)  # its own, as batches are drawn on another thread
+        epochs = (torch.randperm(len(boxes), generator=shuffler) for _ in itertools.count())
         self._batches = (rows for epoch in epochs for rows in epoch.split(BATCH))
 
     def next_batch(self, plan: TrainingPlan) -> torch.Tensor:
