@@ -50,6 +50,11 @@ def main(argv: Sequence[str] | None = None) -> None:
         require_extra(arguments.format, module, f"Exporting to {wanted.title}")
     model = located(arguments.model, may_ask=True)
     ours = OnnxNetwork(onnx := onnx_file(model), cpu_only=True)
+    if ours.info.proposals:
+        raise UserError(
+            f"{model}: cannot be exported, because this {ours.info.arch} model needs teachcam's selective search to "
+            "propose its boxes, and other runtimes lack that. Run it with teachcam, or train another --arch."
+        )
     pictures = [DemoScene().at(0)[0], *map(read_picture, arguments.check)]
     request = Request(onnx, ours.info, _input_size(arguments.size, ours))
     target = arguments.out / f"{file_stem(model)}{wanted.ending}"

@@ -8,10 +8,11 @@ from typing import Any
 
 from teachcam.inference.letterbox import INPUT_SIZE, STRIDE
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # only for a model that takes proposals. The rest are written as 1, which older teachcams open.
 METADATA_KEY = "teachcam"
 STOCK_THRESHOLD = 0.25
 MAX_INPUT_SIZE = 4096
+MAX_PROPOSALS = 2000
 
 _PACKAGE = Path(__file__).parents[1]
 # A checkout keeps the weights beside the package, and a wheel inside it.
@@ -29,20 +30,25 @@ class ModelInfo:
     trained_on: frozenset[str] = frozenset()  # digests of the pictures that it and its bases trained on
     output_as_rows: bool = False
     arch: str | None = None  # a classic family's `--arch`. Running the model does not depend on it.
+    proposals: int = 0  # the most boxes from selective search that it takes, as a second input
 
     def __post_init__(self) -> None:
         if not (self.names and 0 < self.stride <= self.size <= MAX_INPUT_SIZE and 0 <= self.threshold <= 1):
             raise ValueError("its class names, input size or threshold are out of range")
+        if not 0 <= self.proposals <= MAX_PROPOSALS:
+            raise ValueError(f"it asks for {self.proposals} proposals, and the limit is {MAX_PROPOSALS}")
 
     def to_metadata(self) -> dict[str, str]:
         """Ultralytics' keys, so that its tools open our models, and one key of our own."""
         ours = {
-            "format_version": FORMAT_VERSION,
+            "format_version": 1,
             "threshold": self.threshold,
             "scores": self.scores,
             "trained_on": sorted(self.trained_on),
             "arch": self.arch,
         }
+        if self.proposals:
+            ours |= {"format_version": FORMAT_VERSION, "proposals": self.proposals}
         return {
             "task": "detect",
             "names": repr(dict(enumerate(self.names))),
@@ -76,6 +82,7 @@ class ModelInfo:
                 output_as_rows=metadata.get("end2end") == "True"
                 or bool(ast.literal_eval(metadata.get("args", "{}")).get("nms")),
                 arch=ours.get("arch") and str(ours["arch"]),
+                proposals=int(ours.get("proposals", 0)),
             )
         except (SyntaxError, TypeError, KeyError, AttributeError, RecursionError, MemoryError):
             raise ValueError("its metadata is damaged") from None

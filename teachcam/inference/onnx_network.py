@@ -13,6 +13,7 @@ from teachcam.inference import accelerators
 from teachcam.inference.layouts import Layout, layout_of, yolov5_as_columns
 from teachcam.inference.letterbox import Letterbox
 from teachcam.inference.model_info import MAX_INPUT_SIZE, ModelInfo
+from teachcam.inference.selective_search import network_inputs
 from teachcam.system.processes import usable_cores
 
 CPU = "CPUExecutionProvider"
@@ -60,9 +61,9 @@ class OnnxNetwork:
 
     def _read_input(self) -> None:
         inputs = self._session.get_inputs()
-        if len(inputs) != 1 or len(inputs[0].shape) != 4:
+        if len(inputs) != (2 if self.info.proposals else 1) or len(inputs[0].shape) != 4:
             raise ValueError("it does not take one picture as input")
-        self._input_name = inputs[0].name
+        self._input_names = [each.name for each in inputs]
         self._input_type = np.float16 if inputs[0].type == "tensor(float16)" else np.float32
         batch, channels, height, width = (side if isinstance(side, int) else 0 for side in inputs[0].shape)
         if channels not in (0, 3) or max(width, height) > MAX_INPUT_SIZE:
@@ -102,5 +103,6 @@ class OnnxNetwork:
     def _output(self, session: onnxruntime.InferenceSession, blob: np.ndarray) -> np.ndarray:
         if self._batch > 1:
             blob = blob.repeat(self._batch, axis=0)
-        outputs = session.run(None, {self._input_name: blob.astype(self._input_type, copy=False)})
+        inputs = (each.astype(self._input_type, copy=False) for each in network_inputs(blob, self.info.proposals))
+        outputs = session.run(None, dict(zip(self._input_names, inputs, strict=True)))
         return np.asarray(outputs[0])[0].astype(np.float32, copy=False)

@@ -13,6 +13,7 @@ from teachcam.errors import UserError
 from teachcam.inference.letterbox import Letterbox
 from teachcam.inference.model_info import ModelInfo
 from teachcam.inference.onnx_network import OnnxNetwork
+from teachcam.inference.selective_search import network_inputs
 from teachcam.synthesis.cube.scenes import DemoScene
 from teachcam.system.files import replacing
 from train.export.torch_network import TorchNetwork
@@ -31,14 +32,14 @@ def write_onnx(
     in_order: bool = True,
 ) -> None:
     """Nothing is written unless the export agrees with the `original` on the `probe` picture."""
-    buffer = io.BytesIO()
+    buffer, inputs = io.BytesIO(), network_inputs(np.zeros((1, 3, info.size, info.size), np.float32), info.proposals)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracer's, which the check below answers
         torch.onnx.export(
             traced,
-            (torch.zeros(1, 3, info.size, info.size),),
+            tuple(map(torch.from_numpy, inputs)),
             buffer,  # type: ignore[arg-type]
-            input_names=["images"],
+            input_names=["images", "proposals"][: len(inputs)],
             output_names=["output0"],
             dynamic_axes=open_axes,
             opset_version=17,

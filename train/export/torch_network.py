@@ -5,6 +5,7 @@ import torch
 from torch import nn
 
 from teachcam.inference.model_info import ModelInfo
+from teachcam.inference.selective_search import network_inputs
 
 
 class TorchNetwork:
@@ -16,6 +17,7 @@ class TorchNetwork:
         self.info = info
 
     def __call__(self, blob: np.ndarray) -> np.ndarray:
+        inputs = [torch.from_numpy(each).to(self._device) for each in network_inputs(blob, self.info.proposals)]
         with torch.no_grad():
-            output = self._model(torch.from_numpy(blob).to(self._device))
+            output = self._model(*inputs)
         return (output[0] if isinstance(output, tuple) else output)[0].cpu().numpy()  # Ultralytics adds its raw maps
