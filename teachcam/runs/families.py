@@ -65,6 +65,8 @@ _ROWS = (
     ),
     Family("ssd", "train.families.ssd.network:Ssd", MOBILENET_V3),
     Family("faster-rcnn", "train.families.rcnn.faster_rcnn:FasterRcnn", MOBILENET_V3),
+    Family("fast-rcnn", "train.families.rcnn.fast_rcnn:FastRcnn", MOBILENET_V3),
+    Family("rcnn", "train.families.rcnn.first_rcnn:Rcnn", MOBILENET_V3, epochs=20),
     Family("yolov3-tiny", "train.families.yolo.v3_tiny:YoloV3Tiny", None, is_yolo=True),
 )
 FAMILIES = {family.name: family for family in _ROWS}

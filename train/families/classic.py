@@ -26,6 +26,7 @@ class ClassicDetector(nn.Module, Learner):
     size: ClassVar[int] = INPUT_SIZE
     stride: ClassVar[int] = STRIDE  # with `stride == size`, the input is always a square of that side
     has_fixed_order: ClassVar[bool] = True  # of its candidate boxes
+    proposals: ClassVar[int] = 0  # from selective search, which `forward` then takes after the picture
 
     @abstractmethod
     def __init__(self, classes: int) -> None:
@@ -34,7 +35,7 @@ class ClassicDetector(nn.Module, Learner):
     @classmethod
     def start(cls, options: RunOptions, names: Sequence[str]) -> Self:
         learner = cls(len(names))
-        learner.info = ModelInfo(tuple(names), cls.size, cls.stride, arch=options.arch)
+        learner.info = ModelInfo(tuple(names), cls.size, cls.stride, arch=options.arch, proposals=cls.proposals)
         learner.load_imagenet(str(options.family.weights))
         return learner
 
@@ -50,6 +51,8 @@ class ClassicDetector(nn.Module, Learner):
 
     def export(self, info: ModelInfo, path: Path, probe: np.ndarray | None = None) -> None:
         open_axes = {} if info.stride == info.size else {"images": {2: "height", 3: "width"}, "output0": {2: "anchors"}}
+        if info.proposals:
+            open_axes["proposals"] = {0: "anchors"}
         write_onnx(self.eval(), open_axes, info, path, self, probe, in_order=self.has_fixed_order)
 
 

@@ -1,4 +1,4 @@
-"""What SSDlite and Faster R-CNN share: torchvision's MobileNetV3-Large, and its way of giving a loss."""
+"""What SSDlite and the R-CNNs share: torchvision's MobileNetV3-Large, and its way of giving a loss."""
 
 from abc import abstractmethod
 from typing import Any
@@ -46,15 +46,18 @@ class MobileNetDetector(ClassicDetector):
         return torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
 
     def backward(self, batch: list[Labelled], plan: TrainingPlan) -> Step:
-        stacked = torch.from_numpy(np.stack([picture for picture, _ in batch])).to(plan.device)
-        targets = [
-            {
-                "boxes": torch.from_numpy(boxes.xyxy).to(plan.device),
-                "labels": torch.from_numpy(boxes.class_ids + 1).to(plan.device),
-            }
-            for _, boxes in batch
-        ]
-        losses = self.detector(list(stacked.flip(3).permute(0, 3, 1, 2) / 255), targets)
+        pictures, targets = as_tensors(batch, plan.device)
+        losses = self.detector(list(pictures), targets)
         loss = torch.stack(list(losses.values())).sum()
         loss.backward()
         return Step(loss.item(), len(batch))
+
+
+def as_tensors(batch: list[Labelled], device: str) -> tuple[torch.Tensor, list[dict[str, torch.Tensor]]]:
+    """RGB pictures from 0 to 1, and torchvision's targets."""
+    stacked = torch.from_numpy(np.stack([picture for picture, _ in batch])).to(device)
+    targets = [
+        {"boxes": torch.from_numpy(boxes.xyxy).to(device), "labels": torch.from_numpy(boxes.class_ids + 1).to(device)}
+        for _, boxes in batch
+    ]
+    return stacked.flip(3).permute(0, 3, 1, 2) / 255, targets

@@ -14,9 +14,9 @@ from torchvision.ops import MultiScaleRoIAlign
 from teachcam.inference.letterbox import INPUT_SIZE
 from teachcam.synthesis.views import Labelled
 from train.engine.plan import TrainingPlan
-from train.families.classic import as_columns
 from train.families.imagenet.backbones import DEVIATION, MEAN, normalised
 from train.families.imagenet.mobilenet import BATCH, MobileNetDetector
+from train.families.rcnn.region_heads import region_columns
 
 PYRAMID_BLOCKS = (12, 16)  # they end strides 16 and 32, and pooling adds 64
 PYRAMID_CHANNELS = 128
@@ -55,13 +55,7 @@ class FasterRcnn(MobileNetDetector):
         return plan.views.batch(BATCH, plan.schedule)
 
     def forward(self, picture: torch.Tensor) -> torch.Tensor:
-        """A column for each proposal, with its best class's box. Suppression is left to the Detector."""
-        rcnn, heads = self.detector, self.detector.roi_heads
-        sizes = [(picture.shape[2], picture.shape[3])]
-        maps = rcnn.backbone(normalised(picture))
-        proposals = rcnn.rpn(ImageList(picture, sizes), maps)[0]
-        logits, offsets = heads.box_predictor(heads.box_head(heads.box_roi_pool(maps, proposals, sizes)))
-        scores = logits.softmax(dim=1)[:, 1:]
-        first_of_best = 4 * (scores.argmax(dim=1, keepdim=True) + 1)
-        chosen = offsets.gather(1, first_of_best + torch.arange(4, device=offsets.device))
-        return as_columns(heads.box_coder.decode_single(chosen, proposals[0]), scores)
+        size = picture.shape[2], picture.shape[3]
+        maps = self.detector.backbone(normalised(picture))
+        proposals = self.detector.rpn(ImageList(picture, [size]), maps)[0]
+        return region_columns(self.detector.roi_heads, maps, proposals[0], size)
