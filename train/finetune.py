@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 import threading
 import time
@@ -15,7 +16,7 @@ from teachcam.errors import UserError, require_extra, run_command
 from teachcam.inference.letterbox import STRIDE
 from teachcam.inference.model_info import MAX_INPUT_SIZE
 from teachcam.runs.events import Message, reporting_failure
-from teachcam.runs.families import DEFAULT_FAMILY, FAMILIES, FamilyOption
+from teachcam.runs.families import DARKNET_FAMILY, DEFAULT_FAMILY, FAMILIES, FamilyOption
 from teachcam.runs.folder import Run, runs_in
 from teachcam.runs.options import RunOptions
 from teachcam.synthesis.cube.sample import write_sample
@@ -30,6 +31,7 @@ from train.families.pretrained import fetch_weights
 
 RUNS_FOLDER = Path("runs")
 SMALLEST_SIZE = 128
+DARKNET_ENDING = re.compile(r"\.(weights|conv\.\d+)$", re.IGNORECASE)
 SAMPLE_EPOCHS = 20  # enough for seeing the trainer work
 
 
@@ -38,8 +40,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add = parser.add_argument
     add("datasets", metavar="DATASET", type=Path, nargs="*", help="labelled folders; their classes merge by name")
     add("--val", metavar="DATASET", type=Path, help="validate on this folder, and not on a part of the data")
-    add("--base", metavar="B", help="bundled (default), imagenet, or an Ultralytics checkpoint")
-    add("--arch", metavar="A", choices=FAMILIES, default=DEFAULT_FAMILY.name, help=f"the family: {', '.join(FAMILIES)}")
+    add("--base", metavar="B", help="bundled (default), imagenet, an Ultralytics checkpoint, or Darknet's .weights")
+    add("--arch", metavar="A", choices=FAMILIES, help=f"the family: {', '.join(FAMILIES)}")
     add("--backdrops", metavar="DIR", type=Path, help="photographs of anything else, in place of the downloaded ones")
     add("--size", metavar="N", type=_input_size, help="the input size (default: 416, or what small boxes need)")
     add("--minutes", metavar="N", type=positive, help="time for the whole command (default: until it converges)")
@@ -55,12 +57,16 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         for option in family.options:
             group.add_argument(option.flag, help=option.help, **_kind_of(option))
     arguments = parser.parse_args(argv)
+    is_darknet = DARKNET_ENDING.search(arguments.base or "")
+    arguments.arch = arguments.arch or (DARKNET_FAMILY if is_darknet else DEFAULT_FAMILY).name
     chosen = FAMILIES[arguments.arch]
     for family in FAMILIES.values():
         given = [option.flag for option in family.options if getattr(arguments, option.name) is not None]
         if given and family is not chosen and not arguments.resume:
             parser.error(f"{given[0]} is for --arch {family.name}")
-    if not chosen.takes_base and arguments.base not in (None, "imagenet"):
+    if is_darknet and chosen is not DARKNET_FAMILY:
+        parser.error(f"Darknet's weights are a --base only for --arch {DARKNET_FAMILY.name}")
+    if not (chosen.takes_base or chosen is DARKNET_FAMILY) and arguments.base not in (None, "imagenet"):
         parser.error(f"--arch {chosen.name} takes no --base. For a checkpoint of that family, leave --arch out.")
     if arguments.size and not chosen.takes_size:
         parser.error(f"--arch {chosen.name} takes no --size")

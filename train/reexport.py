@@ -22,7 +22,7 @@ def reexport(checkpoint: Path, onnx: Path) -> None:
     try:
         network = learner_type(family_named(str(info.arch)))(len(info.names))
         network.load_state_dict(model)
-    except (UserError, TypeError, RuntimeError):
+    except (UserError, KeyError, TypeError, RuntimeError):
         raise UserError(f"{checkpoint}: damaged, or from a newer teachcam") from None
     network.export(info, onnx)
 

@@ -67,10 +67,15 @@ _ROWS = (
     Family("faster-rcnn", "train.families.rcnn.faster_rcnn:FasterRcnn", MOBILENET_V3),
     Family("fast-rcnn", "train.families.rcnn.fast_rcnn:FastRcnn", MOBILENET_V3),
     Family("rcnn", "train.families.rcnn.first_rcnn:Rcnn", MOBILENET_V3, epochs=20),
-    Family("yolov3-tiny", "train.families.yolo.v3_tiny:YoloV3Tiny", None, is_yolo=True),
+    Family("yolov3-tiny", "train.families.yolo.stock:StockYolo", None, is_yolo=True),
+    Family("yolov1", "train.families.yolo.v1:YoloV1", MOBILENET_V4),
+    Family("yolov2-tiny", "train.families.yolo.v2_tiny:YoloV2Tiny", None),
+    Family("yolov4-tiny", "train.families.yolo.v4_tiny:YoloV4Tiny", None),
+    Family("yolov5n", "train.families.yolo.stock:StockYolo", None, is_yolo=True),
 )
 FAMILIES = {family.name: family for family in _ROWS}
 DEFAULT_FAMILY = _ROWS[0]
+DARKNET_FAMILY = FAMILIES["yolov2-tiny"]  # its base is a file of Darknet's weights
 
 
 def family_named(arch: str) -> Family:

@@ -1,1 +1,1 @@
-"""Networks built from Ultralytics' modules, and trained with its loss."""
+"""The YOLOs: Ultralytics' networks with its loss, and Darknet's with their own."""
