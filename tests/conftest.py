@@ -16,6 +16,7 @@ from app.shell.window import Window
 from app.state.app_state import AppState
 from app.state.settings import Settings
 from teachcam import Detector
+from teachcam.downloads.extras import SEGMENTER
 from teachcam.inference.letterbox import Letterbox
 from teachcam.live.analyser import Tuning
 from teachcam.live.outputs.broker import PASSWORD_VARIABLE
@@ -57,12 +58,29 @@ def detector():
     return Detector()
 
 
+def folder_or_skip(variable):
+    folder = os.environ.get(variable)
+    if not (folder and Path(folder).is_dir()):
+        pytest.skip(f"{variable} is not set")
+    return Path(folder).resolve()
+
+
 @pytest.fixture(scope="session")
 def data():
-    folder = os.environ.get("TEACHCAM_DATA")
-    if not (folder and Path(folder).is_dir()):
-        pytest.skip("TEACHCAM_DATA is not set")
-    return Path(folder).resolve()
+    return folder_or_skip("TEACHCAM_DATA")
+
+
+@pytest.fixture(scope="session")
+def segmenter_folder():
+    return folder_or_skip("TEACHCAM_SEGMENTER")
+
+
+@pytest.fixture
+def segmenter(segmenter_folder, home):
+    """Puts it in this test's cache folder, as `teachcam fetch segmenter` would."""
+    folder = shutil.copytree(segmenter_folder, SEGMENTER.folder)
+    yield folder
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")

@@ -18,11 +18,14 @@ from teachcam.synthesis.outlines import crop_edges
 from teachcam.system.allocator import keep_freed_memory
 from teachcam.system.processes import training_cores
 from train.segmenter import clicks
-from train.segmenter.memory import Memory
-from train.segmenter.network import Sam, View
+from train.segmenter.memory import Found, Memory
+from train.segmenter.network import INSIDE, Sam, View
 from train.segmenter.outlines import SIDE, Shape
+from train.segmenter.twins import Wanted, find_twin
 
 PICTURE_SIDE = 1920  # larger ones are shrunk
+WHOLE = [0.0, 0, 1, 1]
+WHOLE_VIEWS = 200  # of about a megabyte each
 
 
 class Service:
@@ -30,8 +33,9 @@ class Service:
         self._folder = folder
         self._close_up = Sam(folder, SIDE)
         self._memories: dict[str, Memory] = {}
-        # Clicks come back to the same picture, and several objects are sought in the same window.
-        self._view = functools.lru_cache(8)(lambda sam, version, *edges: sam.look(_read(*version), np.array(edges)))
+        self._found: Found
+        # Clicks come back to the same picture, and each of several twins to the same whole frames.
+        self._view, self._whole_view = functools.lru_cache(8)(_look), functools.lru_cache(WHOLE_VIEWS)(_look)
 
     @functools.cached_property
     def _overview(self) -> Sam:
@@ -39,7 +43,12 @@ class Service:
 
     def answer(self, request: messages.Message) -> Answer:
         if isinstance(request, messages.Learn):
-            self._memories[request.name].learn()
+            self._memories[request.name].learn(self._found)
+            return Answer()
+        if isinstance(request, messages.WarmUp):
+            for sam in (self._overview, self._close_up):  # the first pass is the slowest
+                blank = sam.look(np.zeros((1, 1, 3), np.uint8), np.array([0, 0, 1, 1]))
+                sam.prompt(blank, np.zeros(2), [INSIDE], several=True)
             return Answer()
         assert not isinstance(request, Answer | Failure)
         version = Path(request.picture), Path(request.picture).stat().st_mtime_ns
@@ -47,15 +56,16 @@ class Service:
         size = np.tile(picture.shape[1::-1], 2)
 
         def view(sam: Sam, window: list[float]) -> View:
-            return self._view(sam, version, *crop_edges(picture, size * window))
+            cache = self._whole_view if sam is self._close_up and window == WHOLE else self._view
+            return cache(sam, version, *crop_edges(picture, size * window))
 
         match request:
             case messages.Show():
-                view(self._overview, [0, 0, 1, 1])
+                view(self._overview, WHOLE)
                 return Answer()
             case messages.Pick():
                 points = np.reshape(request.points, (-1, 2)) * size[:2]
-                rough = clicks.pick(self._overview, view(self._overview, [0, 0, 1, 1]), points, request.on_object)
+                rough = clicks.pick(self._overview, view(self._overview, WHOLE), points, request.on_object)
                 return _answer(
                     rough and clicks.sharpened(self._close_up, picture, rough, points, request.on_object), size
                 )
@@ -64,15 +74,25 @@ class Service:
                     self._memories[request.name] = Memory(self._close_up)
                 self._memories[request.name].remember(view(self._close_up, request.window), size * request.box)
                 return Answer()
-            case messages.Find():
+            case messages.Find() | messages.FindTwin():
+                memory, seen = self._memories[request.name], view(self._close_up, request.window)
                 expected = None if request.expected is None else size * request.expected
-                found = self._memories[request.name].find(view(self._close_up, request.window), expected)
+                if isinstance(request, messages.FindTwin):
+                    wanted = Wanted(expected, size[:2] * request.size, size * np.reshape(request.taken, (-1, 4)))
+                    found = find_twin(memory, seen, wanted)
+                else:
+                    found = memory.find(seen, expected)
+                self._found = found
                 return _answer(found.shape, size, found.presence, found.likeness)
 
 
 @functools.lru_cache(2)
 def _read(path: Path, _changed: int) -> np.ndarray:
     return read_shrunk(path, PICTURE_SIDE)
+
+
+def _look(sam: Sam, version: tuple[Path, int], *edges: int) -> View:
+    return sam.look(_read(*version), np.array(edges))
 
 
 def _answer(shape: Shape | None, size: np.ndarray, presence: float = 0, likeness: float = 0) -> Answer:

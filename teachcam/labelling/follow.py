@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from teachcam.labelling.footage import Place, Still, iou
+from teachcam.labelling.footage import Place, Still, Taken, iou
 from teachcam.labelling.silhouette import Silhouette, colour_bins, crop
 from teachcam.pictures import read_shrunk
 
@@ -24,7 +24,7 @@ SURE_PATTERN, SURE_FIT, SURE_COLOURS = 0.7, 0.7, 0.65  # see `is_sure`
 SAME_PATTERN = 0.9
 
 
-def track(stills: Sequence[Still], box: np.ndarray) -> Iterator[tuple[int, Place]]:
+def track(stills: Sequence[Still], box: np.ndarray, _taken: Taken | None) -> Iterator[tuple[int, Place]]:
     """With nothing to correct it, flow stops at its first doubt."""
     return enumerate(map(Place, flow_through(stills, box, only_if_sure=True)), 1)
 

@@ -3,6 +3,7 @@
 On the way, boxes are in fractions of the frame, as a trail's frames are smaller than its pictures.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -39,6 +40,10 @@ class Place:
 
     box: np.ndarray | None = None
     seems_absent: bool = False
+
+
+# For each still, the boxes that an object's twins have got so far. Twins are of one class, and start in one picture.
+Taken = Sequence[list[np.ndarray]]
 
 
 class Carried(NamedTuple):

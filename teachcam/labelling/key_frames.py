@@ -3,20 +3,23 @@
 It looks at key frames, through a window around where optical flow expects the object. Where flow arrives at the
 segmenter's box, its path fills the frames between. Where it does not, the segmenter looks at more of them, as far as
 its allowance goes.
+
+An object with twins may change places with them: any look-alike will do that they have not taken.
 """
 
 import functools
 import itertools
 import math
+from collections import deque
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from teachcam.labelling.follow import flow_through, is_unchanged, where_colours_match
-from teachcam.labelling.footage import Place, Still, iou
+from teachcam.labelling.footage import Place, Still, Taken, iou
 from teachcam.labelling.segmenter import Segmenter, keep_outline
 from teachcam.labelling.segmenter_messages import Answer, Bar
-from teachcam.labelling.windows import is_cut_off, search_windows, window_around
+from teachcam.labelling.windows import WHOLE, is_cut_off, search_windows, shared_if_large, window_around
 
 FREE_LOOKS, LOOKS_A_FRAME = 50, 1 / 7  # the allowance: 135 looks for 600 frames
 PLANNED = 0.6  # of the allowance; the rest is for the difficult stretches
@@ -29,17 +32,21 @@ TO_RETURN = Bar(quality=0.6, presence=2, likeness=0.76)  # a search turns up oth
 FIRMLY_ABSENT = -1  # presence
 SHRINKING = 0.85  # of the window from one look to the next, lest it close in on what shows of a half-hidden object
 WIDER = 1.5  # the window, where flow cannot say where the object is
+USUAL_OVER, USUAL_RANK = 12, 0.75  # a twin's usual size is this quantile of so many sure views
 _NAME = "carried"
 
 
-def track(segmenter: Segmenter, stills: Sequence[Still], box: np.ndarray) -> Iterator[tuple[int, Place]]:
+def track(
+    segmenter: Segmenter, stills: Sequence[Still], box: np.ndarray, taken: Taken | None
+) -> Iterator[tuple[int, Place]]:
     """From `box` on the first still. A place may be given again, and then the later one holds."""
-    return _Tracker(segmenter, stills, box).places()
+    return _Tracker(segmenter, stills, box, taken).places()
 
 
 class _Tracker:
-    def __init__(self, segmenter: Segmenter, stills: Sequence[Still], box: np.ndarray) -> None:
-        self._segmenter, self._stills = segmenter, stills
+    def __init__(self, segmenter: Segmenter, stills: Sequence[Still], box: np.ndarray, taken: Taken | None) -> None:
+        self._segmenter, self._stills, self._taken = segmenter, stills, taken
+        self._sure_sizes = deque([box[2:] - box[:2]], maxlen=USUAL_OVER)
         self._keys = {0: Place(box)}
         self._last_box, self._last_still, self._size = box, stills[0], box[2:] - box[:2]
         self._searches = 0
@@ -51,7 +58,9 @@ class _Tracker:
 
     def places(self) -> Iterator[tuple[int, Place]]:
         first, start = self._stills[0], 0
-        self._segmenter.remember(_NAME, first, window_around(self._last_box, first), self._last_box, is_first=True)
+        self._segmenter.remember(
+            _NAME, first, self._shared(window_around(self._last_box, first)), self._last_box, is_first=True
+        )
         for planned in self._planned:
             self._spare += self._income + 1
             while start < planned:
@@ -68,7 +77,8 @@ class _Tracker:
     def _advance(self, start: int, planned: int) -> int:
         """Makes the next key frame, early if flow loses the object: it is best sought before it has gone far."""
         path = self._flow(start, planned)
-        end = min(start + len(path) + 1, planned) if self._spare >= 2 else planned
+        sees_all = self._shared(window_around(self._last_box, self._last_still)) is WHOLE  # however far it has gone
+        end = min(start + len(path) + 1, planned) if self._spare >= 2 and not sees_all else planned
         widening = 1 if len(path) == end - start else WIDER
         self._keys[end] = self._look(end, [self._last_box, *path][-1], widening, TO_FOLLOW, is_newest=True)
         self._searches = 1
@@ -92,12 +102,17 @@ class _Tracker:
         still = self._stills[index]
         window = window_around(expected, still, widening * np.maximum(self._size, expected[2:] - expected[:2]))
         answer = self._find(index, window, expected)
-        if answer.box and answer.presence > 0 and is_cut_off(box := np.array(answer.box), window):
+        if answer.box and answer.presence > 0 and is_cut_off(box := np.array(answer.box), self._shared(window)):
             answer = self._find(index, window_around(box, still, WIDER * np.maximum(self._size, box[2:] - box[:2])))
         if not answer.clears(bar):
             return Place(seems_absent=answer.presence < FIRMLY_ABSENT)
         box = np.array(answer.box)
-        if is_newest and iou(box, self._last_box) < 0.1 and is_unchanged(box, self._last_still, still):
+        if (
+            is_newest
+            and not self._taken
+            and iou(box, self._last_box) < 0.1
+            and is_unchanged(box, self._last_still, still)
+        ):
             return Place()  # a look-alike, which stood there while the object was elsewhere
         if not still.is_trail:
             keep_outline(still, answer)
@@ -105,12 +120,21 @@ class _Tracker:
             self._last_box, self._last_still = box, still
             if answer.clears(TO_LEARN):
                 self._size = np.maximum(box[2:] - box[:2], SHRINKING * self._size)
+                self._sure_sizes.append(box[2:] - box[:2])
                 self._segmenter.learn(_NAME)
         return Place(box)
 
     def _find(self, index: int, window: np.ndarray, expected: np.ndarray | None = None) -> Answer:
         self._spare -= 1
-        return self._segmenter.find(_NAME, self._stills[index], window, expected)
+        still, window = self._stills[index], self._shared(window)
+        if self._taken:
+            sizes = sorted(self._sure_sizes, key=lambda size: np.linalg.norm(size * still.size))
+            usual = sizes[int(USUAL_RANK * len(sizes))]
+            return self._segmenter.find_twin(_NAME, still, window, expected, usual, self._taken[index])
+        return self._segmenter.find(_NAME, still, window, expected)
+
+    def _shared(self, window: np.ndarray) -> np.ndarray:
+        return shared_if_large(window) if self._taken else window
 
     def _flow_between(self, start: int, end: int) -> list[np.ndarray]:
         """The boxes after key frame `start`, in either direction, for as long as flow holds on."""

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from teachcam.boxes import Box, overlaps
-from teachcam.labelling.footage import Carried, Place, Still
+from teachcam.labelling.footage import Carried, Place, Still, Taken
 from teachcam.system.progress import ShowProgress
 
-Tracker = Callable[[Sequence[Still], np.ndarray], Iterable[tuple[int, Place]]]
+Tracker = Callable[[Sequence[Still], np.ndarray, Taken | None], Iterable[tuple[int, Place]]]
 AT_EDGE = 0.02  # of the frame
 
 
@@ -45,7 +45,8 @@ def propagate(stills: Sequence[Still], tracker: Tracker, progress: ShowProgress)
     wanted = list(_runs_wanted(stills))
     for number, run in enumerate(wanted, 1):
         if not any(_retraces(run, other, stills) for other in runs):
-            _carry(run, stills, tracker, progress, f"Carrying {run.box.label} ({number} of {len(wanted)})")
+            title = f"Carrying {run.box.label} ({number} of {len(wanted)})"
+            _carry(run, stills, _taken(run, wanted), tracker, progress, title)
             runs.append(run)
 
     found: list[list[Box]] = [[] for _ in stills]
@@ -103,13 +104,26 @@ def _retraces(run: _Run, earlier: _Run, stills: Sequence[Still]) -> bool:
     )
 
 
-def _carry(run: _Run, stills: Sequence[Still], tracker: Tracker, progress: ShowProgress, title: str) -> None:
+def _taken(run: _Run, runs: Sequence[_Run]) -> Taken | None:
+    """None if it has no twin."""
+    twins = [
+        other for other in runs if other is not run and (other.indexes, other.box.label) == (run.indexes, run.box.label)
+    ]
+    if not twins:
+        return None
+    by_still = itertools.zip_longest(run.indexes, *(twin.places for twin in twins))
+    return [[place.box for place in places if place and place.box is not None] for _, *places in by_still]
+
+
+def _carry(
+    run: _Run, stills: Sequence[Still], taken: Taken | None, tracker: Tracker, progress: ShowProgress, title: str
+) -> None:
     """It goes on until it meets a label of its own."""
     way = [stills[index] for index in run.indexes]
     start = way[0].fractions_of(run.box)
     run.places = [Place(start), *(Place() for _ in way[1:])]
     ticks, reached = iter(progress(way, len(way), title)), 0
-    for step, place in tracker(way, start):
+    for step, place in tracker(way, start, taken):
         for _ in range(reached, step):
             next(ticks, None)
         reached, still = max(reached, step), way[step]

@@ -72,6 +72,10 @@ class Segmenter:
     def is_running(self) -> bool:
         return self._process.poll() is None
 
+    def warm_up(self) -> None:
+        """Returns once it has started, and is ready for a first click."""
+        self._ask(messages.WarmUp())
+
     def show(self, picture: Path) -> None:
         """Does the slow part of `pick` beforehand."""
         self._ask(messages.Show(str(picture.absolute())))
@@ -93,6 +97,21 @@ class Segmenter:
     def find(self, name: str, still: Still, window: np.ndarray, expected: np.ndarray | None = None) -> Answer:
         hint = None if expected is None else expected.tolist()
         return self._ask(messages.Find(name, str(still.path.absolute()), window.tolist(), hint))
+
+    def find_twin(
+        self,
+        name: str,
+        still: Still,
+        window: np.ndarray,
+        expected: np.ndarray | None,
+        size: np.ndarray,
+        taken: list[np.ndarray],
+    ) -> Answer:
+        """Any one object that looks like it, whose box has about this size and is none of those `taken`."""
+        hint, others = None if expected is None else expected.tolist(), [box.tolist() for box in taken]
+        return self._ask(
+            messages.FindTwin(name, str(still.path.absolute()), window.tolist(), hint, size.tolist(), others)
+        )
 
     def learn(self, name: str) -> None:
         """What was last found was indeed the object."""

@@ -9,6 +9,11 @@ from dataclasses import asdict, dataclass
 
 
 @dataclass(frozen=True)
+class WarmUp:
+    pass
+
+
+@dataclass(frozen=True)
 class Show:
     picture: str
 
@@ -35,6 +40,16 @@ class Find:
     picture: str
     window: list[float]
     expected: list[float] | None
+
+
+@dataclass(frozen=True)
+class FindTwin:
+    name: str
+    picture: str
+    window: list[float]
+    expected: list[float] | None
+    size: list[float]
+    taken: list[list[float]]
 
 
 @dataclass(frozen=True)
@@ -68,7 +83,7 @@ class Failure:
     message: str
 
 
-Request = Show | Pick | Remember | Find | Learn
+Request = WarmUp | Show | Pick | Remember | Find | FindTwin | Learn
 Message = Request | Answer | Failure
 _KINDS = {kind.__name__.lower(): kind for kind in typing.get_args(Message)}
 

@@ -14,6 +14,7 @@ CONTEXT, MIN_CONTEXT = 2.6, 1.7  # the window's side, as multiples of the object
 MIN_SIDE = 48  # pixels
 SEARCH = 3.5  # a search's windows, as a multiple of a close one
 MAX_TILES = 3  # along each side
+SHARED_FROM = 0.2  # of the picture's area
 WHOLE = np.array([0.0, 0, 1, 1])
 
 
@@ -31,6 +32,11 @@ def search_windows(box: np.ndarray, still: Still, size: np.ndarray) -> list[np.n
     starts = [np.linspace(0, 1 - side, min(MAX_TILES, math.ceil((1 - side) / (0.75 * side)) + 1)) for side in sides]
     windows = [np.concatenate([corner, corner + sides]) for corner in itertools.product(*starts)]
     return sorted(windows, key=lambda window: np.square(window - box).sum())
+
+
+def shared_if_large(window: np.ndarray) -> np.ndarray:
+    """The whole picture, which the segmenter need encode only once for several objects."""
+    return WHOLE if (window[2:] - window[:2]).prod() >= SHARED_FROM else window
 
 
 def is_cut_off(box: np.ndarray, window: np.ndarray) -> bool:

@@ -5,6 +5,7 @@ import time
 import cv2
 import numpy as np
 
+from teachcam.labelling.footage import iou
 from teachcam.labelling.segmenter import Picked
 from teachcam.labelling.segmenter_messages import Answer
 from teachcam.live.frames import Frame
@@ -78,7 +79,12 @@ class ColourSegmenter:
         nearest = min(inside, key=lambda box: np.abs(np.subtract(centre_of(box), centre_of(window))).sum())
         return Answer(nearest.tolist(), quality=0.8, presence=9, likeness=1)
 
+    def find_twin(self, name, still, window, expected, size, taken):
+        boxes = np.reshape(red_boxes(read_picture(still.path)), (-1, 4)) / np.tile(still.size, 2)
+        free = [box for box in boxes if all(iou(box, other) < 0.5 for other in taken)]
+        return Answer(free[0].tolist(), quality=0.8, presence=9, likeness=1) if free else Answer(presence=-5)
+
     def _ignore(self, *_, **__):
         pass
 
-    show = remember = learn = close = _ignore
+    warm_up = show = remember = learn = close = _ignore

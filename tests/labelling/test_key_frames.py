@@ -92,5 +92,5 @@ def test_two_objects_that_come_to_overlap_leave_the_frame_incomplete(tmp_path):
     cups = [Box("cup", (20, 40, 50, 70)), Box("cup", (200, 40, 230, 70))]
     stills = [Still(path, inspect_picture(path), labels) for labels in (cups, None, None)]
     middle = Place(np.array([0.4, 0.3, 0.5, 0.6]))
-    found = propagate(stills, lambda _, start: [(1, Place(start)), (2, middle)], progress_bar)
+    found = propagate(stills, lambda _, start, __: [(1, Place(start)), (2, middle)], progress_bar)
     assert [(len(boxes), missing) for boxes, missing in found] == [(0, 0), (2, 0), (1, 1)]

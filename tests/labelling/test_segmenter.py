@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from teachcam import UserError
+from teachcam.boxes import Box, overlaps
 from teachcam.downloads.extras import SEGMENTER
 from teachcam.labelling import segmenter as client
 from teachcam.labelling.carrying import carry_through
@@ -16,10 +17,8 @@ from teachcam.synthesis.cube.scenes import DemoScene
 from teachcam.synthesis.outlines import OutlineCache
 from teachcam.system.processes import module_command
 from teachcam.system.progress import progress_bar
-from tests.labelling.test_carrying import clip, iou, thing
+from tests.labelling.test_carrying import clip, iou, moving_object, thing
 from tests.support import PATIENCE, put, put_labelled
-
-pytest_plugins = ["tests.segmenter"]
 
 
 def test_without_the_download_it_says_how_to_get_it():
@@ -46,6 +45,7 @@ def test_the_process_ends_with_its_input(segmenter_folder):
 def test_clicking_carrying_and_loose_photos(segmenter, tmp_path):
     """In one test, as the process is slow to start."""
     with Segmenter() as model:
+        model.warm_up()
         with pytest.raises(UserError, match=r"text\.jpg"):
             model.show(put(tmp_path / "text.jpg", "hello"))
 
@@ -62,6 +62,14 @@ def test_clicking_carrying_and_loose_photos(segmenter, tmp_path):
         found = list(carry_through(workspace, workspace.entries, progress_bar, model).values())
         assert [(len(boxes), missing) for boxes, missing in found] == [(1, 0), (0, 0), (1, 0), (0, 1), (1, 0)]
         assert iou(found[4].boxes[0].xyxy, thing(4).xyxy) > 0.8
+
+        pair = np.hstack([moving_object(20)[0][:, :300]] * 2)
+        twins = [thing(20), Box("thing", tuple(np.add(thing(20).xyxy, (300, 0, 300, 0)).tolist()))]
+        put_labelled(tmp_path / "twins" / "0.jpg", twins, pair)
+        put(tmp_path / "twins" / "1.jpg", pair)
+        workspace = Workspace(tmp_path / "twins")
+        _, (carried, missing) = carry_through(workspace, workspace.entries, progress_bar, model).values()
+        assert not missing and all(overlaps(twin, carried, 0.8) for twin in twins)
 
         put_labelled(tmp_path / "photos" / "a.jpg", [cube], picture)
         put(tmp_path / "photos" / "b.jpg", picture[:, ::-1].copy())

@@ -7,8 +7,6 @@ from teachcam import UserError
 from tests.synthesis.test_outlines import BOX, agreement, ring
 from train.segmenter.outlines import Outliner
 
-pytest_plugins = ["tests.segmenter"]
-
 
 def test_two_threads_get_the_same_outline_with_its_hole(segmenter_folder):
     outliner, (picture, truth) = Outliner(segmenter_folder), ring()

@@ -12,7 +12,7 @@ import torch
 from torch.nn import functional
 
 from teachcam.boxes import pairwise_iou
-from train.segmenter.network import BOTTOM_RIGHT, NO_POINT, TOP_LEFT, Masks, Sam, View, as_grid
+from train.segmenter.network import BOTTOM_RIGHT, INSIDE, NO_POINT, TOP_LEFT, Masks, Sam, View, as_grid
 from train.segmenter.outlines import Shape, shapes_of
 
 RECENT = 4  # memories besides the examples; each costs time
@@ -24,6 +24,9 @@ class Found(NamedTuple):
     shape: Shape | None
     presence: float
     likeness: float
+    view: View
+    masks: Masks
+    reading: int  # which of the masks
 
 
 class _Trace(NamedTuple):
@@ -45,24 +48,38 @@ class Memory:
         """Of the outlines that the box may mean, it takes the one that fills it best."""
         answers = [self._sam.prompt(view, xyxy, [TOP_LEFT, BOTTOM_RIGHT], several=several) for several in (False, True)]
         options = [(masks, index, shape) for masks in answers for index, shape in enumerate(shapes_of(masks, view))]
-        masks, index, _ = max(options, key=lambda option: _merit(option[2], xyxy, 2))
+        masks, index, _ = max(options, key=lambda option: merit(option[2], xyxy, 2))
         self._examples.append(self._trace(view, masks, index, is_example=True))
         self._appearances.append(_appearance(view, masks.logits[index]))
 
-    @torch.inference_mode()
     def find(self, view: View, expected: np.ndarray | None) -> Found:
-        masks = self._sam.decode(view, self._recalled(view), np.zeros((1, 2)), [NO_POINT], several=True)
-        shapes = shapes_of(masks, view)
-        best = int(np.argmax([_merit(shape, expected, EXPECTATION) for shape in shapes]))
-        self._last = view, masks, best
-        likeness = float((torch.stack(self._appearances) @ _appearance(view, masks.logits[best])).max())
-        return Found(shapes[best], masks.presence, likeness)
+        return max(self.recognised(view), key=lambda found: merit(found.shape, expected))
 
-    def learn(self) -> None:
-        """Remember what `find` last found."""
-        view, masks, index = self._last
-        self._recent.appendleft(self._trace(view, masks, index, is_example=False))
-        self._appearances.append(_appearance(view, masks.logits[index]))
+    @torch.inference_mode()
+    def recognised(self, view: View) -> list[Found]:
+        """The network's alternative answers."""
+        masks = self._sam.decode(view, self._recalled(view), np.zeros((1, 2)), [NO_POINT], several=True)
+        return self._judged(view, masks)
+
+    def at_point(self, view: View, point: np.ndarray) -> list[Found]:
+        """What a click there might mean."""
+        return self._judged(view, self._sam.prompt(view, point, [INSIDE], several=True))
+
+    def likeness_by_cell(self, view: View) -> np.ndarray:
+        cells = functional.normalize(view.features[0], dim=0)
+        return torch.einsum("ac,chw->ahw", torch.stack(self._appearances), cells).amax(dim=0).numpy()
+
+    def learn(self, found: Found) -> None:
+        self._recent.appendleft(self._trace(found.view, found.masks, found.reading, is_example=False))
+        self._appearances.append(_appearance(found.view, found.masks.logits[found.reading]))
+
+    def _judged(self, view: View, masks: Masks) -> list[Found]:
+        known = torch.stack(self._appearances)
+        likenesses = [float((known @ _appearance(view, logits)).max()) for logits in masks.logits]
+        return [
+            Found(shape, masks.presence, likenesses[reading], view, masks, reading)
+            for reading, shape in enumerate(shapes_of(masks, view))
+        ]
 
     def _recalled(self, view: View) -> torch.Tensor:
         """The view's features, once they have attended to the memories."""
@@ -98,7 +115,7 @@ def _as_tokens(grid: torch.Tensor) -> torch.Tensor:
     return grid.flatten(2).permute(2, 0, 1)
 
 
-def _merit(shape: Shape | None, expected: np.ndarray | None, weight: float) -> float:
+def merit(shape: Shape | None, expected: np.ndarray | None, weight: float = EXPECTATION) -> float:
     if shape is None:
         return -1
     return shape.quality + (0 if expected is None else weight * pairwise_iou(shape.xyxy[None], expected[None]).item())
