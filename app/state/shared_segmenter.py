@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from app.state.tasks import Tasks
 from teachcam.errors import UserError
@@ -15,6 +15,8 @@ REST_MS = 120_000  # unwanted for this long, it gives its memory back
 
 
 class SharedSegmenter(QObject):
+    answered = Signal()  # also when it has failed to
+
     def __init__(self, tasks: Tasks) -> None:
         super().__init__()
         self._tasks = tasks
@@ -30,6 +32,16 @@ class SharedSegmenter(QObject):
     @property
     def is_picking(self) -> bool:
         return bool(self._picks)
+
+    @property
+    def is_starting(self) -> bool:
+        return self._is_asking and not self.has_answered
+
+    def warm_up(self) -> None:
+        """For a click that will come soon."""
+        self._rest.start()
+        if not (self._is_asking or self._has_failed) and (process := self.started()) and not self.has_answered:
+            self._ask(process, process.warm_up, lambda _: None)
 
     def started(self) -> Segmenter | None:
         """None if this machine has none."""
@@ -98,6 +110,7 @@ class SharedSegmenter(QObject):
                 self._to_prepare = None
             done(answer)
             self._ask_next()
+            self.answered.emit()
 
         self._is_asking = True
         self._tasks.start(work, answered, otherwise=answered)

@@ -1,5 +1,7 @@
 """From a new object to live boxes on it, by mouse and keys, at a small scale."""
 
+import threading
+
 import psutil
 import pytest
 from PySide6.QtCore import Qt
@@ -12,7 +14,7 @@ from teachcam.dataset.picture_list import read_list
 from teachcam.downloads.extras import BACKDROPS, SEGMENTER, Extra
 from teachcam.labelling.entry import State
 from teachcam.pictures import read_picture
-from tests.app.dartboard import Room, centre_of, true_box
+from tests.app.dartboard import ColourSegmenter, Room, centre_of, true_box
 from tests.labelling.test_carrying import iou
 from tests.support import CUBE, blotches, click, drag, idle, put_labelled, until
 
@@ -66,6 +68,29 @@ def test_a_camera_that_finds_nothing_invites(window, qtbot, monkeypatch):
     assert window.teach_page.naming.isVisible()
 
 
+def test_the_picture_to_click_is_shown_only_once_the_segmenter_has_started(
+    window, qtbot, no_downloads, colour_segmenter, monkeypatch
+):
+    guide, is_starting, has_started = window.teach_page, threading.Event(), threading.Event()
+    monkeypatch.setattr(ColourSegmenter, "warm_up", lambda _: is_starting.set() or has_started.wait(30))
+    click(qtbot, window.live_page.panel.teach)
+    until(qtbot, is_starting.is_set)  # before the name is typed
+    qtbot.keyClicks(guide.naming.names, "mug")
+    qtbot.keyClick(guide.naming.names, Key.Key_Return)
+    assert guide.step is guide.naming and "Starting" in guide.naming.next.text()
+    has_started.set()
+    until(qtbot, guide.clicking.isVisible)
+
+
+def test_pictures_that_await_labels_start_the_segmenter_on_the_capture_page(window, qtbot, colour_segmenter):
+    window.live.show_source(Room(0))
+    window.dataset.create("board")
+    until(qtbot, lambda: window.live.result and not window.state.tasks.is_busy)
+    assert not window.state.segmenter.has_answered
+    click(qtbot, window.capture_page.frame_button)
+    until(qtbot, lambda: window.state.segmenter.has_answered)
+
+
 def test_the_guided_path(window, qtbot, no_downloads, colour_segmenter, monkeypatch):
     live, guide, train = window.live, window.teach_page, window.train_page
     monkeypatch.setattr(TurnStep, "seconds", 6)
@@ -76,7 +101,7 @@ def test_the_guided_path(window, qtbot, no_downloads, colour_segmenter, monkeypa
     qtbot.keyClicks(guide.naming.names, "dartboard, Dart-board")
     qtbot.keyClick(guide.naming.names, Key.Key_Return)
     workspace, canvas = window.dataset.workspace, guide.clicking.editor.canvas
-    until(qtbot, lambda: live.result)
+    until(qtbot, lambda: live.result and canvas.isVisible())
     drag(qtbot, canvas, *[centre_of(true_box(live.result.frame.picture))] * 2)
     until(qtbot, guide.clicking.next.isEnabled)
     assert [entry.state for entry in workspace.entries] == [State.LABELLED] and workspace.classes == ["dartboard"]

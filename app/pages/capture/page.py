@@ -25,7 +25,7 @@ class CapturePage(QWidget):
         super().__init__()
         live, dataset = state.live, state.dataset
         self._live, self._dataset = live, dataset
-        self._messages, self._tasks = state.messages, state.tasks
+        self._messages, self._tasks, self._segmenter = state.messages, state.tasks, state.segmenter
         self._take: Take | None = None
         self.take_button = button(TAKE_TEXT, lambda: self._toggle_take(background=False), "record")
         self.background_button = button(BACKGROUND_TEXT, lambda: self._toggle_take(background=True), "record")
@@ -135,3 +135,5 @@ class CapturePage(QWidget):
             self.counts.setText(f"{len(workspace.entries)} pictures, {empty} of them background")
             self.hints.setText("\n\n".join(hints(workspace)) or "Nothing. Go on to label them.")
             self.next.setEnabled(bool(workspace.entries))
+            if count_states(workspace)[State.UNLABELLED] and not self._dataset.is_training:
+                self._segmenter.warm_up()  # labelling comes next

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QLineEdit, QPlainTextEdit
 
 from app.pages.teach.lesson import Step
@@ -46,6 +46,9 @@ class NameStep(Step):
         )
         self.setLayout(row(LiveView(state.live, with_boxes=False), panel, spacing=0))
         self._lacks_trainer = ""
+        self._is_waiting = False  # for the segmenter, so that the first click is answered at once
+        state.segmenter.answered.connect(self._go_on_if_ready)
+        state.dataset.opened.connect(lambda: self._wait(False))
 
     def begin(self) -> None:
         self.names.clear()
@@ -55,7 +58,10 @@ class NameStep(Step):
         self._refresh()
         self.names.setFocus()
         self._state.live.pipeline.paused = False  # this page has no Play button
-        self._state.segmenter.started()  # it loads while the name is typed
+        self._state.segmenter.hold(self)
+        self._state.segmenter.warm_up()  # while the name is typed
+
+    def hideEvent(self, event: QHideEvent) -> None:
         self._state.segmenter.let_go(self)
 
     def _refresh(self) -> None:
@@ -83,8 +89,8 @@ class NameStep(Step):
         self._enable()
 
     def _enable(self) -> None:
-        self.next.setEnabled(bool(self._typed_names()) and not self._lacks_trainer)
-        self.again.setEnabled(not self._lacks_trainer)
+        self.again.setEnabled(not (self._lacks_trainer or self._is_waiting))
+        self.next.setEnabled(bool(self._typed_names()) and self.again.isEnabled())
 
     def _typed_names(self) -> list[str]:
         return [name for name in self.names.text().split(",") if name.strip()]
@@ -100,8 +106,20 @@ class NameStep(Step):
             self._go_on()
 
     def _go_on(self) -> None:
-        self._state.segmenter.started()
-        self.finished.emit()
+        self._state.segmenter.warm_up()
+        self._wait(True)
+        self._go_on_if_ready()
+
+    def _go_on_if_ready(self) -> None:
+        if self._is_waiting and not self._state.segmenter.is_starting:
+            self._wait(False)
+            self.finished.emit()
+
+    def _wait(self, is_waiting: bool) -> None:
+        self._is_waiting = is_waiting
+        self.names.setReadOnly(is_waiting)
+        self.next.setText("Starting the segmenter…" if is_waiting else "Next")
+        self._enable()
 
 
 def _missing() -> list[Extra]:
