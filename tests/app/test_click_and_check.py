@@ -8,11 +8,13 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QMessageBox
 
 from app.pages.label.check_dialog import CheckDialog
+from app.pages.label.suggestion_grid import SIDE, make_crops
 from teachcam.boxes import Box
 from teachcam.dataset import read_dataset
 from teachcam.downloads.extras import SEGMENTER
 from teachcam.labelling.entry import State
 from teachcam.labelling.workspace import Workspace
+from teachcam.system.progress import progress_bar
 from tests.app.dartboard import ColourSegmenter, draw_dartboard, red_boxes
 from tests.app.test_editor import open_editor, saved, states
 from tests.support import blotches, click, drag, idle, put, put_labelled, until
@@ -89,6 +91,24 @@ def test_loose_photos_get_suggestions_from_a_labelled_one(window, qtbot, tmp_pat
     qtbot.keyClick(open_editor(window, qtbot, tmp_path), Key.Key_P)
     idle(qtbot, window)
     assert states(tmp_path) == [State.SUGGESTED, State.LABELLED, State.UNLABELLED]
+
+
+def test_twins_that_pass_each_other_keep_a_box_each(window, qtbot, tmp_path, colour_segmenter):
+    places = [((60, 90), (260, 90)), ((110, 90), (210, 90)), ((160, 90),), ((110, 90), (210, 90))]
+    for index, centres in enumerate(places):
+        (put if index else put_example)(tmp_path / f"take-001_{index}.jpg", scene(0, *centres))
+    qtbot.keyClick(open_editor(window, qtbot, tmp_path), Key.Key_P)
+    idle(qtbot, window)
+    outcome = [(len(entry.suggestions), entry.note.boxes_missing) for entry in Workspace(tmp_path).entries[1:]]
+    assert outcome == [(2, 0), (1, 1), (2, 0)]
+
+
+def test_a_crop_comes_with_its_whole_picture_which_shows_a_miss(tmp_path):
+    put(tmp_path / "a.jpg", scene(0, LEFT, RIGHT))
+    workspace = Workspace(tmp_path)
+    workspace.entries[0].suggest([Box("board", (30, 30, 90, 90))])
+    (crop,) = make_crops(workspace, progress_bar)
+    assert len(red_boxes(crop.picture[:, 2 * SIDE :])) == 2
 
 
 def open_check(window, qtbot, folder):

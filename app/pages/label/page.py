@@ -40,7 +40,9 @@ class LabelPage(QWidget):
         self.carry = button("Carry to the other pictures (P)", self._ask_and_carry, tip="Of this take, or loose photos")
         self.suggest = button("Suggest with the live model", self._suggest)
         self.check = button("Check the take (G)", self._check)
-        self.review = button("As crops", self._review, tip="Quick for loose boxes, but it cannot show a miss")
+        self.review = button(
+            "As crops", self._review, tip="Quick for loose boxes, but a small miss is easily overlooked"
+        )
         self.next_unfinished = button("Next unfinished (N)", self._next_unfinished)
         self.takes = button("Takes…", self._list_takes)
         self.next = button("Next: train", lambda: self._dataset.page_wanted.emit("train"), "primary")

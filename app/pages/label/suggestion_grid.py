@@ -1,4 +1,4 @@
-"""Suggested boxes as a grid of crops, to accept in bulk."""
+"""Suggested boxes as a grid of crops, to accept in bulk. Beside each is its whole picture, which can show a miss."""
 
 from typing import NamedTuple
 
@@ -19,7 +19,9 @@ from teachcam.pictures import read_picture
 from teachcam.system.progress import ShowProgress
 
 SIDE = 112
-MOST_PICTURES = 400  # at one time
+MARGIN = 1.4  # a box that cuts the object off looks right without one
+TILE = QSize(SIDE + 200, SIDE)  # the crop and the whole picture; both are drawn at twice this
+MOST_PICTURES = 200  # at one time
 
 
 class Crop(NamedTuple):
@@ -34,7 +36,6 @@ def worth_a_glance(entry: Entry) -> bool:
 
 
 def make_crops(workspace: Workspace, progress: ShowProgress) -> list[Crop]:
-    """With a margin, as a box that cuts the object off looks right without one."""
     entries = list(filter(worth_a_glance, workspace.entries))[:MOST_PICTURES]
     crops = []
     for entry in progress(entries, len(entries), "Cutting out the suggestions"):
@@ -42,15 +43,25 @@ def make_crops(workspace: Workspace, progress: ShowProgress) -> list[Crop]:
             picture = read_picture(entry.picture)
         except UserError:  # the editor shows the cause
             continue
+        everything, boxes = np.array([(0, 0), picture.shape[1::-1]]), [*(entry.boxes or []), *entry.suggestions]
+        whole = _drawn(picture, everything, TILE.width() - SIDE, boxes, workspace.classes)
         for box in entry.suggestions:
-            corners = np.array(box.xyxy).reshape(2, 2)
-            scale = 2 * SIDE / (1.4 * max(1, np.ptp(corners, axis=0).max()))
-            shift = SIDE - corners.mean(axis=0) * scale
-            crop = cv2.warpAffine(picture, np.hstack([np.eye(2) * scale, shift[:, None]]), (2 * SIDE, 2 * SIDE))
-            start, end = (corners * scale + shift).round().astype(int).tolist()
-            cv2.rectangle(crop, start, end, class_colour([*workspace.classes, box.label].index(box.label))[::-1], 3)
-            crops.append(Crop(entry, box, crop))
+            corners = np.reshape(box.xyxy, (2, 2))
+            around = corners.mean(axis=0) + MARGIN * (corners - corners.mean(axis=0))
+            crop = _drawn(picture, around, SIDE, [box], workspace.classes)
+            crops.append(Crop(entry, box, np.hstack([crop, whole])))
     return crops
+
+
+def _drawn(picture: np.ndarray, region: np.ndarray, width: int, boxes: list[Box], classes: list[str]) -> np.ndarray:
+    size = 2 * width, 2 * SIDE
+    scale = (size / np.ptp(region, axis=0).clip(1)).min()
+    shift = np.divide(size, 2) - region.mean(axis=0) * scale
+    part = cv2.warpAffine(picture, np.hstack([np.eye(2) * scale, shift[:, None]]), size)
+    for box in boxes:
+        start, end = (np.reshape(box.xyxy, (2, 2)) * scale + shift).round().astype(int).tolist()
+        cv2.rectangle(part, start, end, class_colour([*classes, box.label].index(box.label))[::-1], 3)
+    return part
 
 
 class SuggestionGrid(QDialog):
@@ -58,15 +69,15 @@ class SuggestionGrid(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Suggestions")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.resize(980, 620)
+        self.resize(1060, 620)
         self._crops = crops
         self.grid = QListWidget()
         self.grid.setViewMode(QListWidget.ViewMode.IconMode)
         self.grid.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.grid.setMovement(QListWidget.Movement.Static)
         self.grid.setSelectionMode(QListWidget.SelectionMode.NoSelection)
-        self.grid.setIconSize(QSize(SIDE, SIDE))
-        self.grid.setGridSize(QSize(SIDE + 16, SIDE + 30))
+        self.grid.setIconSize(TILE)
+        self.grid.setGridSize(TILE + QSize(16, 30))
         for crop in crops:
             item = QListWidgetItem(QIcon(QPixmap(to_image(crop.picture))), crop.box.label, self.grid)
             item.setToolTip(plain_tip(crop.entry.title))
@@ -79,7 +90,8 @@ class SuggestionGrid(QDialog):
         self.accept_button = button("", self.accept, "primary")
         self.accept_button.setDefault(True)
         hint = label(
-            "Click the wrong or loose ones, and Shift+click for a range. Their pictures are left for you to finish."
+            "Click those that are wrong or loose, or whose picture has an object with no box. Shift+click for a range. "
+            "Their pictures are left for you to finish."
         )
         controls = row(hint, self.undo_button, button("Not now", self.reject), self.accept_button)
         controls.setStretch(0, 1)
