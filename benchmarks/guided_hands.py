@@ -98,6 +98,7 @@ class Hands:
         self._note("named")
         xdotool("key", "Return")
         yield guide.clicking.isVisible
+        self._note("ready")
         yield pause(1)
         for thing in self._plan["objects"]:
             xdotool("key", names.index(thing["name"]) + 1)

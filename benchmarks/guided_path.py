@@ -34,6 +34,7 @@ def parse():
     add("--out", type=Path, required=True, help="a new folder for the screenshots, the dataset and the model")
     add("--name", default="object", help="of the object in the CSV")
     add("--click", action="append", default=[], metavar="NAME=x,y", help="on frame --start; may be repeated")
+    add("--truth", type=Path, help="with --click: the video's boxes, as `teachcam propagate --jsonl` writes them")
     add("--start", type=int, default=0, help="the frame that is held still for the clicks")
     add("--end", type=int, help="the camera never shows this frame or later ones, which are scored apart")
     add("--background", type=Path, help="a video for the background take, which is otherwise skipped")
@@ -72,14 +73,22 @@ def load_films(arguments, scratch):
 
 
 def read_truth(arguments):
+    """The boxes of each frame for which they are known."""
+    if arguments.click:
+        lines = map(json.loads, arguments.truth.read_text().splitlines() if arguments.truth else [])
+        return {
+            line["frame"]: [Box(box["label"], tuple(box["box"])) for box in line["detections"]]
+            for line in lines
+            if not line["unsure"]
+        }
     with arguments.video.with_suffix(".csv").open(newline="") as file:
         rows = list(csv.reader(file))[1:]
-    return {int(frame): Box(arguments.name, tuple(map(float, edges))) for frame, *edges in rows}
+    return {int(frame): [Box(arguments.name, tuple(map(float, edges)))] for frame, *edges in rows}
 
 
 def walk(arguments, scratch, mode, truth):
-    if truth:
-        box = truth[arguments.start]
+    if not arguments.click:
+        (box,) = truth[arguments.start]
         objects = [{"name": box.label, "point": np.reshape(box.xyxy, (2, 2)).mean(axis=0).tolist(), "box": box.xyxy}]
     else:
         pairs = (click.split("=") for click in arguments.click)
@@ -106,17 +115,21 @@ def walk(arguments, scratch, mode, truth):
     return Workspace(next((arguments.out / "teachcam").iterdir()))
 
 
+def matched(boxes, others):
+    """For each box, whether one of the others is on it and has its class."""
+    return [overlaps(box, [other for other in others if other.label == box.label], TIGHT) for box in boxes]
+
+
 def report_frames(title, detector, pictures, frames, truth):
-    found = [list(detector(pictures[frame])) for frame in frames]
-    if truth and frames:
-        right = [
-            [overlaps(box, [truth[frame]], TIGHT) for box in boxes] for frame, boxes in zip(frames, found, strict=True)
-        ]
-        hits, strays = np.mean([any(row) for row in right]), np.mean([not all(row) for row in right])
-        print(f"{title}: found in {hits:.1%} of {len(frames)} at IoU {TIGHT}; another box in {strays:.1%}")
-    elif frames:
+    found = {frame: list(detector(pictures[frame])) for frame in frames}
+    if known := [frame for frame in frames if frame in truth]:
+        hits = np.concatenate([matched(truth[frame], found[frame]) for frame in known])
+        strays = np.mean([not all(matched(found[frame], truth[frame])) for frame in known])
+        share = f"{hits.mean():.1%} of {len(hits)} objects in {len(known)} frames"
+        print(f"{title}: found {share} at IoU {TIGHT}; another box in {strays:.1%} of those frames")
+    if frames:
         for name in detector.info.names:
-            counts = np.bincount([sum(box.label == name for box in boxes) for boxes in found])
+            counts = np.bincount([sum(box.label == name for box in boxes) for boxes in found.values()])
             print(f"{title}: of {len(frames)}, with 0, 1, 2… boxes of {name}: {counts.tolist()}")
 
 
@@ -124,7 +137,7 @@ def main():
     arguments = parse()
     arguments.out = arguments.out.absolute()
     arguments.out.mkdir(parents=True)
-    truth, scratch = {} if arguments.click else read_truth(arguments), arguments.out / "scratch"
+    truth, scratch = read_truth(arguments), arguments.out / "scratch"
     try:
         pictures, mode = load_films(arguments, scratch)
         workspace = walk(arguments, scratch, mode, truth)
@@ -139,7 +152,8 @@ def main():
     whole = [entry for entry in kept if entry.state is State.LABELLED]
     print(f"The take kept {len(kept)} frames, of which {len(whole)} were accepted as whole")
     if truth:
-        print(f"Their labels: {sum(overlaps(truth[kept[entry]], entry.boxes, TIGHT) for entry in whole)} are right")
+        right = [all(matched(truth[kept[entry]], entry.boxes)) for entry in whole if kept[entry] in truth]
+        print(f"Their labels: {sum(right)} are right, of {len(right)} whose boxes are known")
     detector, shown = (
         Detector(next(workspace.runs_folder.glob("*/model.onnx"))),
         range(len(pictures))[arguments.start : arguments.end],
