@@ -32,14 +32,21 @@ class Letterbox:
     def offset(self) -> tuple[int, int]:
         return (self.canvas[0] - self.content[0]) // 2, (self.canvas[1] - self.content[1]) // 2
 
-    def blob(self, frame: np.ndarray) -> np.ndarray:
-        """The BGR frame as 1×3×H×W RGB floats from 0 to 1."""
+    def pixels(self, frame: np.ndarray) -> np.ndarray:
+        """The frame, scaled and padded."""
         (left, top), (width, height) = self.offset, self.content
-        planes = np.full((1, 3, self.canvas[1], self.canvas[0]), PADDING_GREY, np.uint8)
-        planes[0, ::-1, top : top + height, left : left + width] = cv2.split(cv2.resize(frame, self.content))
-        return np.multiply(planes, np.float32(1 / 255), dtype=np.float32)
+        borders = top, self.canvas[1] - height - top, left, self.canvas[0] - width - left
+        return cv2.copyMakeBorder(cv2.resize(frame, self.content), *borders, cv2.BORDER_CONSTANT, value=[PADDING_GREY] * 3)
+
+    def blob(self, frame: np.ndarray) -> np.ndarray:
+        return as_blob(self.pixels(frame))
 
     def to_frame(self, boxes: Boxes) -> Boxes:
         left, top = self.offset
         scale = self.frame[0] / self.content[0], self.frame[1] / self.content[1]
         return boxes.shifted(-left, -top).scaled(*scale).clipped(*self.frame)
+
+
+def as_blob(pixels: np.ndarray) -> np.ndarray:
+    """A BGR picture as 1×3×H×W RGB floats from 0 to 1."""
+    return np.multiply(np.array([cv2.split(pixels)[::-1]]), np.float32(1 / 255), dtype=np.float32)

@@ -1,6 +1,5 @@
 """Training views that take cut-out objects away from the place where they were photographed."""
 
-from collections import deque
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
@@ -12,11 +11,11 @@ from teachcam.runs.schedule import Schedule
 from teachcam.synthesis import decoys
 from teachcam.synthesis.backdrops import Backdrops
 from teachcam.synthesis.collage import Collage, Composite
+from teachcam.synthesis.mined import MinedDecoys
 from teachcam.synthesis.views import SMALLEST_VIEW, DatasetViews, Labelled, any_of
 
 SMALLEST_OBJECT = 30  # pixels at the network's input
 LARGE_VIEW, LARGE_SHARE = 320, 0.15
-MINED_KEPT = 250
 MINED_SHARE = 0.5  # of the decoys
 
 
@@ -35,7 +34,8 @@ class Paster:
         """`things` are sprites of anything else, if there are any."""
         self._cut_outs, self._backdrops, self._rng, self._things = cut_outs, backdrops, rng, things
         self._labels = list(cut_outs.by_class)
-        self._mined: deque[np.ndarray] = deque(maxlen=MINED_KEPT)
+        self._mined = MinedDecoys(MINED_SHARE, rng)
+        self.note_false_alarm = self._mined.note_false_alarm
 
     def composite(self, side: int) -> Composite:
         rng = self._rng
@@ -61,23 +61,13 @@ class Paster:
             is_mirrored = self._cut_outs.may_mirror and rng.random() < 0.5
             collage.add(cv2.flip(sprite, 1) if is_mirrored else sprite, sizes, self._any_angle(), label)
 
-    def note_false_alarm(self, view: Labelled, box: np.ndarray) -> None:
-        """That part of the view becomes a decoy. In a user's picture it might be an object that lacks its label."""
-        if isinstance(view, Composite):
-            margin = 0.15 * (box[2:] - box[:2]) + 2
-            x0, y0, x1, y1 = (box + np.concatenate([-margin, margin])).clip(0).astype(int)
-            if min((patch := view.picture[y0:y1, x0:x1]).shape[:2]) >= 12:
-                self._mined.append(decoys.feathered(patch))
-
     def _any_angle(self) -> float:
         return self._rng.uniform(0, 360) if self._rng.random() < 0.55 else self._rng.normal(0, 10)
 
     def _add_decoy(self, collage: Collage, sizes: tuple[float, float]) -> None:
         rng, kind, photo = self._rng, self._rng.random(), self._backdrops.any_recent()
-        if rng.random() < MINED_SHARE * min(1, len(self._mined) / 40):
-            sprite = any_of(self._mined, rng)
-            size = float(np.clip(max(sprite.shape), *sizes))
-            collage.add(sprite, (0.8 * size, 1.2 * size), rng.normal(0, 15))
+        if self._mined.has_turn():
+            self._mined.add_to(collage, sizes)
             return
         if self._things and rng.random() < 0.5:
             sprite = any_of(self._things, rng)

@@ -1,67 +1,61 @@
-"""The cube recipe's sources, and which of them are held out until its last stage."""
+"""The cube recipe's sources, and which of them are held out."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from teachcam.boxes import Boxes
 from teachcam.dataset import read_dataset
-from teachcam.errors import UserError
-from teachcam.pictures import files_under, inspect_picture, read_picture
-from teachcam.synthesis.cube.scenes import CUBE_CLASS
+from teachcam.pictures import files_under, read_picture
+from teachcam.synthesis.backdrops import is_held_out
 from teachcam.synthesis.sprites import read_sprite
 from teachcam.synthesis.views import Labelled
 
 # How often each source is drawn from. It reflects variety: `web` has hundreds of cubes, and `clips` one.
 WEIGHTS = {"web": 5.0, "office": 2.5, "home": 0.7, "clips": 0.4, "tutorial": 1.0, "tutorial-opt": 0.35}
-# How often each cube-free picture is listed. Most false alarms are on everyday clutter. With 0, it is only
-# searched for false alarms.
-NEGATIVES = {"rooms": 1, "rooms-held-out": 1, "everyday": 4, "everyday-held-out": 4, "faces": 1, "airplanes": 0}
-HELD_OUT = ("office", "home", "clips", "tutorial-opt", "rooms-held-out", "everyday-held-out")
+HELD_OUT = ("office", "home", "clips", "tutorial-opt")  # until the last stage
 FACES_TRAINED_ON = 240  # the rest are other people, and stay unseen
+INDOOR_REPEATS = 3  # a webcam looks at a room, and most of `everyday` is outdoors
 
 
 @dataclass(frozen=True)
-class Photo:
-    path: Path
-    digest: str
-    labelled: Labelled
+class CubeData:
+    photos: dict[str, list[Labelled]]  # of cubes, by source
+    digests: dict[str, set[str]]
+    backdrops: list[Path]
+    cube_free: dict[str, list[Path]]  # no stage trains on these, nor did the general base
+    things: list[np.ndarray]  # cut-outs of anything else
 
 
-def load_sources(data: Path) -> dict[str, list[Photo]]:
-    sources: dict[str, list[Photo]] = {name: [] for name in (*WEIGHTS, *NEGATIVES)}
+def load_data(data: Path) -> CubeData:
+    photos: dict[str, list[Labelled]] = {name: [] for name in WEIGHTS}
+    digests: dict[str, set[str]] = {name: set() for name in WEIGHTS}
     for folder in ("cubes-mixed", "cube-clips", "rubiks-emaraic"):
         for sample in read_dataset(data / folder).samples:
             tutorial = "tutorial-opt" if sample.path.name[0] in "opt" else "tutorial"
             source = {"cubes-mixed": sample.path.parent.name, "cube-clips": "clips", "rubiks-emaraic": tutorial}[folder]
-            sources[source].append(Photo(sample.path, sample.facts.digest, (read_picture(sample.path), sample.boxes)))
-    for folder in ("rooms", "everyday"):
-        paths = files_under(data / "no-cube" / folder)
-        for index, path in enumerate(paths):  # the last quarter, so that a house's rooms stay together
-            sources[folder if index < 0.75 * len(paths) else f"{folder}-held-out"].append(_cube_free(path))
-    sources["faces"] = [_cube_free(path) for path in faces(data)[:FACES_TRAINED_ON]]
-    sources["airplanes"] = [_cube_free(path) for path in files_under(data / "caltech3" / "images" / "airplane")]
-    return sources
+            photos[source].append((read_picture(sample.path), sample.boxes))
+            digests[source].add(sample.facts.digest)
+    indoors = [path for folder in ("rooms", "everyday") for path in _quarters(data / "no-cube" / folder)[0]]
+    backdrops = [path for path in files_under(data / "everyday") if not is_held_out(path)]
+    backdrops += INDOOR_REPEATS * indoors + faces(data)[:FACES_TRAINED_ON]
+    things = [read_sprite(path, 160) for path in files_under(data / "cut-outs")]
+    return CubeData(photos, digests, backdrops, cube_free(data), things)
+
+
+def cube_free(data: Path) -> dict[str, list[Path]]:
+    return {
+        "no-cube": [path for folder in ("rooms", "everyday") for path in _quarters(data / "no-cube" / folder)[1]],
+        "everyday": [path for path in files_under(data / "everyday") if is_held_out(path)],
+    }
+
+
+def _quarters(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The first three and the last, so that a house's rooms stay together."""
+    paths = files_under(folder)
+    return paths[: 3 * len(paths) // 4], paths[3 * len(paths) // 4 :]
 
 
 def faces(data: Path) -> list[Path]:
     """Portraits in offices, as a webcam sees them. Each person's pictures are together."""
     return files_under(data / "caltech3" / "images" / "face")
-
-
-def load_objects(folder: Path) -> list[np.ndarray]:
-    """Tux Paint's stamps, most of which are photographs of things, cut out. Its alphabets would swamp the rest."""
-    paths = [path for path in files_under(folder, frozenset({".png"})) if "alphabets" not in path.parts]
-    if not paths:
-        raise UserError(f"{folder}: no stamps in it. Install Debian's tuxpaint-stamps-default, or give --objects.")
-    return [sprite for sprite in map(read_sprite, paths) if min(sprite.shape[:2]) >= 16]
-
-
-def _cube_free(path: Path) -> Photo:
-    return Photo(path, inspect_picture(path).digest, (read_picture(path), Boxes.of([], [CUBE_CLASS])))
-
-
-def labelled(photos: Iterable[Photo]) -> list[Labelled]:
-    return [photo.labelled for photo in photos]

@@ -1,4 +1,4 @@
-"""Training views for the cube detector: photographs, and cubes and decoys pasted into cube-free ones."""
+"""Training views for the cube detector: photographs, and cubes and decoys pasted on backdrops."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,26 +6,22 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from teachcam.inference.letterbox import INPUT_SIZE
+from teachcam.boxes import Boxes
 from teachcam.runs.schedule import Schedule
-from teachcam.synthesis.camera_faults import saturate
-from teachcam.synthesis.collage import CLOSE_UP, Collage
+from teachcam.synthesis import decoys
+from teachcam.synthesis.backdrops import Backdrops
+from teachcam.synthesis.collage import CLOSE_UP, Collage, Composite
 from teachcam.synthesis.cube.scenes import CUBE_CLASS
+from teachcam.synthesis.mined import MinedDecoys
 from teachcam.synthesis.sprites import recoloured
-from teachcam.synthesis.views import (
-    Labelled,
-    any_of,
-    log_uniform,
-    mirror,
-    random_focus,
-    random_stretch,
-    window,
-)
+from teachcam.synthesis.views import Labelled, any_of, log_uniform, mirror, random_stretch, window
 from train.recipes.cubes import sprites
 
-SMALLEST_CUBE = 17  # pixels at the network's input; 60 px in a 720p frame are 19.5
-SMALL_VIEW, LARGE_VIEW, WHOLE_VIEW = 192, 320, 384
-PHOTOGRAPHED_CUBES = {SMALL_VIEW: (17, 170), LARGE_VIEW: (128, 352), WHOLE_VIEW: (45, 480)}  # least and most pixels
+SMALL_CUBES = 17, 48  # pixels at the network's input; 60 px in a 720p frame are 19.5
+SMALL_VIEW, LARGE_VIEW = 192, 320
+LARGE_SHARE = 0.33  # of the batches. Small views are all border, and hold no close-up.
+PHOTOGRAPHED_CUBES = {SMALL_VIEW: (17, 170), LARGE_VIEW: (70, 400)}  # least and most pixels
+PHOTO_SHARE, MINED_SHARE, GRIPPED_SHARE = 0.42, 0.25, 0.4
 
 
 @dataclass(frozen=True)
@@ -40,104 +36,87 @@ class CubeViews:
     def __init__(
         self,
         sources: Sequence[Source],
-        rooms: Sequence[Labelled],
-        objects: Sequence[np.ndarray],
-        seed: int,
-        variety: int = 5000,
+        backdrops: Backdrops,
+        things: Sequence[np.ndarray],
+        rng: np.random.Generator,
+        variety: int = 4000,
     ) -> None:
-        """`objects` are sprites of real things that are no cube."""
-        rng = self._rng = np.random.default_rng(seed)
-        cv2.setRNGSeed(seed)
-        self._rooms, self._objects = rooms, objects
+        """`things` are sprites of real things that are no cube."""
+        self._backdrops, self._things, self._rng = backdrops, things, rng
         self._photos = [photo for source in sources for photo in source.photos]
         weights = np.array([source.weight / len(source.photos) for source in sources for _ in source.photos])
         self._chances = weights / weights.sum()
         self._cut_outs = [sprites.cut_out(picture, boxes.xyxy[0]) for picture, boxes in self._photos]
-        self._rendered = [sprites.rendered_cube(rng) for _ in range(variety)]
+        kinds = [*[None] * 5, *["seamless"] * 3, "dotted"]  # the hardest come up more often than by chance
+        self._rendered = [sprites.rendered_cube(rng, any_of(kinds, rng)) for _ in range(2 * variety)]
         outlines = self._rendered[: variety // 3] + [sprite for sprite in self._cut_outs if sprite is not None]
-        self._decoys = [sprites.decoy(any_of(rooms, rng)[0], any_of(outlines, rng), rng) for _ in range(variety)]
-        self._false_alarms: list[tuple[Labelled, np.ndarray]] = []
-        self._is_hard = False
-
-    def harden(self, false_alarms: list[tuple[Labelled, np.ndarray]]) -> None:
-        """Add whole frames, recoloured rooms, the hardest cubes, and rooms with a box that was wrongly found there."""
-        self._false_alarms, self._is_hard = false_alarms, True
-        for kind, share in (("seamless", 0.6), ("dotted", 0.2)):
-            self._rendered += [sprites.rendered_cube(self._rng, kind) for _ in range(int(share * len(self._decoys)))]
+        self._near_cubes = [sprites.decoy(backdrops.view(160), any_of(outlines, rng), rng) for _ in range(variety)]
+        self._mined = MinedDecoys(MINED_SHARE, rng)
+        self.note_false_alarm = self._mined.note_false_alarm
 
     def __len__(self) -> int:
-        return len(self._photos) + len(self._rooms)
+        return len(self._photos) + len(self._backdrops)
 
     def batch(self, count: int, schedule: Schedule) -> list[Labelled]:
-        if self._is_hard and self._rng.random() < 0.42:
-            return [self._view(WHOLE_VIEW) for _ in range(count // 3)]  # about the same pixels
-        side = LARGE_VIEW if not self._is_hard and self._rng.random() < 0.14 else SMALL_VIEW
-        return [self._view(side) for _ in range(count)]
+        if self._rng.random() < LARGE_SHARE:
+            return [self._view(LARGE_VIEW) for _ in range(3 * count // 8)]  # about the same pixels
+        return [self._view(SMALL_VIEW) for _ in range(count)]
 
     def _any_photo(self) -> int:
         return int(self._rng.choice(len(self._photos), p=self._chances))
 
-    def note_false_alarm(self, view: Labelled, box: np.ndarray) -> None:
-        """They are mined between stages, from whole pictures."""
-
     def _view(self, side: int) -> Labelled:
         rng = self._rng
-        if rng.random() < {SMALL_VIEW: 0.42, LARGE_VIEW: 0.6, WHOLE_VIEW: 0.35}[side]:
-            picture, boxes = self._photograph(side)
-            collage, pasted = Collage((picture, boxes), rng), rng.choice([0, 1], p=[0.6, 0.4])
-            if len(boxes) == 1 and boxes.sizes.min() > CLOSE_UP and rng.random() < 0.35:
-                for _ in range(rng.integers(1, 3)):
-                    collage.hold(boxes.xyxy[0])
+        if is_photograph := rng.random() < PHOTO_SHARE:
+            collage, pasted = Collage(self._photograph(side), rng), rng.choice(2, p=[0.6, 0.4])
         else:
-            collage, pasted = Collage(self._room(side), rng), rng.choice([0, 1, 2, 3], p=[0.25, 0.25, 0.3, 0.2])
+            collage = Collage((self._backdrops.view(side), Boxes.of([], [CUBE_CLASS])), rng)
+            pasted = rng.choice(4, p=[0.25, 0.3, 0.3, 0.15])
+        large = side / 8, 0.85 * side
+        for _ in range(pasted):
+            self._add_cube(collage, large)
+        self._grip(collage)
         # Small cubes are the hardest, and take few pixels, so a view gets some more of them.
-        large, small = (side / 8, 0.85 * side), (SMALLEST_CUBE, 48)
-        for sizes, count in ((large, pasted), (small, rng.choice(4, p=[0.45, 0.28, 0.17, 0.1]))):
-            for _ in range(count):
-                collage.add(
-                    self._cube(), sizes, 90 * rng.choice(4, p=[0.7, 0.1, 0.1, 0.1]) + rng.normal(0, 10), CUBE_CLASS
-                )
-        for _ in range(rng.integers(1, 5 if side == SMALL_VIEW else 8)):
-            collage.add(self._decoy(), small if rng.random() < 0.6 else large, rng.uniform(0, 360) * rng.integers(2))
+        for _ in range(rng.choice(4, p=[0.35, 0.3, 0.2, 0.15])):
+            self._add_cube(collage, SMALL_CUBES)
+        for _ in range(rng.integers(1, 5 if side == SMALL_VIEW else 7)):
+            self._add_decoy(collage, SMALL_CUBES if rng.random() < 0.55 else large)
         view = collage.through_a_camera(harsh=0.3)
-        return mirror(view) if rng.random() < 0.5 else view
+        view = mirror(view) if rng.random() < 0.5 else view
+        return view if is_photograph else Composite(*view)  # some photographs have a cube with no label
 
-    def _cube(self) -> np.ndarray:
-        cut_out = self._cut_outs[self._any_photo()]
-        return any_of(self._rendered, self._rng) if cut_out is None or self._rng.random() < 0.5 else cut_out
+    def _grip(self, collage: Collage) -> None:
+        """Hands that turn a cube cover half of it."""
+        rng, boxes = self._rng, collage.as_it_is()[1]
+        if len(boxes) == 1 and boxes.sizes.min() > CLOSE_UP and rng.random() < GRIPPED_SHARE:
+            for _ in range(rng.integers(1, 4)):
+                collage.hold(boxes.xyxy[0], rng.uniform(1, 1.3))
 
-    def _decoy(self) -> np.ndarray:
-        rng = self._rng
-        if rng.random() < 0.45:
-            return any_of(self._decoys, rng)
-        sprite = any_of(self._objects, rng)
-        return recoloured(sprite, rng) if rng.random() < 0.5 else sprite
+    def _add_cube(self, collage: Collage, sizes: tuple[float, float]) -> None:
+        rng, cut_out = self._rng, self._cut_outs[self._any_photo()]
+        cube = any_of(self._rendered, rng) if cut_out is None or rng.random() < 0.5 else cut_out
+        collage.add(cube, sizes, 90 * rng.choice(4, p=[0.7, 0.1, 0.1, 0.1]) + rng.normal(0, 10), CUBE_CLASS)
+
+    def _add_decoy(self, collage: Collage, sizes: tuple[float, float]) -> None:
+        if self._mined.has_turn():
+            self._mined.add_to(collage, sizes)
+            return
+        rng, kind = self._rng, self._rng.random()
+        if kind < 0.35:
+            sprite = any_of(self._near_cubes, rng)
+        elif kind < 0.65:
+            sprite = decoys.scrap_of(self._backdrops.any_recent(), rng, np.full(rng.integers(60, 97, 2), 255, np.uint8))
+        else:
+            sprite = any_of(self._things, rng)
+            sprite = recoloured(sprite, rng) if rng.random() < 0.5 else sprite
+        collage.add(sprite, sizes, rng.uniform(0, 360) if rng.random() < 0.4 else 0)
 
     def _photograph(self, side: int) -> Labelled:
         rng = self._rng
         source = self._photos[self._any_photo()]
         picture, boxes = source
-        cube = boxes.sizes[0].max()
-        size = log_uniform(rng, *PHOTOGRAPHED_CUBES[side])
-        scale = min(size / cube, 2.5)
+        scale = min(log_uniform(rng, *PHOTOGRAPHED_CUBES[side]) / boxes.sizes[0].max(), 2.5)
         if scale < 0.45:  # OpenCV's warp would alias
-            picture = cv2.pyrDown(picture)
-            source, scale = (picture, boxes.scaled(0.5, 0.5)), 2 * scale
-        behind = self._room(side)[0]
+            source, scale = (cv2.pyrDown(picture), boxes.scaled(0.5, 0.5)), 2 * scale
+        behind = self._backdrops.view(side)
         return window(source, (side, side), scale * random_stretch(rng), source[1].xyxy[0], rng, behind)
-
-    def _room(self, side: int) -> Labelled:
-        rng = self._rng
-        if self._false_alarms and rng.random() < 0.3:
-            room, focus = any_of(self._false_alarms, rng)
-        else:
-            room = any_of(self._rooms, rng)
-            focus = random_focus(room, rng)
-        if side == WHOLE_VIEW:  # as the letterbox gives it, border and all
-            scale = log_uniform(rng, 0.85, 1.5) * INPUT_SIZE / max(room[0].shape)
-        else:
-            scale = max(log_uniform(rng, 0.5, 2.2) * INPUT_SIZE / max(room[0].shape), side / min(room[0].shape[:2]))
-        picture, nothing = window(room, (side, side), scale * random_stretch(rng), focus, rng)
-        if self._is_hard and rng.random() < 0.3:  # a few hundred rooms must stand for all colourful clutter
-            picture = saturate(np.rot90(picture, int(rng.integers(4)))[..., rng.permutation(3)], rng.uniform(1, 2.5))
-        return picture, nothing
