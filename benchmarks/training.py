@@ -17,7 +17,7 @@ from teachcam.dataset import read_dataset
 from teachcam.system.processes import module_command
 from train.evaluation.scoring import score
 
-MINUTES = {"rubiks-emaraic": 10, "raccoon": 10, "bccd": 20, "look-alikes": 10}
+MINUTES = {"rubiks-emaraic": 10, "raccoon": 10, "bccd": 20, "look-alikes": 10, "screws": 10}
 
 
 def write_without_held_out(folder, out):

@@ -7,7 +7,7 @@ from pathlib import Path
 from teachcam.errors import run_command
 from train.engine.device import choose_device
 from train.recipes.cubes.data import load_data
-from train.recipes.cubes.stages import STAGES, train_stage
+from train.recipes.cubes.stages import STAGES, run_stage
 
 
 def main() -> None:
@@ -18,8 +18,7 @@ def main() -> None:
     arguments = parser.parse_args()
     data, device = load_data(arguments.data), choose_device(arguments.device, print)
     for number in range(1, len(STAGES) + 1):
-        if not (arguments.out / f"stage-{number}" / "cubes.pt").exists():
-            train_stage(number, data, arguments.out, device)
+        run_stage(number, data, arguments.out, device)
     print(f"To ship it, copy cubes.onnx and cubes.pt from {arguments.out / f'stage-{number}'} to weights/.")
 
 

@@ -74,7 +74,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         move(written, target)
     width, height = request.size
     print(f"Wrote {target}, for {width}×{height} RGB input. Use a confidence threshold of {ours.info.threshold:.2f}.")
-    print(f"Its {gap.boxes} best boxes are within {gap.pixels:.3f} px and {gap.score:.4f} in score of teachcam's.")
+    print(f"Its {gap.boxes} best boxes are within {gap.pixels:.3f} px and {gap.score:.4f} in score of the original's.")
 
 
 if __name__ == "__main__":

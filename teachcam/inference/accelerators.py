@@ -18,6 +18,7 @@ ACCELERATED_PROVIDERS = (
     "CoreMLExecutionProvider",
 )
 MAX_TIME_SHARE = 0.85  # of the CPU's time; a smaller gain may be chance
+QUICK_TIME_SHARE = 0.6  # what a model's quick form takes of the time of its floats
 _TIMED_RUNS = 3
 _COMPARED = 10  # best candidates
 _TOLERANCES = np.array([1, 1, 1, 1, 0.01])  # pixels, and score
@@ -30,12 +31,13 @@ def report_failure(provider: str, error: Exception) -> None:
     logging.getLogger("teachcam").warning("%s failed, so the model runs without it (%s)", name, reason)
 
 
-def beats(cpu: Run, other: Run, sizes: list[tuple[int, int]], as_rows: bool) -> bool:
+def beats(cpu: Run, other: Run, sizes: list[tuple[int, int]], as_rows: bool, has_quick_form: bool) -> bool:
     """Whether `other` gives the CPU's answers at each input size, and sooner. The first runs also warm both up."""
     probes = [_probe(size) for size in sizes]
     if not all(_agree(_candidates(cpu(probe), as_rows), _candidates(other(probe), as_rows)) for probe in probes):
         return False
-    return _seconds(other, probes[-1]) < MAX_TIME_SHARE * _seconds(cpu, probes[-1])
+    share = MAX_TIME_SHARE * (QUICK_TIME_SHARE if has_quick_form else 1)
+    return _seconds(other, probes[-1]) < share * _seconds(cpu, probes[-1])
 
 
 def _probe(size: tuple[int, int]) -> np.ndarray:

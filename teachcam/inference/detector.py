@@ -16,6 +16,7 @@ from teachcam.inference.decode import decode
 from teachcam.inference.letterbox import Letterbox
 from teachcam.inference.model_info import BUNDLED_MODEL, ModelInfo
 from teachcam.inference.onnx_network import OnnxNetwork
+from teachcam.inference.quick_network import QuickNetwork
 
 DEFAULT_IOU = 0.45
 
@@ -24,7 +25,7 @@ class Network(Protocol):
     info: ModelInfo
     fixed_size: tuple[int, int] | None
 
-    def __call__(self, blob: np.ndarray) -> np.ndarray: ...
+    def __call__(self, blob: np.ndarray, /) -> np.ndarray: ...
 
 
 class Timing(NamedTuple):
@@ -40,6 +41,12 @@ def onnx_file(model: Path) -> Path:
     if not model.is_file():
         raise UserError(f"{model}: no such model file")
     return exported(model) if model.suffix.lower() == ".pt" else model
+
+
+def open_network(path: Path, threads: int | None = None, *, cpu_only: bool = False) -> Network:
+    """The fastest form of the model."""
+    exact = OnnxNetwork(path, threads, cpu_only=cpu_only)
+    return exact.quick_network(threads) or exact
 
 
 class Detector:
@@ -59,7 +66,7 @@ class Detector:
     ) -> None:
         model = BUNDLED_MODEL if model is None else model
         if isinstance(model, str | os.PathLike):
-            model = OnnxNetwork(onnx_file(Path(model)), threads)
+            model = open_network(onnx_file(Path(model)), threads)
         self._network: Network = model
         self.info = self._network.info
         self.conf = self.info.threshold if conf is None else conf
@@ -76,7 +83,7 @@ class Detector:
             letterbox = Letterbox.fit(size, self._network.fixed_size, stride=None)
         else:
             letterbox = Letterbox.fit(size, (self.info.size, self.info.size), self.info.stride)
-        blob = letterbox.blob(frame)
+        blob = letterbox.pixels(frame) if isinstance(self._network, QuickNetwork) else letterbox.blob(frame)
         prepared = time.perf_counter()
         output = self._network(blob)
         inferred = time.perf_counter()

@@ -1,5 +1,6 @@
 """Running a model file with ONNX Runtime."""
 
+import base64
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,7 @@ from teachcam.inference import accelerators
 from teachcam.inference.layouts import Layout, layout_of, yolov5_as_columns
 from teachcam.inference.letterbox import Letterbox
 from teachcam.inference.model_info import MAX_INPUT_SIZE, ModelInfo
+from teachcam.inference.quick_network import QUICK_KEY, QuickNetwork
 from teachcam.inference.selective_search import network_inputs
 from teachcam.system.processes import usable_cores
 
@@ -23,13 +25,13 @@ MAX_FIXED_BATCH = 8  # every frame costs a whole batch
 onnxruntime.disable_telemetry_events()  # the Windows build ignores ORT_DISABLE_TELEMETRY
 
 
-def _start(path: Path, provider: str, threads: int | None) -> onnxruntime.InferenceSession:
+def _start(model: Path | bytes, provider: str, threads: int | None) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
     options.intra_op_num_threads = threads or min(usable_cores(), MAX_THREADS)
     options.add_session_config_entry("session.force_spinning_stop", "1")  # workers sleep between frames
     # Its own fallback prints to standard output, and would hide from the trial which provider runs.
-    session = onnxruntime.InferenceSession(str(path), options, providers=[provider], enable_fallback=False)
+    session = onnxruntime.InferenceSession(model, options, providers=[provider], enable_fallback=False)
     if provider not in session.get_providers():
         raise RuntimeError("its driver or libraries are missing or too old")
     return session
@@ -48,7 +50,7 @@ class OnnxNetwork:
             raise UserError(f"{path}: not an ONNX model that can be run ({reason})") from None
         try:
             metadata = self._session.get_modelmeta().custom_metadata_map
-            self.info = ModelInfo.from_metadata(metadata)
+            self.info, self._quick_form = ModelInfo.from_metadata(metadata), metadata.get(QUICK_KEY)
             self._read_input()
             size = self.fixed_size or (self.info.size, self.info.size)
             output = self._output(self._session, np.zeros((1, 3, size[1], size[0]), np.float32))
@@ -58,6 +60,18 @@ class OnnxNetwork:
         self.info = replace(self.info, output_as_rows=self._layout is Layout.ROWS)
         if not cpu_only:
             self._try_accelerators(path, threads, size)
+
+    def quick_network(self, threads: int | None) -> QuickNetwork | None:
+        """The model's quick form, unless it has none or an accelerator has beaten it."""
+        if not self._quick_form or self.provider != CPU or self.fixed_size:
+            return None
+        try:
+            network = QuickNetwork(_start(base64.b64decode(self._quick_form), CPU, threads), self.info)
+            network(np.zeros((self.info.stride, self.info.stride, 3), np.uint8))
+        except Exception as error:  # a build of ONNX Runtime may lack its operators
+            accelerators.report_failure("The quick form", error)
+            return None
+        return network
 
     def _read_input(self) -> None:
         inputs = self._session.get_inputs()
@@ -80,7 +94,7 @@ class OnnxNetwork:
             try:
                 session = _start(path, provider, threads)
                 cpu, other = partial(self._run, self._cpu_session), partial(self._run, session)
-                if accelerators.beats(cpu, other, sizes, self.info.output_as_rows):
+                if accelerators.beats(cpu, other, sizes, self.info.output_as_rows, bool(self._quick_form)):
                     self._session, self.provider = session, provider
                     return
             except Exception as error:

@@ -12,6 +12,7 @@ from teachcam.pictures.finding import (
 from teachcam.pictures.reading import (
     MAX_PIXELS,
     PictureFacts,
+    digest_of,
     inspect_picture,
     is_still,
     read_picture,
@@ -27,6 +28,7 @@ __all__ = [
     "THUMBNAIL_SIDE",
     "VIDEO_SUFFIXES",
     "PictureFacts",
+    "digest_of",
     "encode_jpeg",
     "files_under",
     "inspect_picture",

@@ -70,14 +70,19 @@ def read_shrunk(path: Path, longest_side: int) -> np.ndarray:
         return shrink(_decode(image, path)[0], longest_side)
 
 
+def digest_of(path: Path) -> str:
+    """What a model remembers of a picture that it trained on."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
 def inspect_picture(path: Path) -> PictureFacts:
     """Decode the whole picture at low resolution, so that a cut-off file is found before it is needed."""
     with _opened(path) as image:
         orientation, (width, height) = _orientation(image), _upright_size(image)
         image.draft(None, (64, 64))
         picture, note = _decode(image, path)
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+        digest = digest_of(path)
     return PictureFacts(width, height, orientation, digest, thumbnail_of(picture), note)
 
 

@@ -24,7 +24,7 @@ class Travel:
         found = "not measured, as none could be cut out"
         if self.composites:
             turned, small = self.composites_found_turned, self.composites_found_small
-            found = f"{turned:.0%} turned and {small:.0%} small, of {self.composites} each"
+            found = f"{turned:.0%} turned and {small:.0%} small, in {self.composites} pictures each"
         return [
             f"Unrelated photos with a box: {alarms}",
             f"Held-out cut-outs found in new places (composites): {found}",

@@ -1,6 +1,5 @@
 """Photographs of the world, to paste on and to count false alarms in."""
 
-import hashlib
 import zlib
 from collections.abc import Iterable, Set
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 
 from teachcam.errors import UserError, describe
 from teachcam.inference.letterbox import INPUT_SIZE
-from teachcam.pictures import read_shrunk
+from teachcam.pictures import digest_of, read_shrunk
 from teachcam.synthesis import drawn
 from teachcam.synthesis.camera_faults import saturate
 from teachcam.synthesis.views import CACHE_BYTES, log_uniform
@@ -23,10 +22,6 @@ RECENT = 64
 def is_held_out(photo: Path) -> bool:
     """By name, so that every copy of a set keeps the same photographs from every run and from the bundled base."""
     return zlib.crc32(photo.stem.encode(errors="surrogateescape")) % HELD_OUT_ONE_IN == 0
-
-
-def digest_of(photo: Path) -> str:
-    return hashlib.sha256(photo.read_bytes()).hexdigest()[:16]
 
 
 class Backdrops:

@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 
 from teachcam.boxes import Box, Boxes, pairwise_iou
+from teachcam.pictures import digest_of
 from teachcam.synthesis import collage
-from teachcam.synthesis.backdrops import Backdrops, digest_of
+from teachcam.synthesis.backdrops import Backdrops
 from teachcam.synthesis.collage import Collage, Composite
 from teachcam.synthesis.direction import directed_classes
 from teachcam.synthesis.pasted_views import CutOuts, Paster

@@ -11,12 +11,13 @@ import pytest
 from teachcam import Detector, UserError
 from teachcam.boxes import Box, Boxes
 from teachcam.downloads.extras import BACKDROPS, SEGMENTER, Extra
+from teachcam.pictures import digest_of
 from teachcam.runs.events import Failed, from_line
 from teachcam.runs.folder import Run
 from teachcam.runs.options import RunOptions
 from teachcam.runs.results import Travel
 from teachcam.synthesis import drawn
-from teachcam.synthesis.backdrops import digest_of, is_held_out
+from teachcam.synthesis.backdrops import is_held_out
 from tests.support import CUBE, blotches, metrics_of, put, put_labelled
 from train import finetune
 from train.engine.backdrop_sources import find_backdrops, offer_downloads
@@ -54,21 +55,25 @@ def found_with(scores):
     return Evaluation([(Boxes.of([CUBE]), Boxes.of([CUBE._replace(score=score)])) for score in scores])
 
 
+def trial_with(alarms):
+    """Three fifths of its photos choose the threshold, and the rest are like them."""
+    return Trial([(Boxes.of([], [CUBE.label]), Boxes.of([CUBE._replace(score=score)])) for score in alarms] * 5, [], [])
+
+
 def test_the_threshold_is_raised_until_unrelated_photos_are_quiet():
-    alarms = np.append(np.zeros(180), np.linspace(0.3, 0.7, 20))
-    trial = Trial(alarms, alarms, [], [])
+    trial = trial_with(np.append(np.zeros(180), np.linspace(0.3, 0.7, 20)))
     threshold = trial.threshold(found_with([0.9] * 3))
     assert 0.65 < threshold < 0.75 and trial.at(threshold).photos_with_a_box <= 0.01
 
 
 def test_with_no_photos_the_threshold_is_careful_and_nothing_is_claimed():
-    trial = Trial(np.zeros(0), np.zeros(0), [], [])
+    trial = Trial([], [], [])
     assert trial.threshold(found_with([0.2, 0.9])) == CAREFUL_THRESHOLD and trial.at(0.5) == Travel()
 
 
 def test_a_class_that_really_is_in_the_photos_is_not_silenced():
     alarms, validation = np.append(np.zeros(150), np.full(50, 0.95)), found_with(np.linspace(0.4, 0.9, 40))
-    assert validation.recall(Trial(alarms, alarms, [], []).threshold(validation)) >= 0.85
+    assert validation.recall(trial_with(alarms).threshold(validation)) >= 0.85
 
 
 def test_backdrops_that_are_labelled_with_the_class_are_left_out():

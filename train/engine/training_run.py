@@ -35,11 +35,12 @@ from train.engine.plan import TrainingPlan
 from train.engine.reading import CheckedDataset
 from train.engine.time_budget import MAX_VALIDATION, TimeBudget
 from train.engine.world import World
+from train.evaluation.held_out import HeldOut, Tried
 from train.evaluation.report import write_report
 from train.evaluation.scoring import Scored, score
-from train.evaluation.travel import try_elsewhere
 from train.evaluation.verdict import Circumstances, judge
 from train.export.onnx_file import restamp
+from train.export.quick.graph import quick_form
 from train.families.learner import Learner, learner_type
 
 STAGED_SCALE = 1.54  # times the input size, which is enough for the strongest zoom
@@ -107,7 +108,7 @@ class TrainingRun:
         history = fit(self._learner, plan)
         if unreadable := list(self._world.backdrops.unreadable.values()):
             self._say(f"{len(unreadable)} backdrops could not be read, and were left out. {unreadable[0]}")
-        self._publish(run, plan.schedule, history, held_out)
+        self._publish(run, plan, history, held_out)
 
         if plan.schedule.progress < 1 and self.stop.is_set():
             self._say(
@@ -140,14 +141,18 @@ class TrainingRun:
         self._say(self._world.note)
         return views
 
-    def _publish(self, run: Run, schedule: Schedule, history: list[Validated], held_out: CutOuts) -> None:
+    def _publish(self, run: Run, plan: TrainingPlan, history: list[Validated], cut_outs: CutOuts) -> None:
         """Export and score the model, and write all that the run's folder holds."""
         parts, learner, world = self._split.parts, self._learner, self._world
         digests = {sample.facts.digest for sample in parts["train"]} | world.backdrops.digests
         info = replace(learner.info, trained_on=learner.info.trained_on | digests)
         try:
             learner.export(info, run.model, probe=read_picture(parts["val"][0].path))
-            results, travel = self._score(run, schedule, held_out)
+            pictures = self._budget.travel_pictures(plan.schedule.seconds_done)
+            held_out = HeldOut(parts["val"], world.held_out_photos, cut_outs, pictures)
+            quick = quick_form(run.model, plan.views) if learner.has_quick_form else None
+            tried, check = held_out.try_model(run.model, quick)
+            results, travel = self._score(run, tried)
             scores = asdict(results["val"].overall) | {"pictures_trained_on": sum(results["val"].seen)}
             info = replace(info, threshold=results["val"].threshold, scores=scores)
             restamp(run.model, info)
@@ -155,33 +160,33 @@ class TrainingRun:
             learner.save(info, run.checkpoint)
 
         circumstances = Circumstances(
-            len(parts["train"]), world.scenes, schedule.views_done, world.has_photographs, world.has_segmenter
+            len(parts["train"]), world.scenes, plan.schedule.views_done, world.has_photographs, world.has_segmenter
         )
         verdict = judge(results["val"].overall.recall, travel, circumstances)
-        description = f"{summary(self._dataset)}\n{self._split.summary()}\n{world.note}"
+        description = (
+            f"{summary(self._dataset)}\n{self._split.summary()}\n{world.note}\n{check.text() if check else ''}"
+        )
         findings, title = self._health + self._split.findings, run.folder.resolve().name
         write_report(run.report, title, description, list(results.values()), findings, history, verdict, travel)
         metrics = results["val"].to_json() | {key: results[key].to_json() for key in results if key != "val"}
         metrics |= {
             "verdict": asdict(verdict),
             "travel": asdict(travel),
+            "quick_form": check and asdict(check) | {"is_kept": check.is_passed},
             "optimistic": self._split.is_optimistic or any(results["val"].seen),
             "history": [asdict(point) for point in history],
             "seconds": time.monotonic() - self._budget.started,
         }
         write_atomically(run.metrics_file, json.dumps(metrics, indent=2))
         self._say(*(result.text() for result in results.values()), *(item.text(0) for item in self._split.findings))
-        self._say(*travel.lines(), verdict.headline, f"What would help most: {verdict.advice}")
+        self._say(*on_speed, *travel.lines(), verdict.headline, f"What would help most: {verdict.advice}")
 
-    def _score(self, run: Run, schedule: Schedule, held_out: CutOuts) -> tuple[dict[str, Scored], Travel]:
-        parts, family, detector = self._split.parts, self._options.family, Detector(run.model)
-        validation = score("Validation", detector, parts["val"])
-        pictures = self._budget.travel_pictures(schedule.seconds_done)
-        trial = try_elsewhere(run.model, self._world.held_out_photos, held_out, pictures)
+    def _score(self, run: Run, tried: Tried) -> tuple[dict[str, Scored], Travel]:
+        parts, family, (validation, trial) = self._split.parts, self._options.family, tried
         threshold = trial.threshold(validation.evaluation) if family.pastes else validation.evaluation.best_threshold()
         results = {"val": validation.at(threshold)}
         if parts["test"]:
-            results["test"] = score("Test", detector, parts["test"]).at(threshold)
+            results["test"] = score("Test", Detector(run.model), parts["test"]).at(threshold)
         if base := self._learner.base_detector:
             results["base"] = score("The base, on the same validation pictures", base, parts["val"])
         return results, trial.at(threshold)

@@ -116,6 +116,11 @@ class Evaluation:
     def recall(self, threshold: float) -> float:
         return int(self._hits[self._scores > threshold, 0].sum()) / max(len(self._true_classes), 1)
 
+    def threshold_allowing(self, false_alarms: int) -> float:
+        """The lowest that draws no more wrong boxes than that."""
+        wrong = self._scores[~self._hits[:, 0]]
+        return float(wrong[false_alarms]) if false_alarms < len(wrong) else 0.0
+
     def best_threshold(self) -> float:
         """The middle of the thresholds whose F1 is within 1% of the best: steadier than the peak on a small set."""
         candidates = np.arange(1, 91) / 100

@@ -6,10 +6,13 @@ import onnxruntime
 from onnx.utils import Extractor
 from onnxruntime.tools.onnx_model_utils import make_input_shape_fixed
 
+from teachcam.inference.quick_network import QUICK_KEY
+
 
 def with_fixed_size(content: bytes, shape: list[int], as_rows: bool) -> bytes:
     model = onnx.load_from_string(content)
-    graph, metadata = model.graph, {entry.key: entry.value for entry in model.metadata_props}
+    graph = model.graph
+    metadata = {entry.key: entry.value for entry in model.metadata_props if entry.key != QUICK_KEY}
     make_input_shape_fixed(graph, graph.input[0].name, shape)
     # Our head finds its anchors by counting. At one size they are constants, and NCNN's converter cannot count.
     counters = [node for node in graph.node if node.op_type == "CumSum"]

@@ -31,6 +31,7 @@ class Learner(ABC):
     base_detector: Detector | None = None  # if its base knows any of the classes, to show what training gains
     is_averaged = False  # a moving average of its weights is validated and kept
     keeps_last_weights = False  # and not those that validated best
+    has_quick_form = False  # its export can be rewritten to compute in bytes
     validation_passes = 2  # that can fall after the clock has run out
 
     @classmethod

@@ -6,19 +6,24 @@ its own, folded into the weights on either side, so that the operators themselve
 
 import itertools
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from teachcam.runs.schedule import Schedule
+from teachcam.synthesis.views import Views
 from train.export.quick.calibration import calibrate
 from train.export.quick.rounding import Rounded, rounded
 
 MICROSOFT = "com.microsoft"  # its operators take channels last
 SIGNED_ZERO = 128
 PACKED = 4  # pixels, taken as one of 12 channels: the fast kernels need a multiple of four
-ALPHA, HEADROOM, FLOOR = 0.5, 1.0, 1e-3
+# A channel's range goes only part of the way from its tensor's to its own, as other pictures will wake the quiet ones.
+OWN_RANGE_POWER, QUIETEST, HEADROOM = 0.55, 0.05, 1.1
+CALIBRATION_BATCHES = 20  # of three views
 
 
 class Bytes(NamedTuple):
@@ -29,9 +34,10 @@ class Bytes(NamedTuple):
     zero: int
 
 
-def quick_form(model: onnx.ModelProto, pictures: Iterable[np.ndarray]) -> bytes:
-    """`pictures` should be as varied as those that the model will meet."""
-    return _Rewriter(model, pictures).rewritten().SerializeToString()
+def quick_form(model: Path, views: Views) -> bytes:
+    """The training `views` set its ranges."""
+    pictures = (picture for _ in range(CALIBRATION_BATCHES) for picture, _ in views.batch(3, Schedule()))
+    return _Rewriter(onnx.load_from_string(model.read_bytes()), pictures).rewritten().SerializeToString()
 
 
 class _Rewriter:
@@ -81,15 +87,16 @@ class _Rewriter:
 
     def _planned(self, tensor: str) -> Bytes:
         """Tensors that are added must have their steps in proportion, so all that are summed together share a shape."""
-        summed = {tensor}
-        for node in 2 * [node for node in self._body if node.op_type == "Add"][::1] + self._body[::-1]:
-            if node.op_type == "Add" and summed & {*node.input, *node.output}:
+        summed, sums = {tensor}, [node for node in self._body if node.op_type == "Add"]
+        for node in sums + sums[::-1]:
+            if summed & {*node.input, *node.output}:
                 summed |= {*node.input, *node.output}
         largest = np.max([self._seen.largest[name] for name in summed], axis=0)
-        # Only part of the way to each channel's own range, as other pictures will wake the quiet ones.
-        shape = np.maximum(largest / max(largest.max(), 1e-6), FLOOR) ** ALPHA
+        shape = np.maximum(largest / max(largest.max(), 1e-6), QUIETEST) ** OWN_RANGE_POWER
         zero = 0 if tensor in self._rectified.values() else SIGNED_ZERO
-        return Bytes(tensor, HEADROOM * shape * max((self._seen.largest[tensor] / shape).max(), 1e-6) / (255 - zero), zero)
+        return Bytes(
+            tensor, HEADROOM * shape * max((self._seen.largest[tensor] / shape).max(), 1e-6) / (255 - zero), zero
+        )
 
     def _rounded(self, conv: onnx.NodeProto) -> Rounded:
         source, kernel, bias = conv.input[0], *(self._weights[name] for name in conv.input[1:])
@@ -117,7 +124,10 @@ class _Rewriter:
         for output, first in enumerate((PACKED - 1, PACKED + 1)):
             wide[output, :, :, first : first + 3] = kernel[:, ::-1].transpose(0, 2, 3, 1)
         wide = wide.reshape(2 * width, 3, 2, 3 * PACKED).transpose(0, 3, 1, 2)
-        weights, pair = Rounded(wide, np.tile(units, 2), np.tile(bias, 2)), result._replace(steps=np.tile(result.steps, 2))
+        weights, pair = (
+            Rounded(wide, np.tile(units, 2), np.tile(bias, 2)),
+            result._replace(steps=np.tile(result.steps, 2)),
+        )
         pairs = self._convolve(source, weights, pair, strides=[2, 1], pads=[1, 1, 1, 0])
         self._made[result.name] = result._replace(name=self._emit("Reshape", pairs, [0, 0, -1, width]))
 
@@ -149,11 +159,11 @@ class _Rewriter:
         parts = [self._made[name] for name in node.input]
         zero = max(part.zero for part in parts)
         shrinks = [(255 - zero) / (255 - part.zero) for part in parts]
-        inputs = [
-            value for part, by in zip(parts, shrinks, strict=True) for value in (part.name, np.float32(by), np.uint8(part.zero))
-        ]
+        inputs: list[Any] = []
+        for part, shrink in zip(parts, shrinks, strict=True):
+            inputs += part.name, np.float32(shrink), np.uint8(part.zero)
         name = self._emit("QLinearConcat", np.float32(1), np.uint8(zero), *inputs, axis=3, domain=MICROSOFT)
-        steps = np.concatenate([part.steps / by for part, by in zip(parts, shrinks, strict=True)])
+        steps = np.concatenate([part.steps / shrink for part, shrink in zip(parts, shrinks, strict=True)])
         self._made[node.output[0]] = Bytes(name, steps, zero)
 
     def _head(self, boxes: onnx.NodeProto, classes: onnx.NodeProto) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 WEIGHT_LIMIT = 64  # AVX2 adds two products in 16 bits, which larger weights would overflow
 DEPTHWISE_WEIGHT_LIMIT = 127
-DAMPING = 0.01
+DAMPING = 0.005  # of the inputs' mean variance, so that no weight moves far to please a rare pattern
 
 
 class Rounded(NamedTuple):

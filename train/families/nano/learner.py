@@ -34,7 +34,7 @@ class Nano(Yolo):
 
     def __init__(self, model: DetectionModel, info: ModelInfo, origin: str, recipe: Recipe) -> None:
         super().__init__(model, info, origin, recipe)
-        self._is_ours = is_nano(model)
+        self._is_ours = self.has_quick_form = is_nano(model)
         self._pool = ThreadPoolExecutor(2, "gradients")
         if self._is_ours:
             model.model[: recipe.frozen_layers].requires_grad_(False)

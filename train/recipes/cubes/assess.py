@@ -1,53 +1,83 @@
-"""How a cube detector does on the sources that the recipe holds out."""
+"""The pictures that a cube detector is tried on, and its figures on them."""
 
+import math
 from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
 
 import cv2
 import numpy as np
 
-from teachcam import Detector
+from teachcam import Boxes, Detector
+from teachcam.boxes import Box
+from teachcam.pictures import read_picture
 from teachcam.synthesis.camera_faults import add_noise, compress, expose, motion_blur
+from teachcam.synthesis.cube.scenes import CUBE_CLASS
 from teachcam.synthesis.views import Labelled
-from train.evaluation.metrics import mistakes
-from train.recipes.cubes.data import Photo, labelled
+from train.evaluation.metrics import Evaluation, Pair
+from train.recipes.cubes.data import HELD_OUT, CubeData
 
-THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6)
 WIDTH, HEIGHT = 1280, 720
+LOWEST_THRESHOLD = 0.2
+ALARM_SHARE = 0.005  # of the choosing pictures. The aim is 1% elsewhere, and other places hold other things.
+CHOOSING = "cube-free, for choosing the threshold"
+Answers = dict[str, list[Pair]]
 
 
-def far_and_dim(photos: Sequence[Labelled], rooms: Sequence[Labelled]) -> Iterator[Labelled]:
+def far_and_dim(photos: Sequence[Labelled], rooms: Sequence[Path]) -> Iterator[Labelled]:
     """Each photograph in a 720p frame of a room, with its cube 60 to 150 px tall; dim, blurred, noisy, compressed."""
     rng = np.random.default_rng(0)
     for index, (picture, boxes) in enumerate(photos):
         scale = rng.uniform(60, 150) / boxes.sizes[0, 1]
         centre = (boxes.xyxy[0, :2] + boxes.xyxy[0, 2:]) / 2 * scale
         x, y = rng.uniform(120, (WIDTH - 120, HEIGHT - 120)) - centre
-        frame = cv2.resize(rooms[index % len(rooms)][0], (WIDTH, HEIGHT))
+        frame = cv2.resize(read_picture(rooms[index % len(rooms)]), (WIDTH, HEIGHT))
         small = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         cv2.warpAffine(small, np.array([[1, 0, x], [0, 1, y]]), (WIDTH, HEIGHT), frame, 0, cv2.BORDER_TRANSPARENT)
         frame = motion_blur(expose(frame, rng.uniform(0.3, 0.6)), rng.uniform(5, 15), rng.uniform(0, np.pi))
         yield compress(add_noise(frame, rng.uniform(4, 10), rng), 75), boxes[0].scaled(scale, scale).shifted(x, y)
 
 
-def assess(detector: Detector, sources: dict[str, list[Photo]]) -> dict[str, dict[float, float]]:
-    """For each measure, its rate at each of THRESHOLDS."""
-    rooms = labelled(sources["rooms-held-out"] + sources["everyday-held-out"])
-    sets = {name: iter(labelled(sources[name])) for name in ("office", "home", "clips", "tutorial-opt")}
-    sets["far and dim"] = far_and_dim(labelled(sources["office"] + sources["home"]), rooms)
-    sets["rooms"] = iter(rooms)
-    results: dict[str, dict[float, float]] = {}
+def plain(paths: Sequence[Path]) -> Iterator[Labelled]:
+    return ((read_picture(path), Boxes.of([], [CUBE_CLASS])) for path in paths)
+
+
+def patched_and_dim(paths: Sequence[Path]) -> Iterator[Labelled]:
+    """As `far_and_dim`, with the middle of another cube-free photograph in the cube's place."""
+    patches = []
+    for picture, nothing in plain(paths[::-1]):
+        side = min(picture.shape[:2]) // 4
+        patch = picture[side : 3 * side, side : 3 * side]
+        patches.append((patch, Boxes.of([Box(CUBE_CLASS, (0, 0, 2 * side, 2 * side))], nothing.names)))
+    return ((picture, boxes[:0]) for picture, boxes in far_and_dim(patches, paths))
+
+
+def answers(detectors: Sequence[Detector], data: CubeData) -> list[Answers]:
+    rooms, everyday = data.cube_free["no-cube"], data.cube_free["everyday"]
+    choosing, reported = everyday[::2], rooms + everyday[1::2]
+    sets = {name: iter(data.photos[name]) for name in HELD_OUT} | {
+        "far and dim": far_and_dim(data.photos["office"] + data.photos["home"], rooms),
+        "cube-free": plain(reported),
+        "cube-free, patched and dim": patched_and_dim(reported),
+        CHOOSING: chain(plain(choosing), patched_and_dim(choosing)),
+    }
+    each: list[Answers] = [{name: [] for name in sets} for _ in detectors]
     for name, pictures in sets.items():
-        pairs = [(truth, detector.timed(picture, min(THRESHOLDS))[0]) for picture, truth in pictures]
-        for threshold in THRESHOLDS:
-            kept = [(truth, found[found.scores > threshold]) for truth, found in pairs]
-            rates: dict[str, float | np.floating] = {}
-            if name == "rooms":
-                rates["cube-free pictures with a box"] = np.mean([len(found) > 0 for _, found in kept])
-            else:
-                missed = sum(len(mistakes(*pair)[0]) for pair in kept)
-                rates[f"cubes found: {name}"] = 1 - missed / sum(len(truth) for truth, _ in kept)
-            if name == "clips":
-                rates["frames with exactly one box: clips"] = np.mean([len(found) == 1 for _, found in kept])
-            for measure, rate in rates.items():
-                results.setdefault(measure, {})[threshold] = round(float(rate), 4)
-    return results
+        for picture, truth in pictures:
+            for detector, its_answers in zip(detectors, each, strict=True):
+                its_answers[name].append((truth, detector.timed(picture, LOWEST_THRESHOLD / 2)[0]))
+    return each
+
+
+def threshold_for(answered: Answers) -> float:
+    allowed = round(ALARM_SHARE * len(answered[CHOOSING]))
+    return max(LOWEST_THRESHOLD, math.ceil(100 * Evaluation(answered[CHOOSING]).threshold_allowing(allowed)) / 100)
+
+
+def figures(answered: Answers, threshold: float) -> Iterator[str]:
+    for name, pairs in answered.items():
+        counts = np.array([(found.scores > threshold).sum() for _, found in pairs])
+        rates = f"{(counts > 0).mean():.1%} have a box"
+        if len(pairs[0][0]):
+            rates = f"{Evaluation(pairs).recall(threshold):.1%} found, {(counts == 1).mean():.1%} with exactly one box"
+        yield f"{name:38} {len(pairs):4} pictures: {rates}"

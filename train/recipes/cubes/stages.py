@@ -1,19 +1,29 @@
 """The cube recipe's two stages. The first holds whole sources out and is scored on them; the second adds them."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from teachcam import Detector
+from teachcam.inference.detector import open_network
+from teachcam.inference.onnx_network import OnnxNetwork
+from teachcam.pictures import digest_of
 from teachcam.runs.schedule import Schedule
-from teachcam.synthesis.backdrops import Backdrops, digest_of
+from teachcam.synthesis.backdrops import Backdrops
 from teachcam.synthesis.cube.scenes import CUBE_CLASS
+from teachcam.system.files import write_atomically
 from train.engine.console import Console
 from train.engine.loop import fit
 from train.engine.plan import TrainingPlan
+from train.evaluation.quick_check import QuickCheck
+from train.export.onnx_file import restamp, set_quick_form
+from train.export.quick.graph import quick_form
 from train.families.nano.bases import GENERAL_BASE, load_base
 from train.families.nano.learner import FROM_TRAINED_NECK, Nano
+from train.recipes.cubes.assess import answers, figures, threshold_for
 from train.recipes.cubes.data import HELD_OUT, WEIGHTS, CubeData
 from train.recipes.cubes.scenes import CubeViews, Source
 
@@ -26,20 +36,48 @@ class Stage:
     held_out: tuple[str, ...]
 
 
+FIGURES = "held-out.txt"
 STAGES = (Stage(130_000, 1.5e-3, 4e-4, HELD_OUT), Stage(45_000, 6e-4, 2e-4, ()))
 
 
-def train_stage(number: int, data: CubeData, out: Path, device: str) -> None:
+def run_stage(number: int, data: CubeData, out: Path, device: str) -> None:
+    """Whatever an earlier, killed command finished is not done again."""
     stage, folder = STAGES[number - 1], out / f"stage-{number}"
+    if (folder / FIGURES).exists():
+        return
     rng = np.random.default_rng(number)
     cv2.setRNGSeed(number)
     used = [name for name in WEIGHTS if name not in stage.held_out]
     sources = [Source(data.photos[name], WEIGHTS[name]) for name in used]
     views = CubeViews(sources, Backdrops(data.backdrops, rng), data.things, rng)
-    base = load_base(str(GENERAL_BASE if number == 1 else out / f"stage-{number - 1}" / "cubes.pt"), [CUBE_CLASS])
+    if not (folder / "cubes.pt").exists():
+        learner = _learner(stage, GENERAL_BASE if number == 1 else out / f"stage-{number - 1}" / "cubes.pt")
+        with Console() as console:
+            fit(learner, TrainingPlan(views, None, Schedule(stage.views), folder, console, device))
+        digests = set(map(digest_of, data.backdrops)).union(*(data.digests[name] for name in used))
+        learner.save(replace(learner.info, trained_on=learner.info.trained_on | digests), folder / "cubes.pt")
+    _publish(stage, folder, views, data)
+
+
+def _learner(stage: Stage, checkpoint: Path) -> Nano:
+    base = load_base(str(checkpoint), [CUBE_CLASS])
     recipe = replace(FROM_TRAINED_NECK, batch=16, head_rate=stage.head_rate, backbone_rate=stage.backbone_rate)
-    learner = Nano(base.model, base.info, "the general base", recipe)
-    with Console() as console:
-        fit(learner, TrainingPlan(views, None, Schedule(stage.views), folder, console, device))
-    digests = base.info.trained_on.union(map(digest_of, set(data.backdrops)), *(data.digests[name] for name in used))
-    learner.save(replace(base.info, trained_on=digests), folder / "cubes.pt")
+    return Nano(base.model, base.info, checkpoint.name, recipe)
+
+
+def _publish(stage: Stage, folder: Path, views: CubeViews, data: CubeData) -> None:
+    learner, model = _learner(stage, folder / "cubes.pt"), folder / "cubes.onnx"
+    learner.export(learner.info, model)
+    set_quick_form(model, quick_form(model, views))
+    exact, quick = answers([Detector(OnnxNetwork(model)), Detector(open_network(model, cpu_only=True))], data)
+    check = QuickCheck.of(*([*chain.from_iterable(answered.values())] for answered in (exact, quick)))
+    if not check.is_passed:
+        set_quick_form(model, None)
+    kept = quick if check.is_passed else exact
+    info = replace(learner.info, threshold=threshold_for(kept))
+    restamp(model, info)
+    learner.save(info, folder / "cubes.pt")
+    unseen = {name: pairs for name, pairs in kept.items() if stage.held_out or not len(pairs[0][0])}
+    text = "\n".join([check.text(), f"At its threshold of {info.threshold}:", *figures(unseen, info.threshold), ""])
+    write_atomically(folder / FIGURES, text)
+    print(text, flush=True)

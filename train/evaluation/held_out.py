@@ -1,0 +1,51 @@
+"""Trying an exported model on what it has not trained on, and keeping its quick form if that does as well."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from teachcam import Detector
+from teachcam.dataset import Sample
+from teachcam.inference.detector import Network, open_network
+from teachcam.inference.onnx_network import OnnxNetwork
+from teachcam.synthesis.pasted_views import CutOuts
+from train.evaluation.metrics import Pair
+from train.evaluation.quick_check import QuickCheck
+from train.evaluation.scoring import Scored, score
+from train.evaluation.travel import Trial, try_elsewhere
+from train.export.onnx_file import set_quick_form
+
+
+class Tried(NamedTuple):
+    validation: Scored
+    elsewhere: Trial
+
+    @property
+    def pairs(self) -> list[Pair]:
+        trial = self.elsewhere
+        return [*self.validation.evaluation.pairs, *trial.photos, *trial.turned, *trial.small]
+
+
+class HeldOut(NamedTuple):
+    """What the model has not trained on."""
+
+    samples: Sequence[Sample]
+    photos: Sequence[Path]
+    cut_outs: CutOuts
+    pictures: int  # how many photographs and composites there is time for
+
+    def try_model(self, model: Path, quick_form: bytes | None) -> tuple[Tried, QuickCheck | None]:
+        """The model's file gets the quick form if that passes its check. The answers are those of the form kept."""
+        exact = self._try(lambda threads: OnnxNetwork(model, threads))
+        if quick_form is None:
+            return exact, None
+        set_quick_form(model, quick_form)
+        quick = self._try(lambda threads: open_network(model, threads, cpu_only=True))
+        check = QuickCheck.of(exact.pairs, quick.pairs)
+        if not check.is_passed:
+            set_quick_form(model, None)
+        return quick if check.is_passed else exact, check
+
+    def _try(self, opened: Callable[[int | None], Network]) -> Tried:
+        validation = score("Validation", Detector(opened(None)), self.samples)
+        return Tried(validation, try_elsewhere(opened(1), self.photos, self.cut_outs, self.pictures))
