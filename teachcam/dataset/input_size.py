@@ -1,6 +1,5 @@
 """How large a network's input must be for a dataset's objects to keep enough pixels."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -9,8 +8,9 @@ import numpy as np
 from teachcam.dataset.model import Sample
 from teachcam.inference.letterbox import INPUT_SIZE, STRIDE
 
-# The longer side of a class's typical box, in pixels at the input.
-TOO_SMALL, ENOUGH = 11, 15
+# A box's longer side, in pixels at the input.
+TOO_SMALL = 11  # for a class's median box
+ENOUGH = 14  # for three quarters of its boxes
 LARGEST_CHOSEN = 1600
 
 
@@ -25,11 +25,11 @@ def needed_size(samples: Sequence[Sample]) -> int:
     for sample in samples:
         for label, side in zip(sample.boxes.labels, input_sides(sample, INPUT_SIZE).max(axis=1), strict=True):
             sides[label].append(side)
-    smallest = min((float(np.median(its_sides)) for its_sides in sides.values()), default=math.inf)
-    if smallest >= TOO_SMALL:
+    small = [float(np.quantile(its_sides, 0.25)) for its_sides in sides.values() if np.median(its_sides) < TOO_SMALL]
+    if not small:
         return INPUT_SIZE
     detail = float(np.median([max(sample.facts.width, sample.facts.height) for sample in samples]))
-    return max(INPUT_SIZE, STRIDE * round(min(INPUT_SIZE * ENOUGH / smallest, detail, LARGEST_CHOSEN) / STRIDE))
+    return max(INPUT_SIZE, STRIDE * round(min(INPUT_SIZE * ENOUGH / min(small), detail, LARGEST_CHOSEN) / STRIDE))
 
 
 def cost_of(size: int) -> str:

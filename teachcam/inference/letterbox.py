@@ -36,9 +36,8 @@ class Letterbox:
         """The frame, scaled and padded."""
         (left, top), (width, height) = self.offset, self.content
         borders = top, self.canvas[1] - height - top, left, self.canvas[0] - width - left
-        return cv2.copyMakeBorder(
-            cv2.resize(frame, self.content), *borders, cv2.BORDER_CONSTANT, value=[PADDING_GREY] * 3
-        )
+        scaled = cv2.resize(frame, self.content)
+        return cv2.copyMakeBorder(scaled, *borders, cv2.BORDER_CONSTANT, value=[PADDING_GREY] * 3)
 
     def blob(self, frame: np.ndarray) -> np.ndarray:
         return as_blob(self.pixels(frame))

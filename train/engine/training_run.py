@@ -163,9 +163,8 @@ class TrainingRun:
             len(parts["train"]), world.scenes, plan.schedule.views_done, world.has_photographs, world.has_segmenter
         )
         verdict = judge(results["val"].overall.recall, travel, circumstances)
-        description = (
-            f"{summary(self._dataset)}\n{self._split.summary()}\n{world.note}\n{check.text() if check else ''}"
-        )
+        on_speed = [check.text()] if check else []
+        description = "\n".join([summary(self._dataset), self._split.summary(), world.note, *on_speed])
         findings, title = self._health + self._split.findings, run.folder.resolve().name
         write_report(run.report, title, description, list(results.values()), findings, history, verdict, travel)
         metrics = results["val"].to_json() | {key: results[key].to_json() for key in results if key != "val"}

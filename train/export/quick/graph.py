@@ -94,9 +94,8 @@ class _Rewriter:
         largest = np.max([self._seen.largest[name] for name in summed], axis=0)
         shape = np.maximum(largest / max(largest.max(), 1e-6), QUIETEST) ** OWN_RANGE_POWER
         zero = 0 if tensor in self._rectified.values() else SIGNED_ZERO
-        return Bytes(
-            tensor, HEADROOM * shape * max((self._seen.largest[tensor] / shape).max(), 1e-6) / (255 - zero), zero
-        )
+        ranges = HEADROOM * shape * max((self._seen.largest[tensor] / shape).max(), 1e-6)
+        return Bytes(tensor, ranges / (255 - zero), zero)
 
     def _rounded(self, conv: onnx.NodeProto) -> Rounded:
         source, kernel, bias = conv.input[0], *(self._weights[name] for name in conv.input[1:])
@@ -124,10 +123,8 @@ class _Rewriter:
         for output, first in enumerate((PACKED - 1, PACKED + 1)):
             wide[output, :, :, first : first + 3] = kernel[:, ::-1].transpose(0, 2, 3, 1)
         wide = wide.reshape(2 * width, 3, 2, 3 * PACKED).transpose(0, 3, 1, 2)
-        weights, pair = (
-            Rounded(wide, np.tile(units, 2), np.tile(bias, 2)),
-            result._replace(steps=np.tile(result.steps, 2)),
-        )
+        weights = Rounded(wide, np.tile(units, 2), np.tile(bias, 2))
+        pair = result._replace(steps=np.tile(result.steps, 2))
         pairs = self._convolve(source, weights, pair, strides=[2, 1], pads=[1, 1, 1, 0])
         self._made[result.name] = result._replace(name=self._emit("Reshape", pairs, [0, 0, -1, width]))
 
