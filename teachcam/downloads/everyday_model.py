@@ -1,10 +1,9 @@
 """Ultralytics' 80-class nano, which is named by its file name and downloaded only after asking."""
 
-import sys
-from contextlib import suppress
 from pathlib import Path
 
 from teachcam.downloads import extras
+from teachcam.downloads.asking import agrees_to
 from teachcam.errors import UserError, require_extra
 from teachcam.system.progress import progress_bar
 
@@ -33,15 +32,8 @@ def located(model: Path, *, may_ask: bool = False) -> Path:
         return model
     if needs_download(model):
         require_trainer()
-        if not (may_ask and sys.stdin and sys.stdin.isatty() and _agrees()):
+        if not (may_ask and agrees_to(download_question())):
             how = f"To download it ({extras.YOLO11N.megabytes} MB), run: teachcam fetch {extras.YOLO11N.name}"
             raise UserError(f"{model}: not downloaded yet. {how}")
         extras.YOLO11N.fetch(progress_bar)
     return extras.YOLO11N.folder / model
-
-
-def _agrees() -> bool:
-    print(f"{download_question()} [y/n] ", end="", file=sys.stderr, flush=True)  # standard output may be a pipe
-    with suppress(EOFError):
-        return input().strip().lower() in ("y", "yes")
-    return False

@@ -1,10 +1,10 @@
 """Finding a run's backdrops, and offering the downloads that would help it."""
 
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from teachcam.dataset.class_match import class_key
+from teachcam.downloads.asking import agrees_to
 from teachcam.downloads.backdrops import LABELS
 from teachcam.downloads.extras import BACKDROPS
 from teachcam.errors import UserError
@@ -20,15 +20,12 @@ from teachcam.system.progress import progress_bar
 def offer_downloads(options: RunOptions, may_ask: bool, report: Callable[[Event], None]) -> None:
     """A download that fails leaves a run that still works."""
     for extra in options.helpful_downloads():
-        if may_ask and sys.stdin.isatty() and not extra.is_declined:
+        if may_ask and not extra.is_declined:
             try:
-                agrees = input(f"Training does better with {extra.offer}\nDownload now? [y/n] ").strip().lower() in (
-                    "y",
-                    "yes",
-                )
-                extra.fetch(progress_bar) if agrees else extra.decline()
-            except EOFError:
-                print()
+                if answer := agrees_to(f"Training does better with {extra.offer}\nDownload now?"):
+                    extra.fetch(progress_bar)
+                elif answer is False:
+                    extra.decline()
             except (UserError, OSError) as error:
                 report(Message(str(error)))
         if not extra.is_present:
