@@ -48,7 +48,8 @@ def model():
 def test_it_finds_the_boxes_that_the_floats_find(model, good_form, size):
     set_quick_form(model, good_form)
     picture = random_scene(np.random.default_rng(1), *size, cubes=2)[0]
-    assert isinstance(quick := open_network(model), QuickNetwork)
+    quick = open_network(model)
+    assert isinstance(quick, QuickNetwork)
     found, expected = Detector(quick, conf=0.5)(picture), Detector(OnnxNetwork(model), conf=0.5)(picture)
     assert len(found) == len(expected) > 0 and pairwise_iou(found.xyxy, expected.xyxy).max(axis=1).min() > 0.9
     np.testing.assert_allclose(found.scores, expected.scores, atol=0.05)
@@ -58,7 +59,7 @@ def test_plain_ultralytics_runs_a_model_that_has_one_and_a_new_stamp_keeps_it(mo
     set_quick_form(model, good_form)
     restamp(model, Detector().info)
     assert isinstance(open_network(model), QuickNetwork)
-    (result,) = YOLO(model)(picture := cube_frames(1)[0], conf=0.5)
+    (result,) = YOLO(model)(picture := cube_frames(1)[0], conf=0.5, imgsz=416)
     np.testing.assert_allclose(result.boxes.xyxy, Detector(OnnxNetwork(model))(picture).xyxy, atol=0.5)
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from train.evaluation.metrics import Evaluation, Pair
 
 MAX_LOSS = 0.01  # of the objects
-ALARMS_A_PICTURE = np.linspace(0.005, 0.1, 20)  # one rate alone would hang on a single picture's score
+# For each picture, or for each object if those are more. One rate alone would hang on a single box's score.
+ALARM_RATES = np.linspace(0.005, 0.1, 20)
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class QuickCheck:
     @classmethod
     def of(cls, exact: Sequence[Pair], quick: Sequence[Pair]) -> "QuickCheck":
         """From each form's answers on the same pictures."""
-        return cls(sum(len(truth) for truth, _ in exact), _found(exact), _found(quick))
+        return cls(_objects(exact), _found(exact), _found(quick))
 
     @property
     def is_passed(self) -> bool:
@@ -34,7 +35,11 @@ class QuickCheck:
         )
 
 
+def _objects(pairs: Sequence[Pair]) -> int:
+    return sum(len(truth) for truth, _ in pairs)
+
+
 def _found(pairs: Sequence[Pair]) -> float:
     evaluation = Evaluation(pairs)
-    allowed = np.ceil(ALARMS_A_PICTURE * len(pairs)).astype(int)
+    allowed = np.ceil(ALARM_RATES * max(len(pairs), _objects(pairs))).astype(int)
     return float(np.mean([evaluation.recall(evaluation.threshold_allowing(count)) for count in allowed]))
