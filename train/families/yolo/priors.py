@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import nn
+from torch.nn import functional
 from torchvision.ops import box_iou
 
 from teachcam.synthesis.views import LabelledFiles
@@ -74,10 +75,17 @@ class Slots(NamedTuple):
         objects, slots = (fits > also_above).scatter(1, fits.argmax(dim=1, keepdim=True), True).nonzero(as_tuple=True)
         return slots, Truth(truth.xyxy[objects], truth.class_ids[objects])
 
+    def background_loss(
+        self, xyxy: torch.Tensor, chosen: torch.Tensor, truth: Truth, spared_above: float
+    ) -> torch.Tensor:
+        """For the objectness of the slots not `chosen`. One whose box lies well on an object is spared."""
+        is_background = (box_iou(xyxy.detach(), truth.xyxy) <= spared_above).all(dim=1).index_fill(0, chosen, False)
+        logits = self.outputs[is_background, 4]
+        return cross_entropy(logits, torch.zeros_like(logits))
 
-def is_background(xyxy: torch.Tensor, chosen: torch.Tensor, truth: Truth, spared_above: float) -> torch.Tensor:
-    """A box that was not chosen, but lies well on an object, is neither taught nor blamed."""
-    return (box_iou(xyxy.detach(), truth.xyxy) <= spared_above).all(dim=1).index_fill(0, chosen, False)
+
+def cross_entropy(logits: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
+    return functional.binary_cross_entropy_with_logits(logits, wanted, reduction="sum")
 
 
 def prior_outputs(inputs: int, priors: int, classes: int) -> nn.Conv2d:

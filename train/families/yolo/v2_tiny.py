@@ -15,7 +15,7 @@ from train.families.classic import as_columns
 from train.families.yolo import quick_start
 from train.families.yolo.darknet_file import BACKBONE_WIDTHS, COCO_WIDTH, PRIORS, Layer, read_layers
 from train.families.yolo.grid import Truth, convolution
-from train.families.yolo.priors import PriorDetector, Slots, is_background, prior_outputs
+from train.families.yolo.priors import PriorDetector, Slots, cross_entropy, prior_outputs
 
 OBJECT_WEIGHT, SPARED_ABOVE = 5, 0.6  # Darknet's. Its other weights are 1.
 RATE_FROM_BASE = quick_start.KERNEL_RATE / 4
@@ -38,7 +38,7 @@ class YoloV2Tiny(PriorDetector):
     @classmethod
     def start(cls, options: RunOptions, names: Sequence[str]) -> Self:
         learner = super().start(options, names)
-        if options.base not in ("bundled", "imagenet"):
+        if options.base != "imagenet":
             learner._load_darknet(read_layers(Path(options.base)))
             learner.origin, learner.kernel_rate = options.base, RATE_FROM_BASE
         return learner
@@ -79,14 +79,17 @@ class YoloV2Tiny(PriorDetector):
 
 
 def region_loss(slots: Slots, truth: Truth) -> torch.Tensor:
-    """Half the squared errors, and the classes' cross-entropy, which together give Darknet's gradients."""
+    """Each output's gradient is its weighted error.
+
+    After a sigmoid, that takes cross-entropy. A squared error would barely move an objectness that is near 0.
+    """
     chosen, wanted = slots.assign(truth)
-    outputs, xyxy, objectness = slots.outputs[chosen], slots.boxes().detach(), slots.outputs[:, 4].sigmoid()
+    outputs, xyxy = slots.outputs[chosen], slots.boxes().detach()
     offsets = wanted.centres / slots.strides[chosen] - slots.cells[chosen]
-    squares = (
-        (outputs[:, :2].sigmoid() - offsets).square().sum()
-        + (outputs[:, 2:4] - (wanted.sizes / slots.priors[chosen]).log()).square().sum()
-        + OBJECT_WEIGHT * (objectness[chosen] - box_iou(xyxy[chosen], wanted.xyxy).diagonal()).square().sum()
-        + objectness[is_background(xyxy, chosen, truth, SPARED_ABOVE)].square().sum()
+    return (
+        cross_entropy(outputs[:, :2], offsets)
+        + (outputs[:, 2:4] - (wanted.sizes / slots.priors[chosen]).log()).square().sum() / 2
+        + OBJECT_WEIGHT * cross_entropy(outputs[:, 4], box_iou(xyxy[chosen], wanted.xyxy).diagonal())
+        + slots.background_loss(xyxy, chosen, truth, SPARED_ABOVE)
+        + functional.cross_entropy(outputs[:, 5:], wanted.class_ids, reduction="sum")
     )
-    return squares / 2 + functional.cross_entropy(outputs[:, 5:], wanted.class_ids, reduction="sum")

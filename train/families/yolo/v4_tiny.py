@@ -8,7 +8,7 @@ from torchvision.ops import complete_box_iou_loss
 from train.families.classic import as_columns
 from train.families.yolo import quick_start
 from train.families.yolo.grid import Truth, convolution
-from train.families.yolo.priors import PriorDetector, Slots, is_background, prior_outputs
+from train.families.yolo.priors import PriorDetector, Slots, cross_entropy, prior_outputs
 
 PRIORS_A_SCALE = 3
 REACH, SPARED_ABOVE, ALSO_ABOVE = 1.05, 0.7, 0.213  # Darknet's scale_x_y, ignore_thresh and iou_thresh
@@ -70,6 +70,6 @@ class YoloV4Tiny(PriorDetector):
         present[:, 0] = 1  # the objectness
         return (
             BOX_WEIGHT * complete_box_iou_loss(xyxy[chosen], wanted.xyxy, reduction="sum")
-            + functional.binary_cross_entropy_with_logits(logits[chosen], present, reduction="sum")
-            - functional.logsigmoid(-logits[is_background(xyxy, chosen, truth, SPARED_ABOVE), 0]).sum()
+            + cross_entropy(logits[chosen], present)
+            + slots.background_loss(xyxy, chosen, truth, SPARED_ABOVE)
         )
