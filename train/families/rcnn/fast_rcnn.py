@@ -5,7 +5,7 @@ from torchvision.models.detection.faster_rcnn import TwoMLPHead
 
 from teachcam.synthesis.views import Labelled
 from train.engine.plan import TrainingPlan
-from train.families.rcnn.searching import BLOCKS, STRIDE, SearchingDetector, Warp
+from train.families.rcnn.searching import BLOCKS, CHANNELS, STRIDE, SearchingDetector, Warp
 
 POOLED_SIDE, WIDTH = 5, 256
 BATCH = 4
@@ -13,7 +13,7 @@ BATCH = 4
 
 class FastRcnn(SearchingDetector):
     def _build(self, features: nn.Sequential, classes: int) -> nn.Module:
-        dense = TwoMLPHead(features[BLOCKS - 1].out_channels * POOLED_SIDE**2, WIDTH)
+        dense = TwoMLPHead(CHANNELS * POOLED_SIDE**2, WIDTH)
         return self._assemble(features[:BLOCKS], Warp(POOLED_SIDE, STRIDE, samples=2), dense, WIDTH, classes)
 
     def _views(self, plan: TrainingPlan) -> list[Labelled]:

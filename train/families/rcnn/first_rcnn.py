@@ -8,7 +8,7 @@ from torch import nn
 from teachcam.synthesis.views import Labelled
 from train.engine.plan import TrainingPlan
 from train.families.classic import own_views
-from train.families.rcnn.searching import BLOCKS, STRIDE, Regions, Searched, SearchingDetector, Warp
+from train.families.rcnn.searching import BLOCKS, CHANNELS, STRIDE, Regions, Searched, SearchingDetector, Warp
 
 WARPED_SIDE = 48
 REMEMBERED_VIEWS = 1000  # about 200 MB of features
@@ -21,7 +21,7 @@ class Rcnn(SearchingDetector):
         self._remembered: deque[Regions] = deque(maxlen=REMEMBERED_VIEWS)
 
     def _build(self, features: nn.Sequential, classes: int) -> nn.Module:
-        length = features[BLOCKS - 1].out_channels * (WARPED_SIDE // STRIDE) ** 2
+        length = CHANNELS * (WARPED_SIDE // STRIDE) ** 2
         frozen = features[:BLOCKS].requires_grad_(False)
         describe = nn.Sequential(frozen, nn.Flatten(), nn.LayerNorm(length, elementwise_affine=False))
         return self._assemble(nn.Identity(), Warp(WARPED_SIDE, stride=1, samples=1), describe, length, classes)

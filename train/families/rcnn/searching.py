@@ -19,7 +19,7 @@ from train.families.imagenet.mobilenet import MobileNetDetector, as_tensors
 from train.families.learner import Step
 from train.families.rcnn.region_heads import region_columns
 
-BLOCKS, STRIDE = 13, 16  # of the MobileNet. Its last four would leave a small object less than one cell.
+BLOCKS, STRIDE, CHANNELS = 13, 16, 112  # of the MobileNet. Its last four would leave a small object less than one cell.
 CONTEXT = 0.2  # of a proposal's sides, added at each edge, since an object may reach beyond it
 OBJECT_IOU = 0.4  # below the papers' 0.5: with so few proposals, the regressor must also mend loose ones
 TRAINING_REGIONS = 48  # for each picture, of which up to a quarter are objects
