@@ -74,7 +74,7 @@ class Service:
                     self._memories[request.name] = Memory(self._close_up)
                 self._memories[request.name].remember(view(self._close_up, request.window), size * request.box)
                 return Answer()
-            case messages.Find() | messages.FindTwin():
+            case messages.Find():
                 memory, seen = self._memories[request.name], view(self._close_up, request.window)
                 expected = None if request.expected is None else size * request.expected
                 if isinstance(request, messages.FindTwin):

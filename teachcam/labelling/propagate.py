@@ -111,8 +111,12 @@ def _taken(run: _Run, runs: Sequence[_Run]) -> Taken | None:
     ]
     if not twins:
         return None
-    by_still = itertools.zip_longest(run.indexes, *(twin.places for twin in twins))
-    return [[place.box for place in places if place and place.box is not None] for _, *places in by_still]
+    taken: list[list[np.ndarray]] = [[] for _ in run.indexes]
+    for twin in twins:
+        for boxes, place in zip(taken, twin.places, strict=False):
+            if place.box is not None:
+                boxes.append(place.box)
+    return taken
 
 
 def _carry(

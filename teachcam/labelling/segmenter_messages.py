@@ -43,11 +43,7 @@ class Find:
 
 
 @dataclass(frozen=True)
-class FindTwin:
-    name: str
-    picture: str
-    window: list[float]
-    expected: list[float] | None
+class FindTwin(Find):
     size: list[float]
     taken: list[list[float]]
 

@@ -64,7 +64,7 @@ def _is_sure(found: Found, wanted: Wanted) -> bool:
 def _look_alikes(memory: Memory, view: View, wanted: Wanted) -> Iterator[Found]:
     """Clicks on the cells that are most like the object, outside the boxes that are taken or already tried."""
     likeness = memory.likeness_by_cell(view)
-    shares = (np.stack(np.indices(likeness.shape)[::-1], axis=-1).reshape(-1, 2) + 0.5) / len(likeness)
+    shares = (np.indices(likeness.shape)[::-1].reshape(2, -1).T + 0.5) / len(likeness)
     points = (view.window[:2] + shares * (view.window[2:] - view.window[:2]))[np.argsort(-likeness.ravel())]
     for box in wanted.taken:
         points = _outside(box, points)
