@@ -7,7 +7,8 @@ import torch
 from torch import nn
 
 KERNEL_RATE = 0.04  # over the root of a filter's inputs, as its first weights are, so that all layers turn alike
-OUTPUT_SHARE = 0.4  # of that, for the last convolutions, which no normalisation steadies
+WIDE_INPUTS = 576  # past it, the rate falls with the inputs themselves, or one step would swamp the output
+OUTPUT_SHARE = 0.4  # of the rate, for the last convolutions, which no normalisation steadies
 VECTOR_RATE = 5e-3
 BRIGHTNESS, RED_GREEN, BLUE_YELLOW = (1, 1, 1), (2, -2, 0), (-1, -1, 2)
 
@@ -40,6 +41,7 @@ def adamw(network: nn.Module, kernel_rate: float = KERNEL_RATE) -> torch.optim.O
     groups = [{"params": vectors, "lr": VECTOR_RATE, "weight_decay": 0}]
     for module in network.modules():
         if isinstance(module, nn.Conv2d) and module.weight.requires_grad:
-            share = 1 if module.bias is None else OUTPUT_SHARE
-            groups.append({"params": [module.weight], "lr": share * kernel_rate / module.weight[0].numel() ** 0.5})
+            inputs, share = module.weight[0].numel(), 1 if module.bias is None else OUTPUT_SHARE
+            rate = share * kernel_rate * min(inputs, WIDE_INPUTS) ** 0.5 / inputs
+            groups.append({"params": [module.weight], "lr": rate})
     return torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
