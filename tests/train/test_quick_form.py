@@ -25,12 +25,11 @@ from train.export.quick.rounding import WEIGHT_LIMIT, rounded
 
 
 class Scenes:
-    def __init__(self, gain=1):
-        self._rng, self._gain = np.random.default_rng(0), gain
+    def __init__(self):
+        self._rng = np.random.default_rng(0)
 
     def batch(self, count, schedule):
-        picture, boxes = random_scene(self._rng, 192, 192, cubes=2)
-        return [((picture * self._gain).astype(np.uint8), boxes)]
+        return [random_scene(self._rng, 192, 192, cubes=2)]
 
 
 @pytest.fixture(scope="module")
@@ -69,12 +68,13 @@ def test_one_that_cannot_run_is_named_and_the_floats_are_used(model, caplog):
 
 
 @pytest.mark.parametrize("is_good", [True, False])
-def test_a_run_keeps_it_only_if_it_finds_as_much(model, good_form, is_good):
+def test_a_run_keeps_it_only_if_it_finds_as_much(model, good_form, is_good, monkeypatch):
+    monkeypatch.setattr("train.export.quick.graph.HEADROOM", 300)  # so that a byte's steps are useless
     for index in range(6):
         picture, boxes = random_scene(np.random.default_rng(index), 640, 480, cubes=1)
         put_labelled(Path("set", f"{index}.jpg"), list(boxes), picture)
     held_out = HeldOut(read_dataset(Path("set")).samples, [], CutOuts((), {}), 0)
-    tried, check = held_out.try_model(model, good_form if is_good else quick_form(model, Scenes(gain=0)))
+    tried, check = held_out.try_model(model, good_form if is_good else quick_form(model, Scenes()))
     assert check.is_passed == isinstance(open_network(model), QuickNetwork) == is_good
     assert tried.validation.overall.map50 > 0.95
 
