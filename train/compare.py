@@ -66,7 +66,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             archs.remove(family.name)
             notes.append(f"{family.name} is left out: it gives one box for a picture, and some of these have several.")
         elif not family.weights:
-            notes.append(f"{family.name} starts from scratch, and the other families from ImageNet.")
+            notes.append(f"{family.name} starts from scratch, and not from ImageNet.")
         elif family.pastes:
             notes.append(f"{family.name} also trains on cut-outs among backdrops, and the other families do not.")
     names = {path: "bundled" if path == BUNDLED_MODEL else str(path) for path in given}

@@ -92,7 +92,7 @@ def test_a_family_trains_and_runs_on_any_frame(arch):
         found = detector(frame)
         assert len(found) and found.scores == pytest.approx(again(frame).scores)
     if arch != "yolov3-tiny":
-        with pytest.raises(UserError, match=f"only a YOLO can be a base.*{arch}"):
+        with pytest.raises(UserError, match=f"only an Ultralytics YOLO can be a base.*{arch}"):
             finetune.main(["set", "--base", str(run.checkpoint)])
 
 

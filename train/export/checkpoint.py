@@ -48,7 +48,7 @@ def read_checkpoint(path: Path) -> tuple[DetectionModel | Weights, ModelInfo]:
 def load_checkpoint(path: Path) -> tuple[DetectionModel, ModelInfo]:
     model, info = read_checkpoint(path)
     if isinstance(model, dict):
-        raise UserError(f"{path}: only a YOLO can be a base, and this is a model of --arch {info.arch}")
+        raise UserError(f"{path}: only an Ultralytics YOLO can be a base, and this is a model of --arch {info.arch}")
     return model, info
 
 

@@ -122,8 +122,8 @@ class _Rewriter:
         wide = np.zeros((2, width, 3, 2 * PACKED, 3), np.int8)  # output, its channel, row, column, colour
         for output, first in enumerate((PACKED - 1, PACKED + 1)):
             wide[output, :, :, first : first + 3] = kernel[:, ::-1].transpose(0, 2, 3, 1)
-        wide = wide.reshape(2 * width, 3, 2, 3 * PACKED).transpose(0, 3, 1, 2)
-        weights = Rounded(wide, np.tile(units, 2), np.tile(bias, 2))
+        packed = wide.reshape(2 * width, 3, 2, 3 * PACKED).transpose(0, 3, 1, 2)
+        weights = Rounded(packed, np.tile(units, 2), np.tile(bias, 2))
         pair = result._replace(steps=np.tile(result.steps, 2))
         pairs = self._convolve(source, weights, pair, strides=[2, 1], pads=[1, 1, 1, 0])
         self._made[result.name] = result._replace(name=self._emit("Reshape", pairs, [0, 0, -1, width]))
