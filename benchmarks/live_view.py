@@ -49,6 +49,7 @@ def main():
             played = recording.duration / av.time_base
     print(f"{stats['frames_shown'] / SECONDS:.1f} fps; boxes in {stats['frames_with_detections']} frames")
     print(f"capture to screen {stats['latency_ms']} ms; detection {stats['detect_ms']} ms")
+    print(f"{stats['frames_reused']} frames had reused boxes, and are not in those times")
     print(f"peak memory {memory / 1e6:.0f} MB; {sorted(cpu)[len(cpu) // 2]:.0f}% of one core")
     print(f"first box {first_box:.2f} s after launch; {SECONDS} s recorded play for {played:.2f} s")
     if arguments.events:

@@ -56,6 +56,7 @@ class Window(QMainWindow):
         self.train_page = TrainPage(state)
         self.review_page = ReviewPage(state, lambda: self.train_page.models.chosen)
         self.teach_page = TeachPage(state)
+        state.live.viewers.append(self.teach_page.clicking)
         self._pages: dict[str, QWidget] = {
             "live": self.live_page,
             "capture": self.capture_page,

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtWidgets import QWidget
 
 from app.state.companions import Companions
 from app.state.live_regions import LiveRegions
@@ -29,10 +30,17 @@ from teachcam.live.stats import Stats
 from teachcam.system.allocator import release_freed_memory
 
 TICK_MS = 100
+HIDDEN_TICK_MS = 500
+
+
+def _is_exposed(widget: QWidget) -> bool:
+    """To Qt, a window is still visible while it is minimised, covered or on another desktop."""
+    window = widget.window()
+    return not window.isMinimized() and window.windowHandle().isExposed()
 
 
 class LiveFeed(QObject):
-    result_changed = Signal()
+    result_changed = Signal()  # only while a viewer is on screen
     source_changed = Signal()
     model_changed = Signal()
     tuning_changed = Signal()
@@ -48,6 +56,7 @@ class LiveFeed(QObject):
         self.settings, self._messages, self._tasks = settings, messages, tasks
         self.model = models[0]
         self.result: Result | None = None
+        self.viewers: list[QWidget] = []  # all that show the picture. With none on screen, it is not even decoded.
         self.stats = Stats()
         self.pipeline = Pipeline(replace(tuning, count=True), self._result_ready.emit)
         self.outputs = RunningOutputs(self.pipeline, messages)
@@ -144,15 +153,25 @@ class LiveFeed(QObject):
 
     def close(self) -> None:
         self._timer.stop()
+        self.viewers.clear()
         self.outputs.close()
         self.pipeline.close()
 
     def _take_result(self) -> None:
         if result := self.pipeline.results.take():
             self.result = result
-            self.result_changed.emit()
+            if self._look_for_viewer():
+                self.result_changed.emit()
+
+    def _look_for_viewer(self) -> bool:
+        self.pipeline.is_on_screen = any(viewer.isVisible() and _is_exposed(viewer) for viewer in self.viewers)
+        return self.pipeline.is_on_screen
 
     def _tick(self) -> None:
+        if not self.pipeline.is_on_screen and self._look_for_viewer():
+            self.result_changed.emit()
+        is_minimised = any(viewer.window().isMinimized() for viewer in self.viewers)
+        self._timer.setInterval(HIDDEN_TICK_MS if is_minimised else TICK_MS)
         while self.pipeline.notices:
             self._messages.notice(self.pipeline.notices.popleft())
         self.outputs.poll()

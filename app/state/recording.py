@@ -7,7 +7,7 @@ from app.state.messages import Messages
 from app.state.running_outputs import RunningOutputs
 from app.state.settings import Settings
 from teachcam.errors import UserError, describe
-from teachcam.live.outputs.snapshots import clips_folder, new_file, videos_folder
+from teachcam.live.outputs.snapshots import clips_folder, new_video_path, videos_folder
 from teachcam.system.files import require_writable
 
 if TYPE_CHECKING:  # imported when first used, as PyAV would slow every start
@@ -27,12 +27,12 @@ class Recording:
         from teachcam.live.outputs.recorder import Recorder
 
         try:
-            path = path or new_file(videos_folder(), "recording", ".mp4")
-            recorder = Recorder(path, annotate=self._settings.annotate, log=self._settings.log)
-        except OSError as error:
+            path = path or new_video_path(videos_folder(), "recording")
+            require_writable(path.parent)
+        except (UserError, OSError) as error:
             self._fail(f"Cannot record: {describe(error)}")
             return
-        self.recorder = recorder
+        self.recorder = recorder = Recorder(path, annotate=self._settings.annotate, log=self._settings.log)
         self._outputs.start(recorder, lambda: self._recorder_finished(recorder))
         self._messages.notice(f"Recording to {path}", path)
 

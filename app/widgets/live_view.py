@@ -17,6 +17,7 @@ class _Canvas(PictureView):
         super().__init__("Waiting for the first picture…")
         self._live, self._with_boxes = live, with_boxes
         self.region_editor = RegionEditor(self, live) if with_boxes else None
+        live.viewers.append(self)
         live.result_changed.connect(self._show_result)
 
     def _show_result(self) -> None:

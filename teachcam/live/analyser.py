@@ -11,9 +11,11 @@ from teachcam.inference.several import joined, joint_names
 from teachcam.live.counting import Counting
 from teachcam.live.frames import Frame, Result
 from teachcam.live.regions import Line, Zone
+from teachcam.live.stillness import Stillness
 from teachcam.live.tracker import WEAK_SHARE, Tracker
 
 MAX_MODELS = 8
+MAX_REUSE_SECONDS = 1.0  # the model then runs anyway, for a change too faint to be told from noise
 
 
 class Companion(NamedTuple):
@@ -52,8 +54,20 @@ class Tuning:
         return joint_names(detector.info.names for detector in self.detectors)
 
 
+class _Detections(NamedTuple):
+    boxes: Boxes  # down to a share of their model's threshold
+    thresholds: np.ndarray  # for each box
+    timing: Timing
+    tuning: Tuning
+    size: tuple[int, int]
+    clock: float
+
+
 class Analyser:
-    def __init__(self) -> None:
+    def __init__(self, *, may_reuse: bool = False) -> None:
+        """If it `may_reuse`, the model rests while the scene stands still."""
+        self._stillness = Stillness() if may_reuse else None
+        self._last: _Detections | None = None
         self._tracker = Tracker()
         self._tracked_with: tuple[object, ...] = ()
         self._counting = Counting()
@@ -61,13 +75,17 @@ class Analyser:
 
     def __call__(self, frame: Frame, tuning: Tuning, *, alone: bool = False, is_repeat: bool = False) -> Result:
         """`alone` is for a frame that does not follow from the one before."""
-        found, thresholds, timing = _detect(frame.picture, tuning)
+        is_still, reused = (False, None) if alone else self._look(frame, tuning)
+        self._last = None  # in case the model fails
+        self._last = reused or _Detections(*_detect(frame.picture, tuning), tuning, frame.size, frame.clock)
+        found, thresholds, timing = self._last.boxes, self._last.thresholds, self._last.timing
         if tuning.hidden:
             is_wanted = np.array([label not in tuning.hidden for label in found.labels], bool)
             found, thresholds = found[is_wanted], thresholds[is_wanted]
         # The first model's classes come first. It is the one that these frames would teach.
         candidates = found[found.class_ids < len(tuning.detector.info.names)] if tuning.companions else found
         result = Result(frame, found[found.scores > thresholds], timing, candidates, tuning.mirror, is_repeat)
+        result = replace(result, is_still=is_still, is_reused=reused is not None)
         if tuning.count:
             self._counting.look_at(tuning.regions, tuple(name for name in found.names if name not in tuning.hidden))
         if self._resets != tuning.resets:
@@ -84,6 +102,18 @@ class Analyser:
         events = self._counting.update(tracked, self._tracker.ids, frame, tuning.mirror) if tuning.count else ()
         boxes = tracked if tuning.track else result.boxes
         return replace(result, boxes=boxes, events=events, counts=self._counting.counts)
+
+    def _look(self, frame: Frame, tuning: Tuning) -> tuple[bool, _Detections | None]:
+        """Whether the scene stands still, and the last detections if they hold for this frame too."""
+        if not (self._stillness and self._stillness(frame.glimpse())):
+            return False, None
+        last = self._last
+        if not (last and last.tuning is tuning and last.size == frame.size):
+            return False, None
+        if not 0 <= frame.clock - last.clock < MAX_REUSE_SECONDS:
+            self._stillness.start_from_here()
+            return True, None
+        return True, last if self._tracker.is_settled else None
 
 
 def _detect(picture: np.ndarray, tuning: Tuning) -> tuple[Boxes, np.ndarray, Timing]:

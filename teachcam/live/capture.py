@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from teachcam.errors import UserError, describe
 from teachcam.live.frames import Frame
-from teachcam.live.sources.base import FrameError, LoginError, Source
+from teachcam.live.sources.base import FrameError, LoginError, Need, Source
 
 RETRY_SECONDS = 0.25
 LOGIN_RETRY_SECONDS = 300
@@ -18,11 +18,12 @@ class Capture:
         deliver: Callable[[Frame], None],
         notify: Callable[[str], None],
         after: "Capture | None" = None,
+        need: Callable[[], Need] = lambda: Need.PICTURES,
     ) -> None:
         """Waits for the capture `after` to end first, as a camera can be open only once."""
         self.source = source
         self.fault = ""  # why no frames are coming
-        self._deliver, self._notify = deliver, notify
+        self._deliver, self._notify, self._need = deliver, notify, need
         self._after = after
         self._thread = threading.Thread(target=self._run, name="capture", daemon=True)
         self._thread.start()
@@ -46,6 +47,7 @@ class Capture:
             try:
                 if not source.is_open:
                     source.open()
+                source.need = self._need()
                 frame = source.read()
             except FrameError as error:
                 self.fault = str(error)
@@ -59,8 +61,8 @@ class Capture:
                 continue
             if frame and not source.stopping.is_set():
                 self.fault = ""
-                if frame.position is None and size not in (None, frame.picture.shape):
+                if frame.position is None and size not in (None, frame.size):
                     self._notify(f"{source.name} changed its resolution, and now gives {source.description}.")
-                size = frame.picture.shape
+                size = frame.size
                 self._deliver(frame)
         source.close()

@@ -4,7 +4,8 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -12,21 +13,36 @@ import numpy as np
 from teachcam.boxes import Boxes
 from teachcam.inference.detector import Timing
 from teachcam.live.events import MAX_WAITING_EVENTS, Count, Event
+from teachcam.live.glimpse import glimpse_of
 
 T = TypeVar("T")
 _NO_BOXES = Boxes.of([])
 _NO_TIME = Timing(0, 0, 0)
 
 
-@dataclass(frozen=True, eq=False)
-class Frame:
-    picture: np.ndarray
-    captured: float  # time.perf_counter()
-    position: float | None = None  # seconds into a video, or the number of a picture in a folder
+class Jpeg(NamedTuple):
+    """A camera's picture, of which only a glimpse has been decoded."""
 
-    @property
-    def size(self) -> tuple[int, int]:
-        return self.picture.shape[1], self.picture.shape[0]
+    data: np.ndarray
+    size: tuple[int, int]
+    glimpse: np.ndarray
+
+
+class Frame:
+    def __init__(self, content: np.ndarray | Jpeg, captured: float, position: float | None = None) -> None:
+        self._content = content
+        self.size = content.size if isinstance(content, Jpeg) else (content.shape[1], content.shape[0])
+        self.captured = captured  # time.perf_counter()
+        self.position = position  # seconds into a video, or the number of a picture in a folder
+
+    @cached_property
+    def picture(self) -> np.ndarray:
+        """BGR. A JPEG is decoded only now, so ask for `size` where that is enough."""
+        content = self._content
+        return np.asarray(cv2.imdecode(content.data, cv2.IMREAD_COLOR)) if isinstance(content, Jpeg) else content
+
+    def glimpse(self) -> np.ndarray:
+        return self._content.glimpse if isinstance(self._content, Jpeg) else glimpse_of(self._content)
 
     @property
     def clock(self) -> float:
@@ -51,6 +67,8 @@ class Result:
     is_repeat: bool = False  # the same frame again, under changed settings
     events: tuple[Event, ...] = ()
     counts: tuple[Count, ...] = ()
+    is_still: bool = False  # the picture differs from those before it only by noise
+    is_reused: bool = False  # the model did not run, so its detections and their timing are an earlier frame's
 
     @classmethod
     def unboxed(cls, frame: Frame, mirror: bool) -> "Result":

@@ -12,7 +12,7 @@ from teachcam.drawing import annotated
 from teachcam.inference.detector import Detector
 from teachcam.live.analyser import Analyser, Tuning
 from teachcam.live.events import Count, Event
-from teachcam.live.frames import Result
+from teachcam.live.frames import Frame, Result
 from teachcam.live.pipeline import Pipeline
 from teachcam.live.regions import Line, Point, Zone, distinct
 from teachcam.live.sources import make_source
@@ -27,11 +27,17 @@ _log = logging.getLogger("teachcam")
 class Sight:
     """One frame, and what was found in it."""
 
-    picture: np.ndarray  # BGR, as OpenCV has it
+    _frame: Frame
     boxes: Boxes
     events: tuple[Event, ...]  # since the last frame that the loop gave
     counts: tuple[Count, ...]
     time: float  # seconds since 1970, or into a video
+    is_reused: bool  # nothing had moved, so the model was not run
+
+    @property
+    def picture(self) -> np.ndarray:
+        """BGR, as OpenCV has it. A loop that never asks for it may save its decoding."""
+        return self._frame.picture
 
     def annotated(self) -> np.ndarray:
         """A copy of the picture with the boxes on it."""
@@ -50,7 +56,8 @@ def watch(
     """Each frame of a camera, stream, video or folder, or of "demo", with its tracked boxes.
 
     A camera gives its newest frame, so a slow loop skips frames but no events. After a fault, which is logged, it is
-    opened again. A file gives every frame. Whatever cannot be opened at the start raises a UserError.
+    opened again. While nothing moves before it, the boxes are reused. A file gives every frame, each with its own
+    boxes. Whatever cannot be opened at the start raises a UserError.
 
     >>> for sight in watch(0, zones={"desk": [(0, 0.5), (1, 1)]}):  # doctest: +SKIP
     ...     print(sight.boxes.labels, sight.events)
@@ -62,7 +69,7 @@ def watch(
     tuning = replace(Tuning.of(*detectors, track=True), count=True, regions=distinct(regions))
     opened = make_source(str(source) if isinstance(source, int) else os.fspath(source), None, trust_certificate)
     for result in every_result(opened, tuning) if isinstance(opened, Recorded) else _newest_results(opened, tuning):
-        yield Sight(result.frame.picture, result.boxes, result.events, result.counts, result.frame.time)
+        yield Sight(result.frame, result.boxes, result.events, result.counts, result.frame.time, result.is_reused)
 
 
 def every_result(source: Recorded, tuning: Tuning) -> Iterator[Result]:

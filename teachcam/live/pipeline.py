@@ -11,7 +11,7 @@ from teachcam.live.analyser import Analyser, Tuning
 from teachcam.live.capture import Capture
 from teachcam.live.frames import Frame, Result, Slot
 from teachcam.live.outputs.base import Output
-from teachcam.live.sources.base import Recorded, Source
+from teachcam.live.sources.base import Need, Recorded, Source
 from teachcam.live.sources.camera import Camera
 from teachcam.live.sources.stills import Stills
 from teachcam.live.taps import Taps
@@ -27,6 +27,7 @@ class Pipeline:
         self.notices: deque[str] = deque(maxlen=10)
         self.frames_captured = 0
         self.shows_boxes = True  # if not, `results` gets plain frames, and the model runs only for an output
+        self.is_on_screen = False  # whether the pictures of `results` are being painted
         self._on_result = on_result
         self._frames: Slot[Frame] = Slot()
         self._captures: list[Capture] = []  # the last is the current one
@@ -78,7 +79,7 @@ class Pipeline:
         self.tune(resets=self.tuning.resets + 1)
         self._captures = [
             *ending,
-            Capture(source, self._deliver, self.notices.append, cameras[-1] if cameras else None),
+            Capture(source, self._deliver, self.notices.append, cameras[-1] if cameras else None, self._need),
         ]
 
     def tune(self, **changes: Any) -> None:
@@ -101,13 +102,22 @@ class Pipeline:
             capture.join(JOIN_SECONDS)
         self._thread.join()
 
+    @property
+    def _needs_model(self) -> bool:
+        return self._taps.need_model or bool(self.tuning.regions) or (self.shows_boxes and not self._frozen)
+
+    def _need(self) -> Need:
+        if self.is_on_screen and not self._frozen:
+            return Need.PICTURES
+        return Need.GLIMPSES if self._needs_model or self._taps.need_frames else Need.NOTHING
+
     def _deliver(self, frame: Frame) -> None:
         self.frames_captured += 1
         unboxed = Result.unboxed(frame, self.tuning.mirror)
         self._taps.put_frame(unboxed)
         if not (self.shows_boxes or self._frozen):
             self._show(unboxed, None)
-        if self._taps.need_model or self.tuning.regions or (self.shows_boxes and not self._frozen):
+        if self._needs_model:
             self._frames.put(frame)
         else:
             self._model_fault = ""
@@ -119,16 +129,16 @@ class Pipeline:
             self._on_result()
 
     def _infer(self) -> None:
-        analyser = Analyser()
+        analyser = Analyser(may_reuse=True)
         while not self._closing.is_set():
-            frame, tuning, is_still = self._frames.take(timeout=0.05), self.tuning, isinstance(self.source, Stills)
-            if frame and (result := self._analyse(analyser, frame, tuning, alone=is_still)):
+            frame, tuning, is_slide = self._frames.take(timeout=0.05), self.tuning, isinstance(self.source, Stills)
+            if frame and (result := self._analyse(analyser, frame, tuning, alone=is_slide)):
                 self._taps.put_result(result)
                 is_overtaken = not self.shows_boxes and self._shown and self._shown.captured >= frame.captured
                 if not (self._frozen or is_overtaken):
                     self._show(result, tuning)
             # A picture that stands still must answer the sliders too.
-            stands_still = self._frozen or (frame is None and (self.paused or is_still))
+            stands_still = self._frozen or (frame is None and (self.paused or is_slide))
             if stands_still and self.shows_boxes and tuning is not self._shown_with and (shown := self._shown):
                 self._shown_with = tuning
                 if result := self._analyse(analyser, shown, tuning, alone=True, is_repeat=True):

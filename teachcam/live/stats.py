@@ -11,6 +11,7 @@ class Stats:
     def __init__(self) -> None:
         self.frames_shown = 0
         self.frames_with_detections = 0
+        self.frames_reused = 0
         self.latency_ms = 0.0
         self._tenths_of_ms: dict[str, Counter[int]] = {"detect_ms": Counter(), "latency_ms": Counter()}
         self._recent: deque[float] = deque(maxlen=30)
@@ -20,10 +21,17 @@ class Stats:
         self.frames_shown += 1
         self.frames_with_detections += len(result.boxes) > 0
         self.latency_ms = 1000 * (now - result.frame.captured)
-        if not result.is_unboxed:
-            self._tenths_of_ms["detect_ms"][round(10 * sum(result.timing))] += 1
-        self._tenths_of_ms["latency_ms"][round(10 * self.latency_ms)] += 1
         self._recent.append(now)
+        if result.is_reused:
+            self.frames_reused += 1
+            return
+        if not result.is_unboxed:
+            self._note("detect_ms", sum(result.timing))
+        self._note("latency_ms", self.latency_ms)
+
+    def _note(self, name: str, ms: float) -> None:
+        """To three digits, or on a starved machine nearly every frame would add a key."""
+        self._tenths_of_ms[name][round(float(f"{10 * ms:.3g}"))] += 1
 
     @property
     def fps(self) -> float:
@@ -35,6 +43,7 @@ class Stats:
             "frames_captured": frames_captured,
             "frames_shown": self.frames_shown,
             "frames_with_detections": self.frames_with_detections,
+            "frames_reused": self.frames_reused,
         } | {
             name: {"p50": _percentile(counts, 0.5), "p95": _percentile(counts, 0.95)}
             for name, counts in self._tenths_of_ms.items()

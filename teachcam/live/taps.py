@@ -24,6 +24,10 @@ class Taps:
         with self._lock:
             return any(output.tap is not Tap.FRAMES for output in self._outputs)
 
+    @property
+    def need_frames(self) -> bool:
+        return bool(self._outputs)
+
     def add(self, output: Output) -> None:
         with self._lock:
             self._outputs.append(output)
@@ -61,7 +65,9 @@ class Taps:
     def _release(self, count: int) -> None:
         for _ in range(count):
             unboxed, latest = self._waiting.popleft(), self._latest
-            boxed = latest if latest and latest.frame.picture.shape == unboxed.frame.picture.shape else unboxed
+            boxed = latest if latest and latest.frame.size == unboxed.frame.size else unboxed
+            if boxed.frame is not unboxed.frame:  # nobody has looked at this one
+                boxed = replace(boxed, is_still=False, is_reused=False)
             events = tuple(self._events)
             self._events.clear()
             self._offer(

@@ -31,6 +31,11 @@ class _Track:
     misses: int = 0
     id: int | None = None  # given once it is confirmed
 
+    @property
+    def is_in_doubt(self) -> bool:
+        is_fading = 0 < self.seen - self.seen_strongly <= WEAK_SECONDS + FORGOTTEN_SECONDS
+        return self.hits == 1 or self.misses > 0 or is_fading
+
     def predicted(self, now: float) -> np.ndarray:
         return self.edges + np.tile(self.velocity, 2) * min(now - self.seen, BRIDGED_SECONDS)
 
@@ -55,6 +60,11 @@ class Tracker:
     def ids(self) -> set[int]:
         """Of the objects that it still knows, on show or not."""
         return {track.id for track in self._tracks if track.id}
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether no track is about to be confirmed, hidden or dropped. Only new detections may decide those."""
+        return not any(track.is_in_doubt for track in self._tracks)
 
     def reset(self) -> None:
         self._tracks, self._last_time = [], None

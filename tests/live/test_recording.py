@@ -74,6 +74,25 @@ def test_however_it_ends_the_file_plays(ending, camera, tmp_path):
     assert lost < 1 if ending == "SIGKILL" else (status, lost <= 0.001) == (0, True)
 
 
+def test_no_file_is_there_for_a_kill_to_leave_until_it_plays(window, home):
+    window.live.recording.start()
+    assert not list((home / "videos" / "teachcam").iterdir())
+    recorder = Recorder(Path("a.mp4"))
+    for index in range(20):
+        recorder.handle(result_at(index / 30))
+        assert not Path("a.mp4").exists() or played("a.mp4")
+    assert played("a.mp4")
+    recorder.finish()
+
+
+def test_a_file_that_took_its_name_meanwhile_is_kept():
+    recorder = Recorder(Path("a.mp4"))
+    recorder.handle(result_at(0))
+    put(Path("a.mp4"), "precious")
+    recorder.finish()
+    assert Path("a.mp4").read_text() == "precious" and len(played(recorder.path)) == 1
+
+
 def test_a_full_disk_stops_it_with_a_message_and_leaves_a_file_that_plays(window, qtbot, monkeypatch):
     class SmallDisk(io.FileIO):
         def write(self, data):
@@ -107,6 +126,7 @@ def test_a_slow_disk_drops_counted_frames_and_never_blocks(monkeypatch):
     disk_is_ready, write = threading.Event(), mp4._Disk.write
     monkeypatch.setattr(mp4._Disk, "write", lambda disk, data: disk_is_ready.wait(60) and write(disk, data))
     recorder = Recorder(Path("a.mp4"))
+    recorder.handle(result_at(time.perf_counter() - 1))  # the disk is first needed for the frame after this
     recorder.start()
     for index in range(100):
         recorder.offer(result_at(time.perf_counter() + index / 30))
@@ -114,7 +134,7 @@ def test_a_slow_disk_drops_counted_frames_and_never_blocks(monkeypatch):
     disk_is_ready.set()
     recorder.join()
     assert recorder.dropped >= 99 - QUEUE_LENGTH
-    assert len(played("a.mp4")) == 100 - recorder.dropped
+    assert len(played("a.mp4")) == 101 - recorder.dropped
 
 
 def test_each_event_gets_a_clip_with_the_seconds_around_it(tmp_path):

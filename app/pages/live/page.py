@@ -18,6 +18,7 @@ from teachcam.live.sources.base import Recorded
 from teachcam.live.sources.stills import Stills
 
 SEEK_STEPS = 1000  # a second
+REUSED = "boxes reused, as nothing has moved"
 
 
 class LivePage(QWidget):
@@ -103,8 +104,9 @@ class LivePage(QWidget):
         self._show_position()
         if live.result:
             timing, stats = live.result.timing, live.stats
+            steps = f"preprocess {timing.preprocess:.1f} · inference {timing.inference:.1f} · NMS {timing.nms:.1f} ms"
             self.timing.setText(
-                f"preprocess {timing.preprocess:.1f} · inference {timing.inference:.1f} · NMS {timing.nms:.1f} ms\n"
+                f"{REUSED if live.result.is_reused else steps}\n"
                 f"capture to screen {stats.latency_ms:.0f} ms · {stats.fps:.1f} fps · "
                 f"{live.pipeline.frames_skipped} skipped"
             )

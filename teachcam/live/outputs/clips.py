@@ -10,8 +10,8 @@ from teachcam.dataset.class_match import class_key
 from teachcam.drawing import annotated
 from teachcam.live.frames import Result
 from teachcam.live.outputs.base import Output, Tap
-from teachcam.live.outputs.mp4 import Encoded, Encoder, Mp4File
-from teachcam.live.outputs.snapshots import new_file
+from teachcam.live.outputs.mp4 import KEY_FRAME_SECONDS, Encoded, Encoder, Mp4File
+from teachcam.live.outputs.snapshots import new_video_path
 from teachcam.pictures import encode_jpeg, shrink
 from teachcam.system.files import write_new
 
@@ -28,7 +28,10 @@ class Trigger:
 
 
 class ClipRecorder(Output):
-    """It encodes all the time, so the seconds before an event take little memory and leave no backlog."""
+    """It encodes all the time, so the seconds before an event take little memory and leave no backlog.
+
+    Encoding costs more than all else, so of a scene that stands still it takes one frame a second, which players hold.
+    """
 
     def __init__(
         self,
@@ -48,7 +51,7 @@ class ClipRecorder(Output):
         self._size: tuple[int, ...] = ()
         self._recent: deque[list[Encoded]] = deque()  # each run starts with a key frame
         self._recent_bytes = 0
-        self._clip: tuple[Path, Mp4File] | None = None
+        self._clip: Mp4File | None = None
         self._last_sighting = 0.0
         self._last: Result | None = None
 
@@ -57,11 +60,15 @@ class ClipRecorder(Output):
         return self._clip is not None
 
     def handle(self, result: Result) -> None:
-        self._last = result
         kinds = self._trigger.kinds
         labels = [event.label for event in result.events if event.event in kinds] if kinds else result.boxes.labels
         is_sighted = any(not self._wanted or class_key(label) in self._wanted for label in labels)
-        self._take(result, result.frame.captured, is_sighted)
+        now = result.frame.captured
+        if is_sighted:
+            self._last_sighting = now
+        starts_or_ends = self._is_over(now) if self._clip else is_sighted
+        if starts_or_ends or not self._adds_nothing(result):
+            self._take(result, now, is_sighted)
 
     def idle(self) -> None:
         if self._is_live and self._clip and self._last:
@@ -73,27 +80,33 @@ class ClipRecorder(Output):
         finally:
             self._drop_encoder()
 
+    def _is_over(self, now: float) -> bool:
+        return now - self._last_sighting > self._trigger.after
+
+    def _adds_nothing(self, result: Result) -> bool:
+        if not (result.is_still and self._last and self._encoder) or self._encoder.is_key_due(result.frame.captured):
+            return False
+        return sorted(result.boxes.labels) == sorted(self._last.boxes.labels)
+
     def _take(self, result: Result, now: float, is_sighted: bool) -> None:
-        if not self._clip and self._size != result.frame.picture.shape:
+        self._last = result
+        if not self._clip and self._size != result.frame.size:
             self._drop_encoder()
         if self._encoder is None:
-            self._encoder, self._size = Encoder(result.frame.picture), result.frame.picture.shape
+            self._encoder, self._size = Encoder(result.frame.picture), result.frame.size
         picture, boxes = self._encoder.fit(*result.as_shown())
         encoded = self._encoder.encode(annotated(picture, boxes) if self._annotate else picture, now)
         self._remember(encoded)
-        if is_sighted:
-            self._last_sighting = now
         if self._clip:
-            self._clip[1].write(encoded)
-            if now - self._last_sighting > self._trigger.after:
+            self._clip.write(encoded)
+            if self._is_over(now):
                 self._end_clip()
         elif is_sighted:
-            path = new_file(self._folder, "clip", ".mp4")
-            self._clip = path, Mp4File(path, self._encoder)
+            self._clip = Mp4File(new_video_path(self._folder, "clip"), self._encoder)
             for earlier in (packet for run in self._recent for packet in run):
-                self._clip[1].write(earlier)
+                self._clip.write(earlier)
             thumbnail = encode_jpeg(shrink(annotated(picture, boxes), THUMBNAIL_SIDE), 85)
-            write_new(path.with_suffix(".jpg"), thumbnail)
+            write_new(self._clip.path.with_suffix(".jpg"), thumbnail)
 
     def _remember(self, encoded: Encoded) -> None:
         if encoded.is_key:
@@ -103,16 +116,16 @@ class ClipRecorder(Output):
         oldest_needed = encoded.seconds - self._trigger.before
         while len(self._recent) > 1 and (
             self._recent[1][0].seconds <= oldest_needed
-            or self._recent[0][-1].seconds < oldest_needed  # from before a gap
+            or self._recent[0][-1].seconds < oldest_needed - KEY_FRAME_SECONDS  # from before a gap
             or self._recent_bytes > MAX_BUFFER_BYTES
         ):
             self._recent_bytes -= sum(len(packet.data) for packet in self._recent.popleft())
 
     def _end_clip(self) -> None:
         if self._clip:
-            (path, file), self._clip = self._clip, None
+            file, self._clip = self._clip, None
             file.close()
-            self._on_saved(path)
+            self._on_saved(file.path)
 
     def _drop_encoder(self) -> None:
         if self._encoder:

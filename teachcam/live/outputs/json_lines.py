@@ -27,6 +27,12 @@ def frame_line(source: str, index: int, size: tuple[int, int], ms: float, boxes:
     return json.dumps(record | more | {"detections": boxes.records()}) + "\n"
 
 
+def result_line(source: str, index: int, size: tuple[int, int], result: Result, boxes: Boxes, **more: Any) -> str:
+    if result.is_reused:
+        return frame_line(source, index, size, 0.0, boxes, **more, reused=True)
+    return frame_line(source, index, size, sum(result.timing), boxes, **more)
+
+
 def event_line(event: Event, **more: Any) -> str:
     return json.dumps(event.record() | more) + "\n"
 
@@ -73,8 +79,7 @@ class FrameLines(Output):
 
     def handle(self, result: Result) -> None:
         frame = result.frame
-        ms = sum(result.timing)
-        self._lines.write(frame_line(self._source, self._index, frame.size, ms, result.boxes, time=frame.time))
+        self._lines.write(result_line(self._source, self._index, frame.size, result, result.boxes, time=frame.time))
         self._index += 1
 
 

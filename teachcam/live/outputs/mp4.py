@@ -1,6 +1,7 @@
 """H.264 in an MP4 that plays however its writer ends."""
 
 import io
+from collections import deque
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
@@ -11,11 +12,13 @@ import cv2
 import numpy as np
 
 from teachcam.boxes import Boxes
+from teachcam.system.files import claim_free_path
 
 TICKS = 90_000  # a second
 KEY_FRAME_SECONDS = 1.0
 # Fragments reach the disk as they are made. A clean close then turns them into an ordinary MP4.
 _CRASH_SAFE = {"movflags": "hybrid_fragmented+frag_keyframe", "frag_duration": "400000", "flush_packets": "1"}
+FIRST_WRITE_SECONDS = 0.5  # just over one fragment
 _BT601 = 6  # what OpenCV converts to; untagged, players would assume BT.709 for 720p
 
 
@@ -51,13 +54,16 @@ class Encoder:
         fitted = cv2.warpAffine(picture, np.array([[scale, 0, left], [0, scale, top]]), self.size)
         return fitted, boxes.scaled(scale, scale).shifted(left, top)
 
+    def is_key_due(self, seconds: float) -> bool:
+        return seconds - self._last_key >= KEY_FRAME_SECONDS
+
     def encode(self, fitted: np.ndarray, seconds: float) -> Encoded:
         tick = round(seconds * TICKS)
         self._last_tick = tick if self._last_tick is None else max(tick, self._last_tick + TICKS // 1000)
         planes: np.ndarray = cv2.cvtColor(fitted, cv2.COLOR_BGR2YUV_I420)
         frame = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
         frame.pts, frame.time_base = self._last_tick, Fraction(1, TICKS)
-        if seconds - self._last_key >= KEY_FRAME_SECONDS:
+        if self.is_key_due(seconds):
             frame.pict_type, self._last_key = av.video.frame.PictureType.I, seconds
         (packet,) = self.stream.encode(frame)
         return Encoded(bytes(packet), self._last_tick / TICKS, packet.is_keyframe)
@@ -92,27 +98,52 @@ class _Disk(io.FileIO):
 
 
 class Mp4File:
-    """Its clock starts at the first packet, which must be a key frame."""
+    """Its clock starts at the first packet, which must be a key frame.
+
+    The file is made only once there is a fragment to put in it, so that a kill leaves none that cannot be played.
+    """
 
     def __init__(self, path: Path, encoder: Encoder) -> None:
-        self._disk = _Disk(path, "w")
-        self._container = av.open(self._disk, "w", format="mp4", options=_CRASH_SAFE)
-        self._stream = self._container.add_stream_from_template(encoder.stream, opaque=True)
-        self._start: float | None = None
+        self.path = path  # it gets a number, if something else has been saved there by then
         self.seconds = 0.0
+        self._template = encoder.stream
+        self._start: float | None = None
+        self._unwritten: deque[av.Packet] = deque()
+        self._disk: _Disk | None = None
 
     def write(self, encoded: Encoded) -> None:
         is_first = self._start is None
         self._start = encoded.seconds if self._start is None else self._start
         earlier, self.seconds = self.seconds, encoded.seconds - self._start
         packet = av.Packet(encoded.data)
-        packet.stream, packet.time_base, packet.is_keyframe = self._stream, Fraction(1, TICKS), encoded.is_key
+        packet.time_base, packet.is_keyframe = Fraction(1, TICKS), encoded.is_key
         packet.pts = packet.dts = round(self.seconds * TICKS)
         packet.duration = TICKS // 30 if is_first else round(min(self.seconds - earlier, 0.1) * TICKS)
-        self._container.mux(packet)
-        self._disk.check()
+        self._unwritten.append(packet)
+        if self.seconds >= FIRST_WRITE_SECONDS:
+            self._flush()
 
     def close(self) -> None:
-        with self._disk:
-            self._container.close()
-            self._disk.check()
+        try:
+            self._flush()
+        finally:
+            if self._disk:
+                with self._disk:
+                    self._container.close()
+                    self._disk.check()
+
+    def _flush(self) -> None:
+        while self._unwritten:
+            disk = self._disk or self._create()
+            packet = self._unwritten.popleft()
+            packet.stream = self._stream
+            self._container.mux(packet)
+            disk.check()
+
+    def _create(self) -> _Disk:
+        if self.path.is_file() and self.path.stat().st_size:
+            self.path = claim_free_path(self.path)
+        self._disk = _Disk(self.path, "w")
+        self._container = av.open(self._disk, "w", format="mp4", options=_CRASH_SAFE)
+        self._stream = self._container.add_stream_from_template(self._template, opaque=True)
+        return self._disk

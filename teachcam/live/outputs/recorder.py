@@ -3,11 +3,12 @@
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TextIO
 
 from teachcam.drawing import annotated
 from teachcam.live.frames import Result
 from teachcam.live.outputs.base import Output, Tap
-from teachcam.live.outputs.json_lines import frame_line
+from teachcam.live.outputs.json_lines import result_line
 from teachcam.live.outputs.mp4 import Encoder, Mp4File
 from teachcam.system.files import claim_free_path
 
@@ -17,13 +18,17 @@ class Recorder(Output):
 
     def __init__(self, path: Path, *, annotate: bool = True, log: bool = False) -> None:
         super().__init__("recording", Tap.FRAMES_WITH_BOXES if annotate or log else Tap.FRAMES)
-        self.path = path
+        self._wanted_path = path
         self.frames = 0
         self.seconds = 0.0
-        self._annotate = annotate
+        self._annotate, self._keeps_log = annotate, log
         self._open_files = ExitStack()
         self._last: Result | None = None
-        self.log_path = claim_free_path(path.with_suffix(".jsonl")) if log else None
+        self._log: TextIO | None = None
+
+    @property
+    def path(self) -> Path:
+        return self._file.path if self._last else self._wanted_path
 
     def handle(self, result: Result) -> None:
         if self._last is None:
@@ -37,23 +42,26 @@ class Recorder(Output):
             self._write(self._last, time.perf_counter(), repeat=True)
 
     def finish(self) -> None:
-        self._open_files.close()
-        if not self.frames:
-            for path in filter(None, (self.path, self.log_path)):
-                path.unlink(missing_ok=True)
+        try:
+            self._open_files.close()
+        finally:
+            if self.path.is_file() and not self.path.stat().st_size:
+                self.path.unlink()
 
     def _open(self, first: Result) -> None:
         self._encoder = Encoder(first.frame.picture)
         self._open_files.callback(self._encoder.close)
         self._file = Mp4File(self.path, self._encoder)
         self._open_files.callback(self._file.close)
-        self._log = self.log_path and self._open_files.enter_context(self.log_path.open("w", 1, "utf-8"))
+        if self._keeps_log:
+            log_path = claim_free_path(self.path.with_suffix(".jsonl"))
+            self._log = self._open_files.enter_context(log_path.open("w", 1, "utf-8"))
 
     def _write(self, result: Result, moment: float, **marks: bool) -> None:
         picture, boxes = self._encoder.fit(*result.as_shown())
         self._file.write(self._encoder.encode(annotated(picture, boxes) if self._annotate else picture, moment))
         self.seconds = self._file.seconds
         if self._log:
-            size, ms, seconds = self._encoder.size, sum(result.timing), round(self.seconds, 4)
-            self._log.write(frame_line(self.path.name, self.frames, size, ms, boxes, time=seconds, **marks))
+            size, seconds = self._encoder.size, round(self.seconds, 4)
+            self._log.write(result_line(self.path.name, self.frames, size, result, boxes, time=seconds, **marks))
         self.frames += 1

@@ -10,7 +10,8 @@ from teachcam.drawing import annotated
 from teachcam.labels import voc
 from teachcam.live.frames import Result
 from teachcam.pictures import encode_jpeg
-from teachcam.system.files import claim_free_path, write_new
+from teachcam.system.files import write_new
+from teachcam.system.names import unused_paths
 
 
 def pictures_folder() -> Path:
@@ -34,8 +35,9 @@ def _stamped(kind: str, suffix: str) -> str:
     return f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}{suffix}"
 
 
-def new_file(folder: Path, kind: str, suffix: str) -> Path:
-    return claim_free_path(folder / _stamped(kind, suffix))
+def new_video_path(folder: Path, kind: str) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    return next(unused_paths(folder / _stamped(kind, ".mp4")))
 
 
 def annotated_view(result: Result) -> np.ndarray:

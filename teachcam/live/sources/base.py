@@ -1,5 +1,7 @@
 """What all sources have in common."""
 
+import enum
+import math
 import re
 import threading
 import time
@@ -7,6 +9,16 @@ from abc import ABC, abstractmethod
 
 from teachcam.errors import UserError
 from teachcam.live.frames import Frame
+
+RESTING_SECONDS = 0.5  # between frames that nobody needs, which still show that the source works
+
+
+class Need(enum.Enum):
+    """What will be done with the next frames, so that a source can spare itself the rest."""
+
+    NOTHING = enum.auto()
+    GLIMPSES = enum.auto()  # and now and then a whole picture
+    PICTURES = enum.auto()
 
 
 class SourceError(UserError):
@@ -41,6 +53,8 @@ class Source(ABC):
     def __init__(self) -> None:
         self.is_open = False
         self.stopping = threading.Event()  # ends any wait inside `read`
+        self.need = Need.PICTURES
+        self._last_given = -math.inf
 
     @property
     def key(self) -> str:
@@ -56,6 +70,13 @@ class Source(ABC):
 
     def close(self) -> None:
         self.is_open = False
+
+    def _skips_frame(self) -> bool:
+        now = time.perf_counter()
+        if self.need is Need.NOTHING and now - self._last_given < RESTING_SECONDS:
+            return True
+        self._last_given = now
+        return False
 
 
 class Remote(Source):

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from teachcam.live.frames import Frame
-from teachcam.live.sources.base import FrameError, Source, SourceError
+from teachcam.live.frames import Frame, Jpeg
+from teachcam.live.glimpse import glimpse_of_jpeg
+from teachcam.live.sources.base import FrameError, Need, Source, SourceError
 from teachcam.live.sources.camera_list import CameraId, can_list, find_again
 from teachcam.live.sources.mac_permission import require_camera_permission
 
@@ -20,6 +21,7 @@ STALL_SECONDS = 0.9  # a read that fails after this long has timed out
 WAKING_SECONDS = 3.0  # for the first frame
 FAILURES_BEFORE_REOPENING = 5
 MAX_FRAME_AGE = 1.0
+_MJPG = cv2.VideoWriter.fourcc(*"MJPG")
 
 
 class Mode(NamedTuple):
@@ -76,15 +78,20 @@ class Camera(Source):
             raise self._unavailable()
         super().open()
         # Without MJPG, USB 2 carries 720p at 10 fps. A buffer of one frame would halve the rate.
-        self._capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
+        self._capture.set(cv2.CAP_PROP_FOURCC, _MJPG)
         self._capture.set(cv2.CAP_PROP_FRAME_WIDTH, self.mode.width)
         self._capture.set(cv2.CAP_PROP_FRAME_HEIGHT, self.mode.height)
         self._capture.set(cv2.CAP_PROP_FPS, self.mode.fps)
+        # Only V4L2 is known to hand over the camera's own JPEG. The others might give bare pixels in any layout.
+        is_mjpg = sys.platform == "linux" and self._capture.get(cv2.CAP_PROP_FOURCC) == _MJPG
+        self._gives_jpeg = is_mjpg and self._capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
         self._failures = 0
-        self._size: tuple[int, ...] = ()
+        self._size: tuple[int, int] | None = None
 
-    def read(self) -> Frame:
+    def read(self) -> Frame | None:
         started = self._wait_for_grab()
+        if self._backend != cv2.CAP_DSHOW and self._skips_frame():  # whose `grab` does not wait, and would spin
+            return None
         captured = time.perf_counter()
         # V4L2 stamps frames on the same clock, which also counts their wait in the driver's queue.
         stamped = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
@@ -98,10 +105,10 @@ class Camera(Source):
         if picture is None:
             raise self._lost_frame(f"{self.name} sent a damaged frame, which was skipped.")
         self._failures = 0
-        if picture.shape != self._size:
-            self._size = picture.shape
-            self.description = self._describe(picture.shape[1], picture.shape[0])
-        return Frame(picture, captured)
+        frame = Frame(picture, captured)
+        if frame.size != self._size:
+            self._size, self.description = frame.size, self._describe(*frame.size)
+        return frame
 
     def close(self) -> None:
         if self.is_open:
@@ -125,12 +132,19 @@ class Camera(Source):
             raise self._unplugged() if self._size else self._unavailable()
         raise self._lost_frame(self._stall)
 
-    def _retrieve(self) -> np.ndarray | None:
+    def _retrieve(self) -> np.ndarray | Jpeg | None:
         try:
-            decoded, picture = self._capture.retrieve()
+            retrieved, data = self._capture.retrieve()
+            if not (retrieved and data is not None and data.size):
+                return None
+            return self._decode(data) if self._gives_jpeg else data
         except cv2.error:  # as for an empty MJPG frame
             return None
-        return picture if decoded and picture is not None and picture.size else None
+
+    def _decode(self, jpeg: np.ndarray) -> np.ndarray | Jpeg | None:
+        if self._size and self.need is not Need.PICTURES and (glimpse := glimpse_of_jpeg(jpeg, self._size)) is not None:
+            return Jpeg(jpeg, self._size, glimpse)
+        return cv2.imdecode(jpeg, cv2.IMREAD_COLOR)
 
     @property
     def _stall(self) -> str:

@@ -19,7 +19,9 @@ class Demo(Source):
         self._scene = DemoScene()
         self._started = time.perf_counter()
 
-    def read(self) -> Frame:
+    def read(self) -> Frame | None:
         self.stopping.wait(-(time.perf_counter() - self._started) % (1 / FPS))
+        if self._skips_frame():
+            return None
         picture, _ = self._scene.at(time.perf_counter() - self._started)
         return Frame(picture, time.perf_counter())

@@ -60,6 +60,8 @@ class Stream(Remote):
         frame = frames[-1]
         if frame.time is not None and (self._container.duration or self._container.format.name == "hls"):
             self._wait_for(frame.time)
+        if self._skips_frame():
+            return None
         self.description = f"{frame.width}×{frame.height}"
         return Frame(upright(frame, pixel_aspect(self._container.streams.video[0])), time.perf_counter())
 
