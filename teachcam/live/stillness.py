@@ -39,7 +39,8 @@ class Stillness:
 
     def __init__(self) -> None:
         self._scales: list[_Scale] = []
-        self._light = self._reference_light = np.empty(0, np.float32)  # the mean of each row
+        self._light: np.ndarray = np.empty(0)  # the mean of each row
+        self._reference_light = self._light
         self._since_change = math.inf  # in frames
         self._lingering = 0.0
 
