@@ -35,7 +35,8 @@ from teachcam.pictures import (
     passed_over,
     read_with_note,
 )
-from teachcam.system.files import claim_free_path, write_new
+from teachcam.system.files import write_new
+from teachcam.system.names import unused_paths
 from teachcam.system.quit_signals import on_quit_signals
 
 FRAME_SECONDS = 1 / 30  # when pictures are tracked as the frames of a clip
@@ -104,8 +105,10 @@ class Batch:
         video.close()
         analyse, frames, with_boxes = Analyser(), 0, 0
         with ExitStack() as stack:
-            recorder = Recorder(claim_free_path(self._out / f"{path.stem}.mp4")) if self._out else None
-            if recorder:
+            recorder = None
+            if self._out:
+                self._out.mkdir(parents=True, exist_ok=True)
+                recorder = Recorder(next(unused_paths(self._out / f"{path.stem}.mp4")))
                 stack.callback(recorder.finish)
             for frame in _progress(read_video(path), path.name, video.frame_count, unit=" frames"):
                 result = analyse(frame, self._tuning)

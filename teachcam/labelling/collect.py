@@ -192,6 +192,7 @@ class UnsureFrames(Output):
         frame, is_unsure = result.frame, (result.candidates.scores < self._conf + self.MARGIN).any()
         if (
             is_unsure
+            and not result.is_reused
             and frame.captured - self._last_kept > self.PAUSE_SECONDS
             and self._duplicates.admit(frame.picture)
         ):
