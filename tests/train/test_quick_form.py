@@ -68,13 +68,14 @@ def test_one_that_cannot_run_is_named_and_the_floats_are_used(model, caplog):
 
 
 @pytest.mark.parametrize("is_good", [True, False])
-def test_a_run_keeps_it_only_if_it_finds_as_much(model, good_form, is_good, monkeypatch):
-    monkeypatch.setattr("train.export.quick.graph.HEADROOM", 300)  # so that a byte's steps are useless
+def test_a_run_keeps_it_only_if_it_finds_as_much(model, is_good, monkeypatch):
+    if not is_good:
+        monkeypatch.setattr("train.export.quick.graph.HEADROOM", 300)  # so that a byte's steps are useless
     for index in range(6):
         picture, boxes = random_scene(np.random.default_rng(index), 640, 480, cubes=1)
         put_labelled(Path("set", f"{index}.jpg"), list(boxes), picture)
     held_out = HeldOut(read_dataset(Path("set")).samples, [], CutOuts((), {}), 0)
-    tried, check = held_out.try_model(model, good_form if is_good else quick_form(model, Scenes()))
+    tried, check = held_out.try_model(model, Scenes())
     assert check.is_passed == isinstance(open_network(model), QuickNetwork) == is_good
     assert tried.validation.overall.map50 > 0.95
 

@@ -47,7 +47,7 @@ class TimeBudget:
         closing += min(120 * self._detecting, 10 + 10 * self._detecting)  # the export and the report
         closing += self.travel_pictures(0) * self._travelling * (1 if has_photographs else 0.25)
         if self._learner.has_quick_form:  # making it, and scoring it beside the floats
-            closing += min(80 * self._detecting, 5) + validation * (self._reading + self._detecting / 2)
+            closing += min(150 * self._detecting, 8) + validation * (self._reading + self._detecting / 2)
         seconds = self.seconds - (time.monotonic() - self.started) - closing
         if seconds < 2:
             too_short = "--minutes is too short for reading, exporting and scoring alone, so this will run over."

@@ -40,7 +40,6 @@ from train.evaluation.report import write_report
 from train.evaluation.scoring import Scored, score
 from train.evaluation.verdict import Circumstances, judge
 from train.export.onnx_file import restamp
-from train.export.quick.graph import quick_form
 from train.families.learner import Learner, learner_type
 
 STAGED_SCALE = 1.54  # times the input size, which is enough for the strongest zoom
@@ -150,8 +149,7 @@ class TrainingRun:
             learner.export(info, run.model, probe=read_picture(parts["val"][0].path))
             pictures = self._budget.travel_pictures(plan.schedule.seconds_done)
             held_out = HeldOut(parts["val"], world.held_out_photos, cut_outs, pictures)
-            quick = quick_form(run.model, plan.views) if learner.has_quick_form else None
-            tried, check = held_out.try_model(run.model, quick)
+            tried, check = held_out.try_model(run.model, plan.views if learner.has_quick_form else None)
             results, travel = self._score(run, tried)
             scores = asdict(results["val"].overall) | {"pictures_trained_on": sum(results["val"].seen)}
             info = replace(info, threshold=results["val"].threshold, scores=scores)

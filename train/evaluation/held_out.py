@@ -9,11 +9,15 @@ from teachcam.dataset import Sample
 from teachcam.inference.detector import Network, open_network
 from teachcam.inference.onnx_network import OnnxNetwork
 from teachcam.synthesis.pasted_views import CutOuts
+from teachcam.synthesis.views import Views
 from train.evaluation.metrics import Pair
 from train.evaluation.quick_check import QuickCheck
 from train.evaluation.scoring import Scored, score
 from train.evaluation.travel import Trial, try_elsewhere
 from train.export.onnx_file import set_quick_form
+from train.export.quick.graph import quick_form
+
+QUICK_ATTEMPTS = 2  # other views give other roundings, whose errors fall elsewhere
 
 
 class Tried(NamedTuple):
@@ -34,17 +38,17 @@ class HeldOut(NamedTuple):
     cut_outs: CutOuts
     pictures: int  # how many photographs and composites there is time for
 
-    def try_model(self, model: Path, quick_form: bytes | None) -> tuple[Tried, QuickCheck | None]:
-        """The model's file gets the quick form if that passes its check. The answers are those of the form kept."""
-        exact = self._try(lambda threads: OnnxNetwork(model, threads))
-        if quick_form is None:
-            return exact, None
-        set_quick_form(model, quick_form)
-        quick = self._try(lambda threads: open_network(model, threads, cpu_only=True))
-        check = QuickCheck.of(exact.pairs, quick.pairs)
-        if not check.is_passed:
+    def try_model(self, model: Path, views: Views | None) -> tuple[Tried, QuickCheck | None]:
+        """With `views` to calibrate it, the file gets a quick form if one passes. The answers are the kept form's."""
+        exact, check = self._try(lambda threads: OnnxNetwork(model, threads)), None
+        if views is not None:
+            for _ in range(QUICK_ATTEMPTS):
+                set_quick_form(model, quick_form(model, views))
+                quick = self._try(lambda threads: open_network(model, threads, cpu_only=True))
+                if (check := QuickCheck.of(exact.pairs, quick.pairs)).is_passed:
+                    return quick, check
             set_quick_form(model, None)
-        return quick if check.is_passed else exact, check
+        return exact, check
 
     def _try(self, opened: Callable[[int | None], Network]) -> Tried:
         validation = score("Validation", Detector(opened(None)), self.samples)

@@ -24,7 +24,6 @@ MOST_PICTURES = 700  # photographs and composites together
 FEWEST_PHOTOS = 60
 CHOOSING_SHARE = 0.6  # of the photographs. The rest give the reported figure.
 TURNED_SIZES, SMALL_SIZES = (90, 220), (32, 56)
-OBJECTS_IN_A_COMPOSITE = 3  # as far as they fit
 LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.05, 0.9
 # The threshold lies MARGIN above the score that this share of photographs reach. That is steadier than their very
 # highest scores, and other places hold things that they lack.
@@ -97,7 +96,7 @@ def try_elsewhere(network: Network, photos: Sequence[Path], cut_outs: CutOuts, p
 
 def _composite(cut_outs: CutOuts, backdrops: Backdrops, sizes: tuple[int, int], rng: np.random.Generator) -> Labelled:
     collage = Collage((backdrops.view(INPUT_SIZE), Boxes.of([], cut_outs.names)), rng)
-    for _ in range(OBJECTS_IN_A_COMPOSITE):
+    for _ in range(INPUT_SIZE // sizes[1] + 2):  # as many as may fit, for steadier figures
         label = any_of(list(cut_outs.by_class), rng)
         degrees = rng.uniform(-15, 15) if label in cut_outs.upright else rng.uniform(0, 360)
         collage.add(any_of(cut_outs.by_class[label], rng), sizes, degrees, label)
