@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 
 from teachcam import Detector
+from teachcam.boxes import Boxes
 from teachcam.dataset import read_dataset
 from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.backdrops import Backdrops
-from teachcam.synthesis.cube.scenes import random_room, random_scene
+from teachcam.synthesis.cube.scenes import CUBE_CLASS, random_room, random_scene
 from teachcam.synthesis.decoys import scrap_of
 from tests.support import MUG, blotches, put, put_labelled
 from train.evaluation.metrics import Evaluation
@@ -23,7 +24,8 @@ def test_the_cube_recipes_boxes_are_where_the_bundled_model_sees_cubes():
     rng = np.random.default_rng(0)
     photos = [random_scene(rng, 416, 320) for _ in range(4)]
     backdrops = Backdrops([put(Path("room.jpg"), random_room(rng, 416, 320))], rng)
-    views = CubeViews([Source(photos, 1)], backdrops, [scrap_of(blotches(0), rng)], rng, variety=20)
+    alarms = [((random_room(rng, 416, 320), Boxes.of([], [CUBE_CLASS])), np.array([10.0, 10, 60, 60]))]
+    views = CubeViews([Source(photos, 1)], backdrops, [scrap_of(blotches(0), rng)], rng, alarms, variety=20)
     detector, pairs = Detector(conf=0.1), []
     for picture, boxes in (view for _ in range(8) for view in views.batch(6, Schedule())):
         pairs.append((boxes, detector(np.pad(picture, [(0, 416 - len(picture))] * 2 + [(0, 0)]))))

@@ -1,6 +1,7 @@
 """The report's charts, as SVG."""
 
 import io
+import itertools
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -62,9 +63,9 @@ def accuracy_against_latency(models: Sequence[tuple[str, float, float, float]]) 
         axes.set(xscale="log", ylim=(-0.03, 1.03))
         axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
         axes.xaxis.set_major_formatter("{x:g}")
-        for name, ms, map50, map50_95 in models:
-            (line,) = axes.plot([ms, ms], [map50, map50_95], "o-", markevery=[0], label=f" {name[-40:]}")
-            axes.plot(ms, map50_95, "o", color=line.get_color(), markerfacecolor="white")
+        for (name, ms, map50, map50_95), marker in zip(models, itertools.cycle("os^"), strict=False):  # colours repeat
+            (line,) = axes.plot([ms, ms], [map50, map50_95], f"{marker}-", markevery=[0], label=f" {name[-40:]}")
+            axes.plot(ms, map50_95, marker, color=line.get_color(), markerfacecolor="white")
         if models:
             axes.set_xlim(min(model[1] for model in models) / 1.6, max(model[1] for model in models) * 1.6)
             axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)

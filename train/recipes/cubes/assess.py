@@ -19,7 +19,7 @@ from train.recipes.cubes.data import HELD_OUT, CubeData
 
 WIDTH, HEIGHT = 1280, 720
 LOWEST_THRESHOLD = 0.2
-ALARM_SHARE = 0.005  # of the choosing pictures. The aim is 1% elsewhere, and other places hold other things.
+ALARM_SHARE = 0.01  # of the choosing pictures
 CHOOSING = "cube-free, for choosing the threshold"
 Answers = dict[str, list[Pair]]
 

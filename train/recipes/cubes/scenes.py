@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from teachcam.boxes import Boxes
+from teachcam.inference.letterbox import INPUT_SIZE
 from teachcam.runs.schedule import Schedule
 from teachcam.synthesis import decoys
 from teachcam.synthesis.backdrops import Backdrops
@@ -16,12 +17,15 @@ from teachcam.synthesis.mined import MinedDecoys
 from teachcam.synthesis.sprites import recoloured
 from teachcam.synthesis.views import Labelled, any_of, log_uniform, mirror, random_stretch, window
 from train.recipes.cubes import sprites
+from train.recipes.cubes.searching import FalseAlarm
 
 SMALL_CUBES = 17, 48  # pixels at the network's input; 60 px in a 720p frame are 19.5
-SMALL_VIEW, LARGE_VIEW = 192, 320
+SMALL_VIEW, LARGE_VIEW, WHOLE_VIEW = 192, 320, 384
 LARGE_SHARE = 0.33  # of the batches. Small views are all border, and hold no close-up.
-PHOTOGRAPHED_CUBES = {SMALL_VIEW: (17, 170), LARGE_VIEW: (70, 400)}  # least and most pixels
+PHOTOGRAPHED_CUBES = {SMALL_VIEW: (17, 170), LARGE_VIEW: (70, 400), WHOLE_VIEW: (45, 400)}  # least and most pixels
 PHOTO_SHARE, MINED_SHARE, GRIPPED_SHARE = 0.42, 0.25, 0.4
+WHOLE_SHARE = 0.7  # of the large batches, once there are false alarms to learn from
+ALARM_SHARE = 0.35  # of the backdrops, then
 
 
 @dataclass(frozen=True)
@@ -39,10 +43,11 @@ class CubeViews:
         backdrops: Backdrops,
         things: Sequence[np.ndarray],
         rng: np.random.Generator,
+        false_alarms: Sequence[FalseAlarm] = (),
         variety: int = 4000,
     ) -> None:
         """`things` are sprites of real things that are no cube."""
-        self._backdrops, self._things, self._rng = backdrops, things, rng
+        self._backdrops, self._things, self._rng, self._false_alarms = backdrops, things, rng, false_alarms
         self._photos = [photo for source in sources for photo in source.photos]
         weights = np.array([source.weight / len(source.photos) for source in sources for _ in source.photos])
         self._chances = weights / weights.sum()
@@ -59,6 +64,8 @@ class CubeViews:
 
     def batch(self, count: int, schedule: Schedule) -> list[Labelled]:
         if self._rng.random() < LARGE_SHARE:
+            if self._false_alarms and self._rng.random() < WHOLE_SHARE:
+                return [self._view(WHOLE_VIEW) for _ in range(count // 3)]
             return [self._view(LARGE_VIEW) for _ in range(3 * count // 8)]  # about the same pixels
         return [self._view(SMALL_VIEW) for _ in range(count)]
 
@@ -69,6 +76,8 @@ class CubeViews:
         rng = self._rng
         if is_photograph := rng.random() < PHOTO_SHARE:
             collage, pasted = Collage(self._photograph(side), rng), rng.choice(2, p=[0.6, 0.4])
+        elif self._false_alarms and rng.random() < ALARM_SHARE:
+            collage, pasted = Collage(self._around_a_false_alarm(side), rng), 0
         else:
             collage = Collage((self._backdrops.view(side), Boxes.of([], [CUBE_CLASS])), rng)
             pasted = rng.choice(4, p=[0.25, 0.3, 0.3, 0.15])
@@ -110,6 +119,13 @@ class CubeViews:
             sprite = any_of(self._things, rng)
             sprite = recoloured(sprite, rng) if rng.random() < 0.5 else sprite
         collage.add(sprite, sizes, rng.uniform(0, 360) if rng.random() < 0.4 else 0)
+
+    def _around_a_false_alarm(self, side: int) -> Labelled:
+        """At about the letterbox's scale, with its grey border."""
+        rng = self._rng
+        source, box = any_of(self._false_alarms, rng)
+        scale = log_uniform(rng, 0.75, 1.25) * INPUT_SIZE / max(source[0].shape)
+        return window(source, (side, side), scale * random_stretch(rng), box, rng)
 
     def _photograph(self, side: int) -> Labelled:
         rng = self._rng

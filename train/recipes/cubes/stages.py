@@ -1,4 +1,7 @@
-"""The cube recipe's two stages. The first holds whole sources out and is scored on them; the second adds them."""
+"""The cube recipe's two stages.
+
+The first holds whole sources out, and is scored on them. The second adds them, and the first one's false alarms.
+"""
 
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -26,6 +29,7 @@ from train.families.nano.learner import FROM_TRAINED_NECK, Nano
 from train.recipes.cubes.assess import answers, figures, threshold_for
 from train.recipes.cubes.data import HELD_OUT, WEIGHTS, CubeData
 from train.recipes.cubes.scenes import CubeViews, Source
+from train.recipes.cubes.searching import false_alarms
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class Stage:
 
 
 FIGURES = "held-out.txt"
-STAGES = (Stage(130_000, 1.5e-3, 4e-4, HELD_OUT), Stage(45_000, 6e-4, 2e-4, ()))
+STAGES = (Stage(130_000, 1.5e-3, 4e-4, HELD_OUT), Stage(80_000, 9e-4, 3e-4, ()))
 
 
 def run_stage(number: int, data: CubeData, out: Path, device: str) -> None:
@@ -49,9 +53,11 @@ def run_stage(number: int, data: CubeData, out: Path, device: str) -> None:
     cv2.setRNGSeed(number)
     used = [name for name in WEIGHTS if name not in stage.held_out]
     sources = [Source(data.photos[name], WEIGHTS[name]) for name in used]
-    views = CubeViews(sources, Backdrops(data.backdrops, rng), data.things, rng)
+    earlier = out / f"stage-{number - 1}" / "cubes.onnx" if number > 1 else None
+    alarms = list(false_alarms(earlier, data.backdrops)) if earlier else []
+    views = CubeViews(sources, Backdrops(data.backdrops, rng), data.things, rng, alarms)
     if not (folder / "cubes.pt").exists():
-        learner = _learner(stage, GENERAL_BASE if number == 1 else out / f"stage-{number - 1}" / "cubes.pt")
+        learner = _learner(stage, earlier.with_suffix(".pt") if earlier else GENERAL_BASE)
         with Console() as console:
             fit(learner, TrainingPlan(views, None, Schedule(stage.views), folder, console, device))
         digests = set(map(digest_of, data.backdrops)).union(*(data.digests[name] for name in used))
