@@ -1,10 +1,11 @@
 """The manual, read from the files that come with the app."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QImage
+from PySide6.QtGui import QImage, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QDialog, QListWidget, QTextBrowser, QWidget
 
 import teachcam
@@ -16,6 +17,21 @@ PICTURE_WIDTH = 680
 
 
 class _Browser(QTextBrowser):
+    def go_to_heading(self, anchor: str) -> None:
+        """Qt gives Markdown's headings no anchors, so this one gets the name that GitHub would give it."""
+        block = self.document().begin()
+        while block.isValid():
+            name = re.sub(r"[^\w -]", "", block.text().lower()).replace(" ", "-")
+            if block.blockFormat().headingLevel() and name == anchor:
+                cursor, named = QTextCursor(block), QTextCharFormat()
+                named.setAnchor(True)
+                named.setAnchorNames([anchor])
+                cursor.movePosition(QTextCursor.MoveOperation.EndOfBlock, QTextCursor.MoveMode.KeepAnchor)
+                cursor.mergeCharFormat(named)
+                self.scrollToAnchor(anchor)
+                return
+            block = block.next()
+
     def loadResource(self, kind: int, name: QUrl | str) -> Any:
         resource = super().loadResource(kind, name)
         if not QUrl(name).path().endswith(".png") or (image := QImage.fromData(resource or b"")).isNull():
@@ -51,3 +67,4 @@ class Manual(QDialog):
     def _follow_link(self, url: QUrl) -> None:
         names = [page.name for page in self._pages]
         self.contents.setCurrentRow(names.index(url.fileName()) if url.fileName() in names else -1)
+        self.browser.go_to_heading(url.fragment())

@@ -1,16 +1,17 @@
 import os
+import re
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent, QTextCursor
 from PySide6.QtWidgets import QApplication
 
 from app.pages.live.clip_list import ClipList
 from app.shell import display
-from app.shell.manual import Manual
+from app.shell.manual import DOCS, Manual
 from app.state.settings import Settings, settings_file
 from app.widgets.controls import Panel
 from teachcam import UserError
@@ -229,6 +230,25 @@ def test_help_opens_the_manual_with_its_pictures_and_links(window, qtbot):
     manual.browser.setSource(QUrl("teaching.md"))
     assert manual.contents.currentItem().text() == "Teaching it a new object"
     assert manual.browser.loadResource(2, QUrl("images/label.png")).width() == 680
+
+
+@pytest.mark.parametrize("page", sorted(DOCS.glob("*.md")), ids=lambda page: page.stem)
+def test_the_manuals_links_lead_to_installed_files_and_to_their_headings(page, window):
+    manual = Manual(window, page.name)
+    manual.show()
+    browser = manual.browser
+    for link in set(re.findall(r"\]\((?!https:)(.+?)\)", page.read_text("utf-8"))):
+        url = QUrl.fromLocalFile(page).resolved(QUrl(link))
+        target = Path(url.toLocalFile())
+        assert target.is_file() and target.relative_to(DOCS.parent).parts[0] in ("docs", "weights"), link
+        if url.hasFragment():
+            browser.setSource(url)
+            block = browser.cursorForPosition(QPoint(0, 0)).block()
+            in_view = []
+            while block.isValid() and browser.cursorRect(QTextCursor(block)).top() < browser.viewport().height():
+                in_view += [re.sub(r"\W", "", block.text().lower())] if block.blockFormat().headingLevel() else []
+                block = block.next()
+            assert url.fragment().replace("-", "") in in_view, link
 
 
 def test_full_screen_has_a_key_that_a_mac_leaves_free(window, qtbot):
