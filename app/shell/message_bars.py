@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QSizePolicy, QStatusBar
 
 from app.widgets.controls import button, label, open_in_desktop, plain_tip, row
@@ -12,6 +13,7 @@ class ProblemBar(QFrame):
         super().__init__()
         self.setObjectName("problem")
         self.text = label(role="problem")
+        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)  # it may hold a command
         layout = row(self.text, button("Dismiss", self.hide))
         layout.setStretch(0, 1)
         layout.setContentsMargins(0, 3, 10, 3)

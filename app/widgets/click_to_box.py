@@ -26,6 +26,12 @@ def offer_segmenter(parent: QWidget, state: AppState, then: Callable[[], object]
     offer_downloads([] if is_settled else [SEGMENTER], parent, state.tasks, then)
 
 
+def segmenter_advice() -> str:
+    """In one line, for a notice. The commands that install the trainer are several, and must be copied."""
+    advice = how_to_get_it()
+    return "The Teach page says how to install it." if advice and lacks_trainer() else advice
+
+
 @dataclass
 class _Object:
     entry: Entry
@@ -77,7 +83,7 @@ class ClickToBox(QObject):
     def begin(self, click: Click) -> None:
         def go_on() -> None:
             if not can_segment():
-                self._state.messages.notice(f"Drag to draw a box. A click needs the segmenter. {how_to_get_it()}")
+                self._state.messages.notice(f"Drag to draw a box. A click needs the segmenter. {segmenter_advice()}")
             elif entry and (name := self._class_for_new_box()):
                 self._object = _Object(entry, name)
                 self.refine(click)

@@ -15,6 +15,7 @@ from teachcam.downloads.extras import BACKDROPS, SEGMENTER, Extra
 from teachcam.labelling.entry import State
 from teachcam.pictures import read_picture
 from tests.app.dartboard import ColourSegmenter, Room, centre_of, true_box
+from tests.app.test_editor import open_editor
 from tests.labelling.test_carrying import iou
 from tests.support import CUBE, blotches, click, drag, idle, put_labelled, until
 
@@ -57,6 +58,17 @@ def test_the_guide_says_what_is_needed_before_any_effort(window, qtbot, monkeypa
     assert QApplication.clipboard().text() == "get train" and not naming.next.isEnabled()
     window.resize(1366, 688)  # what a task bar and a title bar leave of 768
     until(qtbot, lambda: naming.findChild(Panel).verticalScrollBar().maximum() == 0)
+
+
+def test_with_no_trainer_the_other_pages_lead_to_its_command(window, qtbot, tmp_path, monkeypatch):
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    monkeypatch.setattr("teachcam.errors.install_advice", lambda extra: f"To install it, run:\n    get {extra}")
+    put_labelled(tmp_path / "0.jpg", [], blotches(0))
+    click(qtbot, open_editor(window, qtbot, tmp_path))
+    assert window.notices.text.text().endswith("A click needs the segmenter. The Teach page says how to install it.")
+    click(qtbot, window.tabs["train"])
+    until(qtbot, window.train_page.log.isVisible)
+    assert "get train" in window.train_page.log.toPlainText()
 
 
 def test_a_camera_that_finds_nothing_invites(window, qtbot, monkeypatch):

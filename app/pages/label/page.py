@@ -12,7 +12,7 @@ from app.pages.label.editor import Editor
 from app.pages.label.suggestion_grid import Crop, SuggestionGrid, make_crops, worth_a_glance
 from app.pages.label.take_list import TakeList, ask_to_remove
 from app.state.app_state import AppState
-from app.widgets.click_to_box import offer_segmenter
+from app.widgets.click_to_box import offer_segmenter, segmenter_advice
 from app.widgets.controls import Panel, action, button, label, row
 from teachcam import Detector
 from teachcam.labelling import bulk
@@ -20,7 +20,6 @@ from teachcam.labelling.document import Document
 from teachcam.labelling.entry import Entry, State
 from teachcam.labelling.footage import Carried
 from teachcam.labelling.hints import states_in_words
-from teachcam.labelling.segmenter import how_to_get_it
 from teachcam.labelling.workspace import Workspace
 
 KEYS = """Click an object, or drag a box.
@@ -141,7 +140,7 @@ class LabelPage(QWidget):
         words = [f"Boxes suggested for {sum(bool(entry.suggestions) for entry in found)} pictures. G checks them."]
         if lacking := sum(entry.state is State.UNLABELLED or result.missing > 0 for entry, result in found.items()):
             words.append(f"{lacking} may lack a box.")
-        if (lacking or len(found) == 1) and (setup := how_to_get_it()):
+        if (lacking or len(found) == 1) and (setup := segmenter_advice()):
             words.append(f"The segmenter gets much further. {setup}")
         self._messages.notice(" ".join(words))
 

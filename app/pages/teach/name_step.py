@@ -17,6 +17,7 @@ from teachcam.errors import lacks_trainer
 from teachcam.runs.options import RunOptions
 
 PITCH = "You will click it once, and turn it for 20 seconds. It takes about five minutes, all on this machine."
+AFTERWARDS = "Close teachcam before you run that in a terminal, and then start it again."  # Windows locks files in use
 
 
 class NameStep(Step):
@@ -75,9 +76,7 @@ class NameStep(Step):
         else:
             lines = ["Nothing. This machine has it all."]
         sizes = " and ".join(f"the {extra.name} ({extra.megabytes} MB)" for extra in missing)
-        self.afterwards.setText(
-            "Then start teachcam again." + (f" It will offer to download {sizes}." if sizes else "")
-        )
+        self.afterwards.setText(AFTERWARDS + (f" It will offer to download {sizes}." if sizes else ""))
         self.needs.setText("\n".join(lines))
         self.commands_to_run.setPlainText("\n".join(command.strip() for command in commands))
         for part in (self.commands_to_run, self.copy, self.afterwards):

@@ -85,20 +85,23 @@ class TrainPage(QWidget):
         self._checks += 1
         check, notes = self._checks, suggestion_notes(workspace)
 
-        def findings(progress: ShowProgress) -> tuple[str, str]:
-            """In a line, and in full."""
+        def findings(progress: ShowProgress) -> tuple[bool, str, str]:
+            """Whether it is ready, and why: in a line, and in full."""
             try:
                 require_extra("train", "ultralytics", "Training")
                 data = read_dataset(workspace.root, skip_bad=skip_bad, progress=progress)
             except UserError as error:
-                return "Not ready to train. " + str(error).partition("\n")[0], str(error)
+                return False, "Not ready to train. " + str(error).partition("\n")[0], str(error)
             details = [summary(data), *notes, *(finding.text(3) for finding in check_health(data))]
-            return " ".join([f"Ready to train on {len(data.samples)} pictures.", *notes]), "\n".join(details)
+            return True, " ".join([f"Ready to train on {len(data.samples)} pictures.", *notes]), "\n".join(details)
 
-        def show(texts: tuple[str, str]) -> None:
+        def show(found: tuple[bool, str, str]) -> None:
+            is_ready, line, details = found
             if check == self._checks:  # or a run, or a newer check, has the page by now
-                self.status.setText(texts[0])
-                self.log.setPlainText(texts[1])
+                self.status.setText(line)
+                self.log.setPlainText(details)
+                if not is_ready:  # the command to run, or the files at fault, are in the details
+                    self.details.setChecked(True)
 
         self.status.setText("Checking the dataset…")
         self._tasks.start(findings, show)
