@@ -1,10 +1,8 @@
 """Teach the detector the objects in labelled folders. With no DATASET, it trains on a small rendered sample."""
 
 import argparse
-import os
 import re
 import sys
-import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,6 +22,7 @@ from teachcam.system.allocator import keep_freed_memory
 from teachcam.system.command_line import count, positive
 from teachcam.system.files import claim_free_path, require_unused
 from teachcam.system.quit_signals import finishing_on_quit_signals
+from teachcam.system.streams import on_end_of_input
 from train.engine.backdrop_sources import offer_downloads
 from train.engine.console import Console
 from train.engine.reading import read_for_run
@@ -115,7 +114,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         if not arguments.resume:
             run = Run(arguments.out or claim_free_path(RUNS_FOLDER / Path(options.datasets[0]).name, folder=True))
         if arguments.events:
-            threading.Thread(target=_stop_at_end_of_input, args=[training.stop], daemon=True).start()
+            on_end_of_input(training.stop.set)
         with finishing_on_quit_signals(training.stop.set):
             training.run(run, arguments.monitor)
 
@@ -156,12 +155,6 @@ def _run_to_resume(out: Path | None, datasets: list[str]) -> Run:
         if run.is_unfinished and datasets in ([], run.options().datasets):
             return run
     raise UserError(f"{out or RUNS_FOLDER}: no unfinished run{' on this data' if datasets else ''} to resume")
-
-
-def _stop_at_end_of_input(stop: threading.Event) -> None:
-    while os.read(sys.stdin.fileno(), 1024):
-        pass
-    stop.set()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Showing a run's events: to a person, or as JSON lines to the app."""
 
-import os
 import sys
 import time
 from typing import Self
@@ -8,6 +7,7 @@ from typing import Self
 from tqdm import tqdm
 
 from teachcam.runs.events import Event, Message, Progress, Validated, to_line
+from teachcam.system.streams import disconnect
 
 
 class Console:
@@ -28,13 +28,17 @@ class Console:
             if time.monotonic() - self._last_progress < self._pause and event.fraction < 1:
                 return
             self._last_progress = time.monotonic()
-        if self._as_json:
-            try:
-                print(to_line(event), flush=True)
-            except OSError:  # the window has died, and the model must still be saved
-                for stream in (sys.stdout, sys.stderr):
-                    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-            return
+        try:
+            if self._as_json:
+                print(to_line(event))
+            else:
+                self._show(event)
+            sys.stdout.flush()
+        except OSError:  # the window, the terminal or a `tee` has gone, and the model must still be saved
+            disconnect(sys.stdout)
+            disconnect(sys.stderr)
+
+    def _show(self, event: Event) -> None:
         match event:
             case Progress():
                 if self._bar is None:
@@ -47,7 +51,6 @@ class Console:
             case Message():
                 self._close_bar()
                 print(event.text)
-        sys.stdout.flush()
 
     def _close_bar(self) -> None:
         if self._bar is not None:

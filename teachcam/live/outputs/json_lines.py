@@ -2,7 +2,6 @@
 
 import errno
 import json
-import os
 import sys
 import threading
 from collections.abc import Iterable
@@ -16,6 +15,7 @@ from teachcam.live.events import Event
 from teachcam.live.frames import Result
 from teachcam.live.outputs.base import Output, ReaderLeft, Tap
 from teachcam.live.outputs.event_output import EventOutput
+from teachcam.system.streams import disconnect
 
 LINE_MARK = b'{"source": '
 EVENT_MARK = b'{"event": '
@@ -51,8 +51,7 @@ class Lines:
         except OSError as error:
             if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is Windows' word for it
                 raise
-            with Path(os.devnull).open("w") as nowhere:  # or Python would flush it again on exit, and complain
-                os.dup2(nowhere.fileno(), self._stream.fileno())
+            disconnect(self._stream)  # or Python would flush it again on exit, and complain
             raise ReaderLeft from None
 
 
