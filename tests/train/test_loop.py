@@ -13,7 +13,7 @@ from teachcam.runs.options import RunOptions
 from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.views import LabelledFiles
 from tests.support import CUBE, blotches
-from train.engine import logbook
+from train.engine import logbook, loop
 from train.engine.device import choose_device, memory_format
 from train.engine.loop import fit
 from train.engine.plan import TrainingPlan
@@ -106,3 +106,56 @@ def test_a_card_whose_driver_is_too_old_falls_back_to_the_cpu(monkeypatch):
 
 def test_channels_last_is_only_for_the_cpu():
     assert [memory_format(device) == torch.channels_last for device in ("cpu", "mps", "cuda:0")] == [True, False, False]
+
+
+def test_it_trains_on_a_device_that_has_no_foreach_kernels(plan, monkeypatch):
+    """As Apple's GPUs have none."""
+    for question in ("_device_has_foreach_support", "_has_foreach_support"):
+        monkeypatch.setattr(f"torch.nn.utils.clip_grad.{question}", lambda *_: False)
+    assert len(fit(Counter([0.5, 0.9]), plan(10, 2))) == 2
+
+
+class TwoKernels(Learner):
+    """It stops its run after each step."""
+
+    start = save = export = next_batch = lambda *_: None
+    network = property(lambda self: self._network)
+
+    def __init__(self, frozen=0):
+        self._network = torch.nn.Sequential(torch.nn.Conv2d(2, 2, 3), torch.nn.Conv2d(2, 2, 3))
+        self._network[:frozen].requires_grad_(False)
+
+    def optimizer(self):
+        self.adam = torch.optim.AdamW([weight for weight in self._network.parameters() if weight.requires_grad])
+        return self.adam
+
+    def backward(self, batch, plan):
+        self._network(torch.rand(1, 2, 5, 5)).sum().backward()
+        plan.stop.set()
+        return Step(1.0, 1)
+
+    def after_a_step(self):
+        fit(self, TrainingPlan([None], None, Schedule(10), Path("run"), lambda event: None))
+        return self
+
+
+def test_a_run_resumes_on_a_device_with_another_layout(monkeypatch):
+    TwoKernels().after_a_step()
+    monkeypatch.setattr(loop, "memory_format", lambda device: torch.contiguous_format)
+    moments = TwoKernels().after_a_step().adam.state.values()
+    assert {(each["step"].item(), each["exp_avg"].is_contiguous()) for each in moments} == {(2, True)}
+
+
+def test_a_layer_that_the_saved_run_trained_and_this_one_freezes_is_never_lost():
+    trained = TwoKernels().after_a_step().network[0].weight
+    for _ in range(2):
+        assert TwoKernels(frozen=1).after_a_step().network[0].weight.equal(trained)
+
+
+@pytest.mark.parametrize("share", [0, 0.001, 0.5])
+def test_a_saved_state_that_is_cut_off_is_a_plain_error(share):
+    TwoKernels().after_a_step()
+    content = (path := Path("run", "resume.pt")).read_bytes()
+    path.write_bytes(content[: int(share * len(content))])
+    with pytest.raises(UserError, match=r"resume\.pt: damaged"):
+        TwoKernels().after_a_step()

@@ -1,6 +1,7 @@
 """The training loop's clock, history and best weights."""
 
 import copy
+import pickle
 import time
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -8,6 +9,7 @@ from typing import Any
 
 import torch
 
+from teachcam.errors import UserError
 from teachcam.runs.events import Progress, Validated
 from teachcam.runs.folder import STATE_FILE
 from teachcam.runs.schedule import Schedule
@@ -87,7 +89,10 @@ class Logbook:
         """Take up a saved run, if there is one, and return what its loop saved."""
         if not (path := self._plan.folder / STATE_FILE).exists():
             return None
-        state = torch.load(path, map_location=self._plan.device, weights_only=True)
+        try:
+            state = torch.load(path, map_location="cpu", weights_only=True)
+        except (RuntimeError, EOFError, pickle.UnpicklingError):
+            raise UserError(f"{path}: damaged. Delete it, and --resume starts this run from its beginning.") from None
         self.best_weights = state["best"]
         self._plan.schedule = Schedule(**state["schedule"])
         self.history = [Validated(**point) for point in state["history"]]

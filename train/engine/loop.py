@@ -48,9 +48,11 @@ def _train(learner: Learner, plan: TrainingPlan, log: Logbook, state: dict[str, 
     learning = [weight for group in optimizer.param_groups for weight in group["params"]]
     peak_rates = [group["lr"] for group in optimizer.param_groups]
     average = WeightAverage(network) if learner.is_averaged else None
+    frozen = {name for name, weight in network.named_parameters() if not weight.requires_grad}
     if state:
         network.load_state_dict(state["model"], strict=False)
-        optimizer.load_state_dict(state["optimizer"])
+        frozen -= set(state["model"])  # release 0.1 trained some of them
+        _restore(optimizer, state["optimizer"])
         if average:
             average.restore(state)
     next_save, bad_steps, is_over = 0.0, 0, False
@@ -64,7 +66,7 @@ def _train(learner: Learner, plan: TrainingPlan, log: Logbook, state: dict[str, 
                 batch, upcoming = upcoming.result(), ahead.submit(learner.next_batch, plan)
                 optimizer.zero_grad()
                 step = learner.backward(batch, plan)
-                if not nn.utils.clip_grad_norm_(learning, MAX_GRADIENT, foreach=True).isfinite():
+                if not nn.utils.clip_grad_norm_(learning, MAX_GRADIENT).isfinite():
                     if (bad_steps := bad_steps + 1) < MAX_BAD_STEPS:
                         continue
                     if log.best_weights:
@@ -82,14 +84,22 @@ def _train(learner: Learner, plan: TrainingPlan, log: Logbook, state: dict[str, 
             candidate = average.network if average else network
             if plan.validation is not None:
                 log.add_validation(learner.validate(candidate, plan.validation), fmean(losses))
-            log.keep_if_best(_learned(network, candidate), or_latest=learner.keeps_last_weights)
+            log.keep_if_best(_learned(candidate, frozen), or_latest=learner.keeps_last_weights)
             if plan.schedule.progress < 1 and (is_over or time.monotonic() > next_save):
                 started, averaged = time.monotonic(), average.state() if average else {}
-                log.save(model=_learned(network, network), optimizer=optimizer.state_dict(), **averaged)
+                log.save(model=_learned(network, frozen), optimizer=optimizer.state_dict(), **averaged)
                 next_save = started + (time.monotonic() - started) / SAVING_SHARE
 
 
-def _learned(network: nn.Module, source: nn.Module) -> dict[str, torch.Tensor]:
-    """The weights of `source`, but for those that are frozen in `network`."""
-    frozen = {name for name, weight in network.named_parameters() if not weight.requires_grad}
-    return {name: weight for name, weight in source.state_dict().items() if name not in frozen}
+def _restore(optimizer: torch.optim.Optimizer, saved: dict[str, Any]) -> None:
+    """Release 0.1 grouped YOLOv3-tiny's weights in another way. Their moments are soon learned again."""
+    sizes = [len(group["params"]) for group in optimizer.param_groups]
+    if sizes == [len(group["params"]) for group in saved["param_groups"]]:
+        optimizer.load_state_dict(saved)
+    # Another device may have saved them in its own layout, and a fused step needs them laid out as their weights are.
+    for weight, moments in optimizer.state.items():
+        moments |= {name: torch.empty_like(weight).copy_(value) for name, value in moments.items() if value.ndim}
+
+
+def _learned(network: nn.Module, frozen: set[str]) -> dict[str, torch.Tensor]:
+    return {name: weight for name, weight in network.state_dict().items() if name not in frozen}

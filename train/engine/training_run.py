@@ -126,7 +126,7 @@ class TrainingRun:
         fingerprint = hashlib.sha256(json.dumps([self._dataset.names, parts]).encode()).hexdigest()
         path = run.folder / "split" / "fingerprint"
         if run.state_files() and path.read_text() != fingerprint:
-            raise UserError(f"{run.folder}: its pictures or classes have changed since it began; start a new run")
+            raise UserError(f"{run.folder}: its pictures, classes or base have changed since it began; start a new run")
         run.save_options(self._options)
         self._split.save(path.parent)
         write_atomically(path, fingerprint)
