@@ -80,6 +80,13 @@ def test_a_run_keeps_it_only_if_it_finds_as_much(model, is_good, monkeypatch):
     assert tried.validation.overall.map50 > 0.95
 
 
+def test_a_run_neither_keeps_nor_praises_one_that_cannot_run(model, monkeypatch):
+    monkeypatch.setattr("train.evaluation.held_out.quick_form", lambda *_: b"no graph")
+    put_labelled(Path("set", "a.jpg"), [CUBE])
+    before, held_out = model.read_bytes(), HeldOut(read_dataset(Path("set")).samples, [], CutOuts((), {}), 0)
+    assert held_out.try_model(model, Scenes())[1] is None and model.read_bytes() == before
+
+
 def answers(hits, alarms):
     nothing = Boxes.of([], [CUBE.label])
     pairs = [(Boxes.of([CUBE]), Boxes.of([CUBE._replace(score=score)])) for score in hits]

@@ -8,6 +8,7 @@ from teachcam import Detector
 from teachcam.dataset import Sample
 from teachcam.inference.detector import Network, open_network
 from teachcam.inference.onnx_network import OnnxNetwork
+from teachcam.inference.quick_network import QuickNetwork
 from teachcam.synthesis.pasted_views import CutOuts
 from teachcam.synthesis.views import Views
 from train.evaluation.metrics import Pair
@@ -40,10 +41,12 @@ class HeldOut(NamedTuple):
 
     def try_model(self, model: Path, views: Views | None) -> tuple[Tried, QuickCheck | None]:
         """With `views` to calibrate it, the file gets a quick form if one passes. The answers are the kept form's."""
-        exact, check = self._try(lambda threads: OnnxNetwork(model, threads)), None
+        exact, check = self._try(lambda threads: OnnxNetwork(model, threads, cpu_only=True)), None
         if views is not None:
             for _ in range(QUICK_ATTEMPTS):
                 set_quick_form(model, quick_form(model, views))
+                if not isinstance(open_network(model, cpu_only=True), QuickNetwork):  # it cannot be checked here
+                    break
                 quick = self._try(lambda threads: open_network(model, threads, cpu_only=True))
                 if (check := QuickCheck.of(exact.pairs, quick.pairs)).is_passed:
                     return quick, check
@@ -51,5 +54,6 @@ class HeldOut(NamedTuple):
         return exact, check
 
     def _try(self, opened: Callable[[int | None], Network]) -> Tried:
+        """Only on the CPU: several threads share a network, which DirectML does not allow."""
         validation = score("Validation", Detector(opened(None)), self.samples)
         return Tried(validation, try_elsewhere(opened(1), self.photos, self.cut_outs, self.pictures))
