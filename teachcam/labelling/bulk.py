@@ -64,7 +64,10 @@ def accept_take(
 
     def settle(entry: Entry) -> None:
         document = Document(entry)
-        document.doubt() if entry in wrong else document.decide(entry.suggestions, [])
+        if entry in wrong:
+            document.doubt()
+        else:
+            document.decide(entry.suggestions, [])
         workspace.add_classes(box.label for box in document.boxes)
         on_changed(document)
 
