@@ -81,9 +81,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         else:
             write_atomically(jsonl, "".join(_lines(workspace, found, video, ms)))
     with contextlib.redirect_stdout(sys.stderr if jsonl == STANDARD_OUTPUT else sys.stdout):
-        _report(workspace, found)
-        if not jsonl:
-            print(f"They are not trained on until accepted: run teachcam, open {out or folder}, and go to Label.")
+        _report(workspace, found, None if jsonl else out or folder)
 
 
 @contextlib.contextmanager
@@ -125,10 +123,12 @@ def _lines(workspace: Workspace, found: Mapping[Entry, Carried], video: Path | N
             )
 
 
-def _report(workspace: Workspace, found: Mapping[Entry, Carried]) -> None:
+def _report(workspace: Workspace, found: Mapping[Entry, Carried], stored_in: Path | None) -> None:
     suggested = sum(entry.boxes is None for entry, result in found.items() if result.boxes)
     unlabelled = sum(entry.boxes is None for entry in workspace.entries)
     print(f"Boxes suggested for {suggested} of {unlabelled} unlabelled frames.")
+    if stored_in:
+        print(f"They are not trained on until accepted: run teachcam, open {stored_in}, and go to Label.")
     if unsure := sum(result.missing > 0 for result in found.values()):
         print(f"In {unsure} frames an object was lost and may be visible, so they count as incomplete.")
     if not can_segment():

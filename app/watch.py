@@ -37,9 +37,9 @@ def _say(text: object) -> None:
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="teachcam watch", description=__doc__)
     add = parser.add_argument
-    add("--source", default="0", help="a camera's index, a URL or a video (default: 0)")
+    add("--source", default="0", help="a camera's index, a URL, a video, or demo (default: 0)")
     options.add_certificate_option(parser)
-    add("--class", dest="classes", metavar="NAME", action="append", default=[], help="may be repeated (default: any)")
+    add("--class", dest="classes", metavar="NAME", action="append", default=[], help="only this class; may be repeated")
     options.add_detector_options(parser)
     options.add_region_options(parser)
     add("--on", choices=KINDS, action="append", default=[], help="only this event is reported, or starts a clip")

@@ -22,5 +22,7 @@ COMMANDS = {
 
 def main() -> int:
     arguments = sys.argv[1:]
+    if arguments[:1] == ["help"]:
+        arguments = [*arguments[1:], "--help"]
     module = COMMANDS[arguments.pop(0)][0] if arguments and arguments[0] in COMMANDS else WINDOW
     return run_command(lambda: importlib.import_module(module).main(arguments))

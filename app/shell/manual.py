@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QImage, QTextCharFormat, QTextCursor
+from PySide6.QtGui import QImage, QTextCursor
 from PySide6.QtWidgets import QDialog, QListWidget, QTextBrowser, QWidget
 
 import teachcam
@@ -18,17 +18,13 @@ PICTURE_WIDTH = 680
 
 class _Browser(QTextBrowser):
     def go_to_heading(self, anchor: str) -> None:
-        """Qt gives Markdown's headings no anchors, so this one gets the name that GitHub would give it."""
+        """Qt gives Markdown's headings no anchors, so they are known by the names that GitHub gives them."""
         block = self.document().begin()
         while block.isValid():
             name = re.sub(r"[^\w -]", "", block.text().lower()).replace(" ", "-")
             if block.blockFormat().headingLevel() and name == anchor:
-                cursor, named = QTextCursor(block), QTextCharFormat()
-                named.setAnchor(True)
-                named.setAnchorNames([anchor])
-                cursor.movePosition(QTextCursor.MoveOperation.EndOfBlock, QTextCursor.MoveMode.KeepAnchor)
-                cursor.mergeCharFormat(named)
-                self.scrollToAnchor(anchor)
+                self.moveCursor(QTextCursor.MoveOperation.End)  # coming from below leaves the heading at the top
+                self.setTextCursor(QTextCursor(block))
                 return
             block = block.next()
 

@@ -246,7 +246,9 @@ def test_the_manuals_links_lead_to_installed_files_and_to_their_headings(page, w
             block = browser.cursorForPosition(QPoint(0, 0)).block()
             in_view = []
             while block.isValid() and browser.cursorRect(QTextCursor(block)).top() < browser.viewport().height():
-                in_view += [re.sub(r"\W", "", block.text().lower())] if block.blockFormat().headingLevel() else []
+                assert block.layout().lineCount() or not block.text(), f"{link} hides {block.text()}"
+                if block.blockFormat().headingLevel():
+                    in_view.append(re.sub(r"\W", "", block.text().lower()))
                 block = block.next()
             assert url.fragment().replace("-", "") in in_view, link
 

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from teachcam import cli
 from teachcam.errors import UserError, describe, require_extra, run_command
 from teachcam.system import extras, processes, quoting
 from teachcam.system.quoting import shell_line
@@ -32,6 +33,14 @@ def test_redirected_output_is_utf8_also_from_a_child():
     )
     assert done.stdout.decode().splitlines() == ["2×2 杯", "杯"]
     assert done.stderr.decode().strip() == "teachcam: café \\udce9"
+
+
+@pytest.mark.parametrize(("words", "usage"), [([], "teachcam [-h]"), (["detect"], "teachcam detect [-h]")])
+def test_help_is_also_a_word(words, usage, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["teachcam", "help", *words])
+    with pytest.raises(SystemExit, match="0"):
+        cli.main()
+    assert usage in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from teachcam.errors import lacks_trainer
 from teachcam.runs.options import RunOptions
 
 PITCH = "You will click it once, and turn it for 20 seconds. It takes about five minutes, all on this machine."
-AFTERWARDS = "Close teachcam before you run that in a terminal, and then start it again."  # Windows locks files in use
+AFTERWARDS = "Run that in a terminal, on Windows with teachcam closed. Then start teachcam again."
 
 
 class NameStep(Step):
