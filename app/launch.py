@@ -102,6 +102,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         require_writable(arguments.record.parent)
     if arguments.stats:
         prepare_output(arguments.stats, b'"frames_captured"')
+        require_writable(arguments.stats.parent)
     settings = Settings.load()
     regions = options.regions_of(arguments)
     mqtt = Mqtt(Broker.parse(arguments.mqtt)) if arguments.mqtt else None

@@ -21,7 +21,7 @@ from teachcam.labelling.workspace import Workspace
 from teachcam.labels.record import class_name
 from teachcam.live.outputs.json_lines import LINE_MARK, frame_line
 from teachcam.pictures import upright_size
-from teachcam.system.files import prepare_output, require_unused, write_atomically
+from teachcam.system.files import move, prepare_output, require_unused, write_atomically
 from teachcam.system.progress import progress_bar
 
 STANDARD_OUTPUT = Path("-")
@@ -100,7 +100,7 @@ def _unpacked(video: Path, boxes: list[tuple[int, Box]], out: Path | None) -> It
         if out:
             if out.exists():
                 out.rmdir()
-            folder.rename(out)
+            move(folder, out)
 
 
 def _carry_all(workspace: Workspace) -> dict[Entry, Carried]:

@@ -56,6 +56,9 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     for kind in arguments.on:
         if kind in NEEDED_REGIONS and not getattr(arguments, NEEDED_REGIONS[kind]):
             parser.error(f"--on {kind} needs a --{NEEDED_REGIONS[kind]}")
+    lines = {Path(target).resolve() for target in (arguments.jsonl, arguments.events) if target}
+    if arguments.counts and arguments.counts.resolve() in lines:
+        parser.error("--counts writes CSV, so it needs another file than --jsonl and --events")
     arguments.reports = any((arguments.jsonl, arguments.events, arguments.counts, arguments.mqtt, arguments.webhook))
     if not (arguments.reports or arguments.on):  # the zones and lines would otherwise do nothing
         arguments.on = [kind for kind in ("enter", "cross") if getattr(arguments, NEEDED_REGIONS[kind])]
