@@ -18,6 +18,8 @@ from app.state.settings import Settings
 from teachcam import Detector
 from teachcam.downloads.extras import SEGMENTER
 from teachcam.inference.letterbox import Letterbox
+from teachcam.inference.model_info import BUNDLED_MODEL
+from teachcam.inference.onnx_network import OnnxNetwork
 from teachcam.live.analyser import Tuning
 from teachcam.live.outputs.broker import PASSWORD_VARIABLE
 from teachcam.synthesis.cube.scenes import random_scene
@@ -63,6 +65,12 @@ def folder_or_skip(variable):
     if not (folder and Path(folder).is_dir()):
         pytest.skip(f"{variable} is not set")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def exact_detector():
+    """The bundled model's floats, which other programs run."""
+    return Detector(OnnxNetwork(BUNDLED_MODEL))
 
 
 @pytest.fixture(scope="session")

@@ -9,4 +9,4 @@ ShowProgress = Callable[[Iterable[Any], int, str], Iterable[Any]]  # items, thei
 
 
 def progress_bar(items: Iterable[Any], total: int, title: str) -> Iterable[Any]:
-    return tqdm(items, title, total, leave=False, delay=1, mininterval=0.5, unit="")
+    return tqdm(items, title, total, leave=False, delay=1, mininterval=0.5, unit="", disable=None)  # not into a pipe

@@ -11,14 +11,17 @@ from ultralytics import YOLO
 from teachcam import Detector, UserError
 from teachcam.boxes import pairwise_iou
 from teachcam.inference.decode import decode
+from teachcam.inference.detector import open_network
 from teachcam.inference.letterbox import Letterbox
 from teachcam.inference.model_info import BUNDLED_MODEL
+from teachcam.inference.onnx_network import OnnxNetwork
+from teachcam.inference.quick_network import QuickNetwork
 from teachcam.synthesis.cube.scenes import DemoScene, random_scene
 from tests.support import SCENE_SIZES, cube_frames, put
 
 
 def assert_same_as_ultralytics(path, conf, **options):
-    theirs, ours = YOLO(path, task="detect"), Detector(path, conf=conf, iou=0.5)
+    theirs, ours = YOLO(path, task="detect"), Detector(OnnxNetwork(Path(path)), conf=conf, iou=0.5)
     for seed, size in enumerate(SCENE_SIZES):
         frame = random_scene(np.random.default_rng(seed), *size, cubes=2)[0]
         expected = theirs.predict(frame, conf=conf, iou=0.5, verbose=False, **options)[0].boxes.data.numpy()
@@ -42,11 +45,17 @@ def test_stock_exports_in_both_layouts(name, options, as_rows, stock_checkpoint)
     assert_same_as_ultralytics(path, 1e-4)
 
 
-def test_the_checkpoint_gives_the_same_boxes_as_its_export(detector):
-    frame, checkpoint = cube_frames(1)[0], BUNDLED_MODEL.with_suffix(".pt")
+def test_the_checkpoint_gives_the_same_boxes_as_its_export(exact_detector):
+    frame, checkpoint, detector = cube_frames(1)[0], BUNDLED_MODEL.with_suffix(".pt"), exact_detector
     np.testing.assert_allclose(Detector(checkpoint)(frame).xyxy, detector(frame).xyxy, atol=0.5)
     plain = YOLO(checkpoint).predict(frame, conf=detector.conf, iou=detector.iou, verbose=False)[0]
     np.testing.assert_allclose(plain.boxes.xyxy, detector(frame).xyxy, atol=1.5)
+
+
+def test_the_bundled_model_runs_in_its_quick_form_which_finds_the_same(detector, exact_detector):
+    assert isinstance(open_network(BUNDLED_MODEL, cpu_only=True), QuickNetwork)
+    found, expected = (each(cube_frames(1)[0]) for each in (detector, exact_detector))
+    assert pairwise_iou(found.xyxy, expected.xyxy).item() > 0.9 and abs(found.scores - expected.scores).item() < 0.05
 
 
 def test_it_finds_the_demo_cube_and_nothing_in_a_blank_frame(detector):

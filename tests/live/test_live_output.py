@@ -97,6 +97,12 @@ def test_a_file_of_another_kind_is_never_replaced(option, passing_video):
     assert Path("mine.txt").read_text() == "precious"
 
 
+def test_counts_and_json_lines_cannot_share_a_file(passing_video, capsys):
+    with pytest.raises(SystemExit):
+        watch.main(["--source", str(passing_video), "--counts", "out", "--events", "./out"])
+    assert "another file" in capsys.readouterr().err and not Path("out").exists()
+
+
 @pytest.mark.parametrize(
     ("name", "said"),
     [

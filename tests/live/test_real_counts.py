@@ -1,7 +1,6 @@
 """Counts in real videos, against what their frames show."""
 
 import itertools
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,6 +9,7 @@ import teachcam
 from teachcam.boxes import Box, Boxes
 from teachcam.inference.detector import Timing
 from teachcam.live.analyser import Analyser, Tuning
+from teachcam.live.frames import Frame
 from teachcam.live.regions import Line, Zone
 from teachcam.live.sources.video import read_video
 
@@ -35,7 +35,7 @@ class WhatIsNotRoad:
 
 def test_four_cars_pass_and_two_of_them_at_once(data):
     frames = [
-        replace(frame, picture=cv2.resize(frame.picture, (256, 144), interpolation=cv2.INTER_AREA))
+        Frame(cv2.resize(frame.picture, (256, 144), interpolation=cv2.INTER_AREA), frame.captured, frame.position)
         for frame in read_video(data / "videos" / "cars.mp4")
     ]
     regions = Line.parse("line=0,0.5,1,0.5"), Zone.parse("zone=0,0.35,1,0.65")

@@ -14,7 +14,7 @@ from train.export.runtimes import FORMATS
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_ultralytics_finds_our_box_with_each_export(name, detector, monkeypatch):
+def test_ultralytics_finds_our_box_with_each_export(name, exact_detector, monkeypatch):
     from ultralytics import YOLO
 
     monkeypatch.setitem(sys.modules, "openvino_telemetry", None)
@@ -22,8 +22,8 @@ def test_ultralytics_finds_our_box_with_each_export(name, detector, monkeypatch)
         pytest.importorskip(module)
     deploy.main(["bundled", "--format", name, "--out", "für pi", "--size", "416x256"])
     (export,) = Path("für pi").iterdir()
-    (result,) = YOLO(export, task="detect")(picture := cube_frames(1)[0], conf=detector.conf)
-    np.testing.assert_allclose(result.boxes.xyxy, detector(picture).xyxy, atol=3)  # its runtimes may choose 16 bits
+    (result,) = YOLO(export, task="detect")(picture := cube_frames(1)[0], conf=exact_detector.conf)
+    np.testing.assert_allclose(result.boxes.xyxy, exact_detector(picture).xyxy, atol=3)  # it may choose 16 bits
     assert result.names == {0: "Rubix Cube"}
     with pytest.raises(UserError, match="never overwritten"):
         deploy.main(["bundled", "--format", name, "--out", "für pi"])

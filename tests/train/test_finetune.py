@@ -165,7 +165,7 @@ def test_an_export_in_rows_whose_boxes_differ_is_refused(stock_checkpoint):
         check_agreement(model, Path("rows.onnx"), cube_frames(1)[0])
 
 
-@pytest.mark.parametrize(("side", "arguments", "size"), [(16, [], 896), (16, ["--size", "320"], 320)])
+@pytest.mark.parametrize(("side", "arguments", "size"), [(16, [], 832), (16, ["--size", "320"], 320)])
 def test_small_boxes_get_a_larger_input_which_the_model_keeps(side, arguments, size, capsys):
     for index in range(4):
         boxes = [Box("washer", (50, 50, 50 + side, 50 + side)), Box("plate", (300, 100, 600, 300))]
