@@ -19,7 +19,7 @@ from train.export.checkpoint import load_checkpoint
 from train.families.nano.network import build_nano
 from train.recipes import general
 from train.recipes.cubes.assess import CHOOSING, threshold_for
-from train.recipes.cubes.scenes import CubeViews, Source
+from train.recipes.cubes.scenes import CubeViews, Mix, Source
 from train.recipes.cubes.searching import false_alarms
 
 
@@ -28,7 +28,7 @@ def test_the_cube_recipes_boxes_are_where_the_bundled_model_sees_cubes():
     photos = [random_scene(rng, 416, 320) for _ in range(4)]
     backdrops = Backdrops([put(Path("room.jpg"), random_room(rng, 416, 320))], rng)
     alarms = [((random_room(rng, 416, 320), Boxes.of([], [CUBE_CLASS])), np.array([10.0, 10, 60, 60]))]
-    views = CubeViews([Source(photos, 1)], backdrops, [scrap_of(blotches(0), rng)], rng, alarms, variety=20)
+    views = CubeViews([Source(photos, 1)], backdrops, [scrap_of(blotches(0), rng)], rng, alarms, Mix(), variety=20)
     detector, pairs = Detector(conf=0.1), []
     for picture, boxes in (view for _ in range(8) for view in views.batch(6, Schedule())):
         pairs.append((boxes, detector(np.pad(picture, [(0, 416 - len(picture))] * 2 + [(0, 0)]))))

@@ -23,9 +23,8 @@ SMALL_CUBES = 17, 48  # pixels at the network's input; 60 px in a 720p frame are
 SMALL_VIEW, LARGE_VIEW, WHOLE_VIEW = 192, 320, 384
 LARGE_SHARE = 0.33  # of the batches. Small views are all border, and hold no close-up.
 PHOTOGRAPHED_CUBES = {SMALL_VIEW: (17, 170), LARGE_VIEW: (70, 400), WHOLE_VIEW: (45, 400)}  # least and most pixels
-PHOTO_SHARE, MINED_SHARE, GRIPPED_SHARE = 0.42, 0.25, 0.4
+MINED_SHARE = 0.25  # of the decoys
 WHOLE_SHARE = 0.7  # of the large batches, once there are false alarms to learn from
-ALARM_SHARE = 0.35  # of the backdrops, then
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,14 @@ class Source:
     weight: float
 
 
+@dataclass(frozen=True)
+class Mix:
+    photographs: float = 0.42  # of the views
+    harsh: float = 0.3  # of the views: dim, blurred and noisy
+    gripped: float = 0.4  # of the close-ups
+    alarms: float = 0.35  # of the backdrops, once there are any
+
+
 class CubeViews:
     def __init__(
         self,
@@ -43,11 +50,13 @@ class CubeViews:
         backdrops: Backdrops,
         things: Sequence[np.ndarray],
         rng: np.random.Generator,
-        false_alarms: Sequence[FalseAlarm] = (),
+        false_alarms: Sequence[FalseAlarm],
+        mix: Mix,
         variety: int = 4000,
     ) -> None:
         """`things` are sprites of real things that are no cube."""
         self._backdrops, self._things, self._rng, self._false_alarms = backdrops, things, rng, false_alarms
+        self._mix = mix
         self._photos = [photo for source in sources for photo in source.photos]
         weights = np.array([source.weight / len(source.photos) for source in sources for _ in source.photos])
         self._chances = weights / weights.sum()
@@ -74,9 +83,9 @@ class CubeViews:
 
     def _view(self, side: int) -> Labelled:
         rng = self._rng
-        if is_photograph := rng.random() < PHOTO_SHARE:
+        if is_photograph := rng.random() < self._mix.photographs:
             collage, pasted = Collage(self._photograph(side), rng), rng.choice(2, p=[0.6, 0.4])
-        elif self._false_alarms and rng.random() < ALARM_SHARE:
+        elif self._false_alarms and rng.random() < self._mix.alarms:
             collage, pasted = Collage(self._around_a_false_alarm(side), rng), 0
         else:
             collage = Collage((self._backdrops.view(side), Boxes.of([], [CUBE_CLASS])), rng)
@@ -90,14 +99,14 @@ class CubeViews:
             self._add_cube(collage, SMALL_CUBES)
         for _ in range(rng.integers(1, 5 if side == SMALL_VIEW else 7)):
             self._add_decoy(collage, SMALL_CUBES if rng.random() < 0.55 else large)
-        view = collage.through_a_camera(harsh=0.3)
+        view = collage.through_a_camera(self._mix.harsh)
         view = mirror(view) if rng.random() < 0.5 else view
         return view if is_photograph else Composite(*view)  # some photographs have a cube with no label
 
     def _grip(self, collage: Collage) -> None:
         """Hands that turn a cube cover half of it."""
         rng, boxes = self._rng, collage.as_it_is()[1]
-        if len(boxes) == 1 and boxes.sizes.min() > CLOSE_UP and rng.random() < GRIPPED_SHARE:
+        if len(boxes) == 1 and boxes.sizes.min() > CLOSE_UP and rng.random() < self._mix.gripped:
             for _ in range(rng.integers(1, 4)):
                 collage.hold(boxes.xyxy[0], rng.uniform(1, 1.3))
 

@@ -1,6 +1,6 @@
-"""The cube recipe's two stages.
+"""The cube recipe's stages.
 
-The first holds whole sources out, and is scored on them. The second adds them, and the first one's false alarms.
+The first holds whole sources out, and is scored on them. Later ones add them, and the false alarms of the stage before.
 """
 
 from dataclasses import dataclass, replace
@@ -26,22 +26,28 @@ from train.export.onnx_file import restamp, set_quick_form
 from train.export.quick.graph import quick_form
 from train.families.nano.bases import GENERAL_BASE, load_base
 from train.families.nano.learner import FROM_TRAINED_NECK, Nano
+from train.families.yolo.learner import Recipe
 from train.recipes.cubes.assess import answers, figures, threshold_for
 from train.recipes.cubes.data import HELD_OUT, WEIGHTS, CubeData
-from train.recipes.cubes.scenes import CubeViews, Source
+from train.recipes.cubes.scenes import CubeViews, Mix, Source
 from train.recipes.cubes.searching import false_alarms
 
 
 @dataclass(frozen=True)
 class Stage:
     views: int
-    head_rate: float
-    backbone_rate: float
-    held_out: tuple[str, ...]
+    recipe: Recipe
+    mix: Mix
+    held_out: tuple[str, ...] = ()
 
 
 FIGURES = "held-out.txt"
-STAGES = (Stage(130_000, 1.5e-3, 4e-4, HELD_OUT), Stage(80_000, 9e-4, 3e-4, ()))
+_RECIPE = replace(FROM_TRAINED_NECK, batch=16)
+STAGES = (
+    Stage(130_000, replace(_RECIPE, head_rate=1.5e-3, backbone_rate=4e-4), Mix(), HELD_OUT),
+    Stage(80_000, replace(_RECIPE, head_rate=9e-4, backbone_rate=3e-4), Mix()),
+    Stage(40_000, replace(_RECIPE, head_rate=5e-4, backbone_rate=2e-4, frozen_layers=1), Mix(0.55, 0.45, 0.65, 0.12)),
+)
 
 
 def run_stage(number: int, data: CubeData, out: Path, device: str) -> None:
@@ -55,7 +61,7 @@ def run_stage(number: int, data: CubeData, out: Path, device: str) -> None:
     sources = [Source(data.photos[name], WEIGHTS[name]) for name in used]
     earlier = out / f"stage-{number - 1}" / "cubes.onnx" if number > 1 else None
     alarms = list(false_alarms(earlier, data.backdrops)) if earlier else []
-    views = CubeViews(sources, Backdrops(data.backdrops, rng), data.things, rng, alarms)
+    views = CubeViews(sources, Backdrops(data.backdrops, rng), data.things, rng, alarms, stage.mix)
     if not (folder / "cubes.pt").exists():
         learner = _learner(stage, earlier.with_suffix(".pt") if earlier else GENERAL_BASE)
         with Console() as console:
@@ -67,8 +73,7 @@ def run_stage(number: int, data: CubeData, out: Path, device: str) -> None:
 
 def _learner(stage: Stage, checkpoint: Path) -> Nano:
     base = load_base(str(checkpoint), [CUBE_CLASS])
-    recipe = replace(FROM_TRAINED_NECK, batch=16, head_rate=stage.head_rate, backbone_rate=stage.backbone_rate)
-    return Nano(base.model, base.info, checkpoint.name, recipe)
+    return Nano(base.model, base.info, checkpoint.name, stage.recipe)
 
 
 def _publish(stage: Stage, folder: Path, views: CubeViews, data: CubeData) -> None:
