@@ -1,4 +1,4 @@
-"""The bundled detector, at its own threshold, on sources that none of its stages trained on."""
+"""The bundled detector, at its own threshold, on unlabelled sources that none of its stages trained on."""
 
 import argparse
 from collections import Counter

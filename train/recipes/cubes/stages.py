@@ -42,6 +42,7 @@ class Stage:
 
 
 FIGURES = "held-out.txt"
+COMMON_THRESHOLD = 0.5  # at which stages can be set side by side, besides each one's own
 _RECIPE = replace(FROM_TRAINED_NECK, batch=16)
 STAGES = (
     Stage(130_000, replace(_RECIPE, head_rate=1.5e-3, backbone_rate=4e-4), Mix(), HELD_OUT),
@@ -89,6 +90,9 @@ def _publish(stage: Stage, folder: Path, views: CubeViews, data: CubeData) -> No
     restamp(model, info)
     learner.save(info, folder / "cubes.pt")
     unseen = {name: pairs for name, pairs in kept.items() if stage.held_out or not len(pairs[0][0])}
-    text = "\n".join([check.text(), f"At its threshold of {info.threshold}:", *figures(unseen, info.threshold), ""])
+    lines = [check.text()]
+    for threshold in (info.threshold, COMMON_THRESHOLD):
+        lines += f"At a threshold of {threshold}:", *figures(unseen, threshold)
+    text = "\n".join([*lines, ""])
     write_atomically(folder / FIGURES, text)
     print(text, flush=True)
