@@ -29,7 +29,8 @@ class Scenes:
         self._rng = np.random.default_rng(0)
 
     def batch(self, count, schedule):
-        return [random_scene(self._rng, 192, 192, cubes=2)]
+        """Small and large, as a run's are. Small ones alone would leave the ranges too narrow."""
+        return [random_scene(self._rng, side, side, cubes=2) for side in (192, 320)]
 
 
 @pytest.fixture(scope="module")
