@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 
 from teachcam.live.frames import Frame, Jpeg
-from teachcam.live.glimpse import glimpse_of_jpeg
 from teachcam.synthesis.cube.scenes import random_room
 from tests.passing_cube import passing_cube
 
@@ -34,7 +33,7 @@ class Sensor(NamedTuple):
 
     def frame(self, picture, index):
         jpeg = self.jpeg(picture, index)
-        return Frame(Jpeg(jpeg, SIZE, glimpse_of_jpeg(jpeg, SIZE)), index / FPS)
+        return Frame(Jpeg.of(jpeg, SIZE), index / FPS)
 
 
 SENSORS = {

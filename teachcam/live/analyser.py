@@ -9,6 +9,7 @@ from teachcam.boxes import Boxes
 from teachcam.inference.detector import DEFAULT_IOU, Detector, Timing
 from teachcam.inference.several import joined, joint_names
 from teachcam.live.counting import Counting
+from teachcam.live.events import Count
 from teachcam.live.frames import Frame, Result
 from teachcam.live.regions import Line, Zone
 from teachcam.live.stillness import Stillness
@@ -38,7 +39,8 @@ class Tuning:
     companions: tuple[Companion, ...] = ()
     count: bool = False  # whether there are events and counts, for which the tracker runs in any case
     regions: tuple[Zone | Line, ...] = ()
-    resets: int = 0  # raising it sets the totals back to zero
+    earlier_counts: tuple[Count, ...] = ()  # of a run that this one carries on: the totals start from them
+    resets: int = 0  # raising it sets the totals back to their start
 
     @classmethod
     def of(cls, detector: Detector, *others: Detector, track: bool = False) -> "Tuning":
@@ -71,7 +73,7 @@ class Analyser:
         self._tracker = Tracker()
         self._tracked_with: tuple[object, ...] = ()
         self._counting = Counting()
-        self._resets = 0
+        self._resets: int | None = None
 
     def __call__(self, frame: Frame, tuning: Tuning, *, alone: bool = False, is_repeat: bool = False) -> Result:
         """`alone` is for a frame that does not follow from the one before."""
@@ -90,7 +92,7 @@ class Analyser:
             self._counting.look_at(tuning.regions, tuple(name for name in found.names if name not in tuning.hidden))
         if self._resets != tuning.resets:
             self._resets = tuning.resets
-            self._counting.reset_totals()
+            self._counting.restart_from(tuning.earlier_counts)
         if alone or not (tuning.track or tuning.count):
             return replace(result, counts=self._counting.counts)
 
@@ -105,7 +107,7 @@ class Analyser:
 
     def _look(self, frame: Frame, tuning: Tuning) -> tuple[bool, _Detections | None]:
         """Whether the scene stands still, and the last detections if they hold for this frame too."""
-        if not (self._stillness and self._stillness(frame.glimpse())):
+        if not (self._stillness and self._stillness(frame.thumbnail())):
             return False, None
         last = self._last
         if not (last and last.tuning is tuning and last.size == frame.size):

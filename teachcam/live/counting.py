@@ -73,6 +73,7 @@ class Counting:
         self.counts: tuple[Count, ...] = ()  # replaced only when something changes
         self._objects: dict[int, _Object] = {}
         self._totals: Counter[tuple[str, str, str]] = Counter()  # by place, class and direction
+        self._exits: Counter[tuple[str, str]] = Counter()  # by place and class
         self._regions: tuple[Zone | Line, ...] = ()
         self._names: tuple[str, ...] = ()
 
@@ -100,6 +101,8 @@ class Counting:
         for event in events:
             if event.event in ("appear", "enter", "cross"):
                 self._totals[event.where or "", event.label, event.direction or ""] += 1
+            else:
+                self._exits[event.where or "", event.label] += 1
         if events:
             self._recount()
         return tuple(events)
@@ -109,23 +112,28 @@ class Counting:
         if (regions, names) != (self._regions, self._names):
             kept = {"", *(region.name for region in regions if region in self._regions)}
             self._totals = Counter({key: total for key, total in self._totals.items() if key[0] in kept})
+            self._exits = Counter({key: exits for key, exits in self._exits.items() if key[0] in kept})
             self._regions, self._names = regions, names
             self._recount()
 
-    def reset_totals(self) -> None:
-        self._totals.clear()
+    def restart_from(self, counts: Sequence[Count]) -> None:
+        """The totals and exits become those given, and the others zero."""
+        self._totals = Counter({(each.where, each.label, each.direction): each.total for each in counts if each.total})
+        self._exits = Counter({(each.where, each.label): each.exits for each in counts if each.exits})
         self._recount()
 
     def _recount(self) -> None:
         now = Counter(("", thing.label) for thing in self._objects.values())
         now.update((zone.name, thing.label) for thing in self._objects.values() for zone in thing.zones)
-        seen = [*(label for _, label, _ in self._totals), *(label for _, label in now)]
+        seen = [*(label for _, label, _ in self._totals), *(label for _, label in [*now, *self._exits])]
         labels = dict.fromkeys([*self._names, *seen] if len(self._names) <= MAX_LISTED_UNSEEN else seen)
         places = [("", "")]
         for region in self._regions:
             places += [(region.name, way) for way in (region.directions if isinstance(region, Line) else [""])]
         self.counts = tuple(
-            Count(where, label, way, None if way else now[where, label], self._totals[where, label, way])
+            Count(where, label, way, None, self._totals[where, label, way])
+            if way
+            else Count(where, label, "", now[where, label], self._totals[where, label, ""], self._exits[where, label])
             for where, way in places
             for label in labels
         )

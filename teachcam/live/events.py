@@ -30,6 +30,7 @@ class Count(NamedTuple):
     direction: str  # empty, except for a line
     now: int | None  # None for a line
     total: int  # appearances, entries or crossings
+    exits: int | None = None  # disappearances, or exits from a zone. None for a line.
 
 
 def counts_as_csv(counts: Iterable[Count]) -> str:

@@ -13,19 +13,36 @@ import numpy as np
 from teachcam.boxes import Boxes
 from teachcam.inference.detector import Timing
 from teachcam.live.events import MAX_WAITING_EVENTS, Count, Event
-from teachcam.live.glimpse import glimpse_of
 
 T = TypeVar("T")
+MAX_THUMBNAIL_SIDE = 240  # 720p becomes 160×90, where an object of 20 px fills at least one pixel
+_JPEG_READS = cv2.IMREAD_COLOR, cv2.IMREAD_REDUCED_COLOR_2, cv2.IMREAD_REDUCED_COLOR_4, cv2.IMREAD_REDUCED_COLOR_8
 _NO_BOXES = Boxes.of([])
 _NO_TIME = Timing(0, 0, 0)
 
 
 class Jpeg(NamedTuple):
-    """A camera's picture, of which only a glimpse has been decoded."""
+    """A camera's picture, of which only a thumbnail has been decoded."""
 
     data: np.ndarray
     size: tuple[int, int]
-    glimpse: np.ndarray
+    thumbnail: np.ndarray
+
+    @classmethod
+    def of(cls, data: np.ndarray, size: tuple[int, int]) -> "Jpeg | None":
+        """For about half the cost of decoding it whole. None if it is damaged, or not of that size."""
+        halvings = sum(max(size) > MAX_THUMBNAIL_SIDE * scale for scale in (1, 2, 4))
+        small = cv2.imdecode(data, _JPEG_READS[halvings])
+        if small is None or small.shape[1::-1] != tuple(np.ceil(np.divide(size, 2**halvings))):
+            return None
+        return cls(data, size, _thumbnail_of(small))
+
+
+def _thumbnail_of(picture: np.ndarray) -> np.ndarray:
+    while max(picture.shape[:2]) > MAX_THUMBNAIL_SIDE and min(picture.shape[:2]) > 1:
+        height, width = picture.shape[0] // 2, picture.shape[1] // 2  # halving is OpenCV's fastest mean
+        picture = cv2.resize(picture[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+    return picture
 
 
 class Frame:
@@ -41,8 +58,9 @@ class Frame:
         content = self._content
         return np.asarray(cv2.imdecode(content.data, cv2.IMREAD_COLOR)) if isinstance(content, Jpeg) else content
 
-    def glimpse(self) -> np.ndarray:
-        return self._content.glimpse if isinstance(self._content, Jpeg) else glimpse_of(self._content)
+    def thumbnail(self) -> np.ndarray:
+        """A small copy, in which to look for change. Each of its pixels is the mean of a square of the frame's."""
+        return self._content.thumbnail if isinstance(self._content, Jpeg) else _thumbnail_of(self._content)
 
     @property
     def clock(self) -> float:

@@ -45,8 +45,13 @@ class Pipeline:
         return self._captures[-1].source if self._captures else None
 
     @property
+    def source_fault(self) -> str:
+        """Why no frames are coming. It is empty again with the next frame."""
+        return self._captures[-1].fault if self._captures else ""
+
+    @property
     def fault(self) -> str:
-        return (self._captures[-1].fault if self._captures else "") or self._model_fault
+        return self.source_fault or self._model_fault
 
     @property
     def frames_skipped(self) -> int:

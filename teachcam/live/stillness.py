@@ -1,6 +1,6 @@
 """Telling a scene in which nothing happens from one in which something does, through noise and flicker.
 
-Differences are in levels of 255, in the brightness or in either colour axis of a glimpse.
+Differences are in levels of 255, in the brightness or in either colour axis of a thumbnail.
 """
 
 import math
@@ -44,10 +44,10 @@ class Stillness:
         self._since_change = math.inf  # in frames
         self._lingering = 0.0
 
-    def __call__(self, glimpse: np.ndarray) -> bool:
+    def __call__(self, thumbnail: np.ndarray) -> bool:
         """Whether the scene stands still, given each frame in turn."""
         self._since_change += 1
-        if self._has_changed(glimpse):
+        if self._has_changed(thumbnail):
             # Two changes close together may be something that creeps or fades. Then the next is waited for.
             gap = self._since_change if self._since_change <= MAX_CREEP_FRAMES else 0
             self._lingering = max(LINGERING_FRAMES, 1.5 * gap, self._lingering - self._since_change)
@@ -61,9 +61,9 @@ class Stillness:
         for scale in self._scales:
             scale.reference = scale.latest
 
-    def _has_changed(self, glimpse: np.ndarray) -> bool:
+    def _has_changed(self, thumbnail: np.ndarray) -> bool:
         """Each row's light is taken out first, as exposure drifts and flickering lamps draw level bands."""
-        fine = cv2.cvtColor(glimpse, cv2.COLOR_BGR2YCrCb).astype(np.float32)
+        fine = cv2.cvtColor(thumbnail, cv2.COLOR_BGR2YCrCb).astype(np.float32)
         height, width = fine.shape[:2]
         self._light = cv2.reduce(fine, 1, cv2.REDUCE_AVG)
         fine -= cv2.resize(self._light, (width, height), interpolation=cv2.INTER_NEAREST)

@@ -71,12 +71,12 @@ def test_a_passage_gives_each_event_once_and_the_counts():
         ("cross", "gate", "right"),
         ("enter", "shelf", None),
     ]
-    assert Count("shelf", "cup", "", 1, 1) in stage.result.counts
+    assert Count("shelf", "cup", "", 1, 1, 0) in stage.result.counts
     assert stage.wait() == [("exit", "shelf", None), ("disappear", None, None)]
     assert [count for count in stage.result.counts if count.total or count.now] == [
-        Count("", "cup", "", 0, 1),
+        Count("", "cup", "", 0, 1, 1),
         Count("gate", "cup", "right", None, 1),
-        Count("shelf", "cup", "", 0, 1),
+        Count("shelf", "cup", "", 0, 1, 1),
     ]
 
 
@@ -134,7 +134,7 @@ def test_flicker_gaps_and_changed_settings_count_nothing_twice():
     stage.tuning = replace(stage.tuning, hidden=frozenset({"cat"}), track=True, regions=(SHELF, GATE))
     assert stage.walk((700, 250), (720, 250)) == []
     stage.tuning = replace(stage.tuning, resets=1)
-    assert stage.show(at(720, 250)) == [] and Count("shelf", "cup", "", 1, 0) in stage.result.counts
+    assert stage.show(at(720, 250)) == [] and Count("shelf", "cup", "", 1, 0, 0) in stage.result.counts
     stage.tuning = replace(stage.tuning, regions=())
     assert stage.show(at(720, 250)) == [("exit", "shelf", None)]
 
@@ -176,7 +176,7 @@ def test_names_stay_text_in_a_spreadsheet():
     names = ["=1+1", "@SUM(A1)", "-x", "007", "1-2", 'a,"b"', "猫"]
     text = counts_as_csv(Count(name, name, "", 1, 2) for name in names)
     header, *rows = csv.reader(io.StringIO(text.encode().decode("utf-8-sig")))
-    assert header == ["where", "label", "direction", "now", "total"]
+    assert header == ["where", "label", "direction", "now", "total", "exits"]
     assert [row[0] for row in rows] == [row[1] for row in rows] == [f"'{name}" for name in names[:5]] + names[5:]
 
 

@@ -27,7 +27,7 @@ from tests.support import CUBE, blotches, json_lines, played, result_at, teachca
 def test_noise_is_no_change_and_20_pixels_are(sensor):
     is_still = Stillness()
     pictures = [room()] * 36 + [with_tint()] * 8 + [room()] * 8 + [with_cube(20)]
-    verdicts = [is_still(SENSORS[sensor].frame(picture, index).glimpse()) for index, picture in enumerate(pictures)]
+    verdicts = [is_still(SENSORS[sensor].frame(picture, index).thumbnail()) for index, picture in enumerate(pictures)]
     assert sum(verdicts[18:36]) >= 15
     assert not any(verdicts[index] for index in (36, 44, 52))
 
@@ -37,7 +37,7 @@ def test_noise_is_no_change_and_20_pixels_are(sensor):
 )
 def test_what_creeps_or_fades_in_keeps_the_model_running(scene):
     is_still = Stillness()
-    verdicts = [is_still(SENSORS["ordinary"].frame(scene(max(0, i - 10)), i).glimpse()) for i in range(45)]
+    verdicts = [is_still(SENSORS["ordinary"].frame(scene(max(0, i - 10)), i).thumbnail()) for i in range(45)]
     assert verdicts[10] and "TTTT" not in "".join("T" if verdict else "F" for verdict in verdicts[22:])
 
 
@@ -88,7 +88,7 @@ def test_new_settings_or_another_size_run_the_model():
     assert scene.run(5)[-1].is_reused
     scene.tuning = replace(scene.tuning, conf=0.4)
     assert [result.is_reused for result in scene.run(2)] == [False, True]
-    scene.picture = scene.picture.repeat(2, axis=0).repeat(2, axis=1)  # whose glimpse is the same
+    scene.picture = scene.picture.repeat(2, axis=0).repeat(2, axis=1)  # whose thumbnail is the same
     assert not scene.run(1)[0].is_reused
 
 
