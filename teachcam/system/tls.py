@@ -1,0 +1,14 @@
+"""The one TLS context, for streams, brokers, webhooks and downloads."""
+
+import ssl
+
+import truststore
+
+
+def tls_context(trust_any: bool = False) -> ssl.SSLContext:
+    """Python's own builds for macOS know no authorities, and a school's proxy is known only to the system."""
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if trust_any:
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+    return context
