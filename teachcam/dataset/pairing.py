@@ -35,7 +35,10 @@ class PictureIndex:
         self._has_own_pictures = cache(self._has_pictures_at)
         self._by_stem: dict[str, list[Path]] = defaultdict(list)
         self._by_stem_and_place: dict[tuple[str, frozenset[str]], list[Path]] = defaultdict(list)
+        self._by_uploaded_stem: dict[str, list[Path]] = defaultdict(list)
         for picture in inventory.pictures:
+            for stem in {fold(stem) for stem in _uploaded_as(picture.stem)}:
+                self._by_uploaded_stem[stem].append(picture)
             self._by_stem[fold(picture.stem)].append(picture)
             self._by_stem_and_place[fold(picture.stem), self._place(picture.parent)].append(picture)
         self._by_path = {inventory.name(picture): picture for picture in inventory.pictures}
@@ -61,8 +64,11 @@ class PictureIndex:
         """The picture that a sidecar file is named after: `a.xml` or `a.jpg.xml`, beside it or in a sister folder."""
         source = record.source
         place = self._place(source.parent)
-        for stem, suffix in ((source.stem, ""), _split_suffix(source.stem), (_before_upload(source.stem), "")):
-            candidates = self._by_stem_and_place.get((fold(stem), place)) or self._by_stem.get(fold(stem), [])
+        for stem, suffix in ((source.stem, ""), _split_suffix(source.stem), (None, "")):
+            if stem is None:
+                candidates = self._before_upload(source.stem)
+            else:
+                candidates = self._by_stem_and_place.get((fold(stem), place)) or self._by_stem.get(fold(stem), [])
             if self._has_own_pictures(place):  # so monday/1.xml never labels tuesday/1.jpg
                 candidates = [picture for picture in candidates if place <= self._place(picture.parent)]
             if candidates:
@@ -73,6 +79,7 @@ class PictureIndex:
                     lambda p: p.parent == source.parent,
                     lambda p: len(place & self._place(p.parent)),
                     lambda p, stem=stem: p.stem == stem,
+                    lambda p: _without_prefix(source.stem) in _uploaded_as(p.stem),
                     lambda p, stated=stated: fold(printable(p.name)) == fold(stated.name),
                     lambda p, stated=stated: _shared_ending(p.parent, stated.parent),
                 )
@@ -86,7 +93,7 @@ class PictureIndex:
             return self._by_path[joined]
 
         stem, suffix = _split_suffix(reference.name)
-        candidates = self._by_stem.get(fold(stem)) or self._by_stem.get(fold(_before_upload(stem)), [])
+        candidates = self._by_stem.get(fold(stem)) or self._before_upload(stem)
         # A drive letter is only another machine's name for the folder.
         if not candidates and (reference.is_absolute() or joined.startswith("../")):
             raise LabelError(f"{record.reference} leads out of the dataset's folder, which has no picture of that name")
@@ -115,6 +122,14 @@ class PictureIndex:
             lambda p: table in self._place(p.parent),
             lambda p: p.name == reference.name,
         )
+
+    def _before_upload(self, stem: str) -> list[Path]:
+        """The pictures that a labelling server may have stored under this name."""
+        name = fold(_without_prefix(stem))
+        prefix = _UPLOAD_PREFIX.match(_in_address(stem))
+        if prefix and prefix[1] == "-":  # an upload, so a picture that already has the simplified name is no likelier
+            return self._by_uploaded_stem.get(name) or self._by_stem.get(name, [])
+        return self._by_stem.get(name) or (self._by_uploaded_stem.get(name, []) if prefix else [])
 
     def _only(self, candidates: list[Path], *merits: Callable[..., int]) -> Path:
         """Narrow the candidates by each merit in turn."""
@@ -145,10 +160,17 @@ def may_name_one_picture(first: str, second: str) -> bool:
     return all(a == b for a, b in zip(reversed(ours), reversed(theirs), strict=False))
 
 
-def _before_upload(stem: str) -> str:
-    """The name that a picture had before a labelling server stored it and put it in an address."""
-    name = _as_posix(unquote(stem)).name
-    return _UPLOAD_PREFIX.sub("", name)
+def _in_address(stem: str) -> str:
+    return _as_posix(unquote(stem)).name
+
+
+def _without_prefix(stem: str) -> str:
+    return _UPLOAD_PREFIX.sub("", _in_address(stem))
+
+
+def _uploaded_as(stem: str) -> set[str]:
+    """What Label Studio leaves of a name. An accent is lost if the browser sends it apart from its letter."""
+    return {re.sub(r"[^-\w.]", "", unicodedata.normalize(form, stem).replace(" ", "_")) for form in ("NFC", "NFD")}
 
 
 def _split_suffix(name: str) -> tuple[str, str]:

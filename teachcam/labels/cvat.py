@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 from teachcam.boxes import Box
 from teachcam.labels.file import LabelFile
 from teachcam.labels.record import LabelError, Record, class_name, number, numbers, stated_size
-from teachcam.labels.shapes import Edges, from_corner, hull, of_ellipse, turned
+from teachcam.labels.shapes import Edges, from_corner, hull, joined, of_ellipse, turned
 
 
 def recognises(file: LabelFile) -> bool:
@@ -25,9 +25,7 @@ def read(file: LabelFile) -> list[Record]:
 def _picture(image: Element, path: Path) -> Record:
     size = stated_size(image.get("width"), image.get("height"))
     record = Record(path, image.attrib["name"], size=size, part=image.get("subset", ""), listed=True)
-    for shape in image:
-        if shape.tag != "tag":  # which speaks of the whole picture
-            _add(record, shape, shape.get("label"))
+    _add(record, [(shape, shape) for shape in image if shape.tag != "tag"])  # a tag speaks of the whole picture
     return record
 
 
@@ -36,21 +34,30 @@ def _frames(root: Element, path: Path) -> list[Record]:
     size = stated_size(root.findtext("meta//original_size/width"), root.findtext("meta//original_size/height"))
     if len({track.get("task_id") for track in root.iterfind("track")}) > 1:
         raise LabelError('its tracks are of several videos; export it as "CVAT for images"')
-    frames: dict[int, Record] = {}
+    frames: dict[int, list[tuple[Element, Element]]] = {}
     for track in root.iterfind("track"):
         for shape in track:
             if shape.get("outside") != "1":
-                frame = int(number(shape.get("frame"), "frame"))
-                _add(frames.setdefault(frame, Record(path, f"frame_{frame:06}", size=size)), shape, track.get("label"))
-    return list(frames.values())
+                frames.setdefault(int(number(shape.get("frame"), "frame")), []).append((shape, track))
+    records = [Record(path, f"frame_{frame:06}", size=size) for frame in frames]
+    for record, shapes in zip(records, frames.values(), strict=True):
+        _add(record, shapes)
+    return records
 
 
-def _add(record: Record, shape: Element, label: str | None) -> None:
-    with record.noting_faults():
-        if edges := _edges(shape):
-            record.boxes.append(Box(class_name(label), edges))
-        else:
-            record.dropped.append(f"a <{shape.tag}> shape")
+def _add(record: Record, shapes: list[tuple[Element, Element]]) -> None:
+    """Each shape comes with the element that has its class and its group: itself, or its track."""
+    # Outlines are grouped to make one object of its parts. A group of boxes alone is as likely several objects.
+    outlined = {owner.get("group_id") for shape, owner in shapes if shape.tag in ("polygon", "mask")} - {"", "0"}
+    parts = []
+    for shape, owner in shapes:
+        with record.noting_faults():
+            if edges := _edges(shape):
+                group = owner.get("group_id")
+                parts.append((Box(class_name(owner.get("label")), edges), group if group in outlined else None))
+            else:
+                record.dropped.append(f"a <{shape.tag}> shape")
+    record.boxes = joined(parts)
 
 
 def _edges(shape: Element) -> Edges | None:

@@ -1,8 +1,9 @@
 """The upright box around each kind of shape."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
+from teachcam.boxes import Box
 from teachcam.labels.record import LabelError
 
 Edges = tuple[float, float, float, float]
@@ -39,3 +40,14 @@ def of_ellipse(x: float, y: float, x_radius: float, y_radius: float, degrees: fl
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     half_width, half_height = math.hypot(x_radius * cos, y_radius * sin), math.hypot(x_radius * sin, y_radius * cos)
     return from_centre(x, y, 2 * half_width, 2 * half_height)
+
+
+def joined(parts: Iterable[tuple[Box, Hashable]]) -> list[Box]:
+    """One box around the parts that share both a class and a group. A part whose group is None stands alone."""
+    objects: dict[Hashable, list[Box]] = {}
+    for index, (box, group) in enumerate(parts):
+        objects.setdefault(index if group is None else (box.label, group), []).append(box)
+    return [
+        Box(first.label, hull([edge for box in (first, *rest) for edge in box.xyxy])) if rest else first
+        for first, *rest in objects.values()
+    ]

@@ -141,3 +141,30 @@ def test_a_sidecar_over_ten_megabytes_is_refused_unless_that_is_its_picture(tmp_
     put(tmp_path / "a.json", json.dumps([{"image": "a.jpg", "annotations": [], "note": "QUJD" * 2_600_000}]))
     with pytest.raises(UserError, match=r"a\.json: larger than 10 MB"):
         read_dataset(tmp_path)
+
+
+def part(label, group, x, kind="polygon"):
+    return {"label": label, "group_id": group, "shape_type": kind, "points": [[x, x // 2], [x + 10, x // 2 + 20]]}
+
+
+@pytest.mark.parametrize("group", [0, 7, "7"])
+def test_labelmes_parts_of_one_class_and_group_are_one_object(group, tmp_path):
+    put_pictures(tmp_path, "a.jpg")
+    shapes = [part("cube", group, 10), part("mug", group, 30), part("cube", None, 50), part("cube", None, 70)]
+    shapes += [part("cube", 8, 90), part("cube", group, 110, "rectangle"), part("cube", group, 150, "point")]
+    put(tmp_path / "a.json", json.dumps({"version": "5.4.1", "shapes": shapes}))
+    assert boxes_in(tmp_path)["a.jpg"] == [
+        ("cube", (10, 5, 120, 75)),
+        ("mug", (30, 15, 40, 35)),
+        ("cube", (50, 25, 60, 45)),
+        ("cube", (70, 35, 80, 55)),
+        ("cube", (90, 45, 100, 65)),
+    ]
+
+
+def test_cvats_grouped_outlines_are_one_object_and_its_grouped_boxes_are_not(tmp_path):
+    put_pictures(tmp_path, "a.jpg")
+    shapes = [f'<polygon label="cube" group_id="1" points="{points}"/>' for points in ("20,10;30,60", "70,20;90,50")]
+    shapes += [f'<box label="mug" group_id="2" xtl="{x}" ytl="5" xbr="{x + 9}" ybr="25"/>' for x in (100, 150)]
+    put(tmp_path / "all.xml", as_cvat("".join(shapes)))
+    assert boxes_in(tmp_path)["a.jpg"] == [CUBE[:2], ("mug", (100, 5, 109, 25)), ("mug", (150, 5, 159, 25))]
