@@ -42,6 +42,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--class", dest="classes", metavar="NAME", action="append", default=[], help="only this class; may be repeated")
     options.add_detector_options(parser)
     options.add_region_options(parser)
+    add("--mirror", action="store_true", help="left and right, and the clips, are as in the mirrored window")
     add("--on", choices=KINDS, action="append", default=[], help="only this event is reported, or starts a clip")
     options.add_json_options(parser)
     add("--counts", metavar="F.csv", type=Path, help="keep the counts in this file")
@@ -67,7 +68,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 def tuning_for(arguments: argparse.Namespace) -> Tuning:
     regions = options.regions_of(arguments)
-    tuning = replace(Tuning.of(*options.open_detectors(arguments), track=True), count=True, regions=regions)
+    tuning = Tuning.of(*options.open_detectors(arguments), track=True)
+    tuning = replace(tuning, count=True, regions=regions, mirror=arguments.mirror)
     known, wanted = set(map(class_key, tuning.names)), set(map(class_key, arguments.classes))
     if unknown := [name for name in arguments.classes if class_key(name) not in known]:
         raise UserError(f'the model has no class "{unknown[0]}"; it knows {", ".join(tuning.names)}')

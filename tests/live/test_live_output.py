@@ -77,6 +77,11 @@ def test_watch_and_detect_tell_a_videos_story_alike(passing_video, capsys):
     assert 0.6 <= watched[1]["time"] <= 0.9 and "gate,Rubix Cube,right,,1" in Path("counts.csv").read_text("utf-8")
 
 
+def test_mirror_swaps_left_and_right_and_moves_no_zone(passing_video):
+    watch.main(["--source", str(passing_video), *REGIONS, "--mirror", "--events", "e"])
+    assert told(json_lines(Path("e"))) == [STORY[0], ("cross", "gate", "left"), *STORY[2:]]
+
+
 def test_on_chooses_what_is_told_and_what_starts_a_clip(passing_video):
     short = ["--before", "0.1", "--after", "0.1", "--out", "clips", "--class", "rubix cube"]
     watch.main(["--source", str(passing_video), *REGIONS, "--on", "cross", "--on", "exit", "--events", "e", *short])
