@@ -4,17 +4,19 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
+from av.stream import Disposition
 
-from app import watch
+from app import detect, watch
 from teachcam import UserError
 from teachcam.labelling.importing import import_files
 from teachcam.labelling.workspace import Workspace
 from teachcam.live.sources.base import FrameError, SourceError
+from teachcam.live.sources.decoding import upright
 from teachcam.live.sources.stills import Stills
-from teachcam.live.sources.video import Video, read_video, upright
+from teachcam.live.sources.video import Video, read_video
 from teachcam.pictures.tones import HLG, PQ, tone_mapped
 from tests.pictures import CASES
-from tests.support import blotches, put, write_video
+from tests.support import blotches, json_lines, played, put, write_video
 
 KINDS = [
     ("a.mp4", "libx264", {"movflags": "faststart"}),
@@ -143,3 +145,111 @@ def test_import_takes_heic_whole_and_names_what_it_could_not_take():
 def test_watch_says_that_a_video_is_cut_off():
     with pytest.raises(UserError, match=r"a\.mkv: cut off"):
         watch.main(["--source", str(cut(film("a.mkv"), 0.88)), "--out", "clips"])
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("turns", range(4))
+def test_all_eight_orientations(name, mirrored, turns):
+    stored = blotches(1, (96, 64))
+    with av.open(name, "w") as container:
+        video = container.add_stream("libx264", 10, {"crf": "1"}, width=96, height=64)
+        video.set_display_rotation(90 * turns, hflip=mirrored)
+        container.mux(video.encode(av.VideoFrame.from_ndarray(stored, format="bgr24")) + video.encode())
+    shown = np.rot90(stored, turns)[:, :: -1 if mirrored else 1]
+    picture = next(read_video(Path(name))).picture
+    assert picture.shape == shown.shape and np.abs(picture.astype(int) - shown).mean() < 8
+
+
+def add_track(container, codec, numbers, size=(64, 48), first_tick=0, options=None):
+    """Its packets, at 10 fps. A frame's number is the place of its white column."""
+    track = container.add_stream(codec, 10, options, width=size[0], height=size[1])
+    track.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+
+    def packets():
+        for tick, number in enumerate(numbers, first_tick):
+            picture = np.zeros((size[1], size[0], 3), np.uint8)
+            picture[:, number] = 255
+            frame = av.VideoFrame.from_ndarray(picture, format="bgr24")
+            frame.pts, frame.time_base = tick, Fraction(1, 10)
+            yield from track.encode(frame)
+        yield from track.encode()
+
+    return track, packets()
+
+
+def joined(name, first_seconds, codec="libx264", track_ids=(256, 256, 256)):
+    """Recordings of 2 s each, as `cat` joins them."""
+    content = b""
+    for part, seconds in enumerate(first_seconds):
+        with av.open(name, "w", container_options={"mpegts_start_pid": str(track_ids[part])}) as container:
+            numbers, options = range(20 * part, 20 * part + 20), {"g": "5", "bf": str(0 if codec == "mjpeg" else (2, 0, 2)[part])}
+            container.mux(list(add_track(container, codec, numbers, first_tick=10 * seconds, options=options)[1]))
+        content += Path(name).read_bytes()
+    return put(Path(name), content)
+
+
+def number_of(frame):
+    return frame.picture.mean(axis=(0, 2)).argmax()
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "first_seconds"),
+    [
+        ("a.ts", "libx264", (1, 1, 1)),
+        ("a.ts", "libx264", (500, 3, 9000)),
+        ("a.ts", "libx264", (1, 3, 5)),
+        ("a.m2ts", "libx264", (7, 1)),
+        ("a.mpg", "mpeg2video", (1, 1)),
+        ("a.mkv", "mjpeg", (1, 1)),
+    ],
+)
+def test_joined_recordings_follow_each_other(name, codec, first_seconds):
+    frames = list(read_video(joined(name, first_seconds, codec)))
+    assert [number_of(frame) for frame in frames] == list(range(20 * len(first_seconds)))
+    assert [frame.position for frame in frames] == pytest.approx([n / 10 for n in range(len(frames))], abs=0.01)
+
+
+def test_joined_recordings_may_number_their_tracks_differently():
+    numbers = [number_of(frame) for frame in read_video(joined("a.ts", (1, 1), track_ids=(256, 300)))]
+    assert numbers[-20:] == list(range(20, 40))
+
+
+def test_a_short_gap_between_joined_recordings_is_kept():
+    assert list(read_video(joined("a.ts", (1, 8))))[20].position == pytest.approx(7)
+
+
+def test_the_copy_of_joined_recordings_is_as_long_as_they_are():
+    detect.main([str(joined("day.ts", (1, 1))), "--jsonl", "day.jsonl", "--out", "out"])
+    times = pytest.approx([n / 10 for n in range(40)], abs=0.01)
+    assert [line["time"] for line in json_lines(Path("day.jsonl"))] == times
+    assert [seconds for seconds, _ in played(Path("out", "day.mp4"))] == times
+
+
+def test_joined_recordings_can_be_sought_and_stepped_in():
+    source = Video(joined("a.ts", (500, 3, 3)))
+    source.open()
+    assert source.length == pytest.approx(5.9)
+    for number in (47, 3, 20, 59, 0, 39):
+        source.seek(number / 10)
+        assert number_of(source.read()) == number and source.position == pytest.approx(number / 10)
+    for step, number in ((1, 40), (1, 41), (-1, 40), (-1, 39)):
+        source.step(step)
+        assert number_of(source.read()) == number
+    source.close()
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mov", "a.mkv", "a.avi"])
+@pytest.mark.parametrize("default", ["neither", "still", "film"])
+def test_the_film_is_read_and_not_a_still_before_it(name, default):
+    with av.open(name, "w") as container:
+        still, picture = add_track(container, "mjpeg", [200], (320, 240))
+        moving, frames = add_track(container, "mpeg4", range(12))
+        if default != "neither":
+            (still if default == "still" else moving).disposition = Disposition.default
+        container.mux([*picture, *frames])
+    assert [number_of(frame) for frame in read_video(Path(name))] == list(range(12))
+
+
+def test_the_film_is_read_and_not_its_cover():
+    assert len(list(read_video(CASES / "cover-first.mp4"))) == 36

@@ -12,7 +12,6 @@ import cv2
 import numpy as np
 
 from teachcam.live.frames import Frame, Jpeg
-from teachcam.live.glimpse import glimpse_of_jpeg
 from teachcam.live.sources.base import FrameError, Need, Source, SourceError
 from teachcam.live.sources.camera_list import CameraId, can_list, find_again
 from teachcam.live.sources.mac_permission import require_camera_permission
@@ -142,8 +141,8 @@ class Camera(Source):
             return None
 
     def _decode(self, jpeg: np.ndarray) -> np.ndarray | Jpeg | None:
-        if self._size and self.need is not Need.PICTURES and (glimpse := glimpse_of_jpeg(jpeg, self._size)) is not None:
-            return Jpeg(jpeg, self._size, glimpse)
+        if self._size and self.need is not Need.PICTURES and (undecoded := Jpeg.of(jpeg, self._size)):
+            return undecoded
         return cv2.imdecode(jpeg, cv2.IMREAD_COLOR)
 
     @property

@@ -8,7 +8,7 @@ import av
 from teachcam.live.frames import Frame
 from teachcam.live.sources.base import FrameError, LoginError, Remote, SourceError, without_password
 from teachcam.live.sources.certificates import certificate_fault, tls_options
-from teachcam.live.sources.video_file import ANY_METADATA, pixel_aspect, upright
+from teachcam.live.sources.decoding import ANY_METADATA, pixel_aspect, upright
 
 OPEN_TIMEOUT, READ_TIMEOUT = 4.0, 2.0
 _OPTIONS = {"rtsp_transport": "tcp", "analyzeduration": "200000", "fpsprobesize": "0"}

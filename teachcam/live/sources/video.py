@@ -8,7 +8,8 @@ import av
 
 from teachcam.live.frames import Frame
 from teachcam.live.sources.base import Recorded, SourceError
-from teachcam.live.sources.video_file import VideoFile, upright
+from teachcam.live.sources.decoding import upright
+from teachcam.live.sources.video_file import VideoFile
 
 MAX_LAG = 0.25  # seconds behind, beyond which playing carries on from where it is
 _EPSILON = 1e-4

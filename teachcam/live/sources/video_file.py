@@ -1,37 +1,40 @@
-"""Decoding a video file into pictures as a player would show them, and telling when it is cut off."""
+"""Decoding a video file from any place in it, and telling when it is cut off."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import av
-import numpy as np
 
 from teachcam.live.sources.base import FrameError, SourceError
+from teachcam.live.sources.decoding import ANY_METADATA, main_track, pixel_aspect
+from teachcam.live.sources.timeline import Timeline, is_joinable
 from teachcam.pictures import MAX_PIXELS
 from teachcam.pictures.finding import RAW_SUFFIXES
-from teachcam.pictures.tones import HLG, PQ, tone_mapped
 
-# For `av.open`. Before PyAV 19 a title that is not UTF-8 raises; from 19 on, the argument does.
-ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+_OPTIONS = {
+    "protocol_whitelist": "file",  # a playlist must not make FFmpeg fetch anything
+    "merge_pmt_versions": "1",  # joined MPEG-TS recordings may number their tracks differently
+}
 _PHOTO_BRANDS = {"heic": ".heic", "heix": ".heic", "mif1": ".heic", "avif": ".avif"}  # FFmpeg gives one tile of these
-_MAX_PIXEL_ASPECT = 8
 _UNKNOWN_AVI_LENGTH = 2**30  # what a writer puts when it cannot go back to the header
 _SLACK_SECONDS = 0.05
 
 
-def upright(frame: av.VideoFrame, pixel_aspect: float = 1) -> np.ndarray:
-    """With square pixels and ordinary tones. A phone stores its video sideways, with a flag for how to turn it."""
-    picture: np.ndarray = frame.to_ndarray(format="bgr24", width=max(1, round(frame.width * pixel_aspect)))
-    if frame.color_trc in (PQ, HLG):
-        picture = tone_mapped(picture, frame.color_trc)
-    return np.ascontiguousarray(np.rot90(picture, round(frame.rotation / 90)))
+class _KeyFrame(NamedTuple):
+    seconds: float
+    byte: int
+    shift: int  # of its timestamps
 
 
-def pixel_aspect(stream: av.VideoStream) -> float:
-    """A pixel's width over its height, which is not 1 on DVDs, camcorders and CCTV recorders."""
-    aspect = float(stream.sample_aspect_ratio or 1)
-    return aspect if 1 / _MAX_PIXEL_ASPECT <= aspect <= _MAX_PIXEL_ASPECT else 1
+class _Joined(NamedTuple):
+    """What FFmpeg gets wrong about a file whose timestamps jump."""
+
+    seconds: float
+    key_frames: list[_KeyFrame]
 
 
 class VideoFile:
@@ -39,17 +42,15 @@ class VideoFile:
         self._path = path
         if path.suffix.lower() in RAW_SUFFIXES:  # FFmpeg would give its thumbnail
             raise SourceError(f"{path}: a camera's RAW file, which teachcam cannot read; export it as JPEG")
-        try:
-            # A playlist must not make FFmpeg fetch anything.
-            self._container = av.open(str(path.absolute()), "r", options={"protocol_whitelist": "file"}, **ANY_METADATA)
-        except (av.InvalidDataError, av.EOFError):
-            raise SourceError(f"{path}: not a readable video; it is cut off, damaged or of another kind") from None
-        except av.FFmpegError as error:
-            raise SourceError(f"{path}: not a readable video ({error.strerror})") from None
-        if refusal := self._refusal():
+        self._container = self._open()
+        stream = main_track(self._container)
+        if suffix := _PHOTO_BRANDS.get(self._container.metadata.get("major_brand", "")):
             self.close()
-            raise SourceError(f"{path}: {refusal}")
-        self._stream = stream = self._container.streams.video[0]
+            raise SourceError(f"{path}: a photo under another name; rename it to end in {suffix}")
+        if not stream or not 0 < stream.codec_context.width * stream.codec_context.height <= MAX_PIXELS:
+            self.close()
+            raise SourceError(f"{path}: it holds no video that can be played")
+        self._stream = stream
         self._time_base = stream.time_base or 1
         self._start = float((stream.start_time or 0) * self._time_base)
         # A bare stream, such as a Raspberry Pi's .h264, has no timestamps to take an average of.
@@ -58,29 +59,62 @@ class VideoFile:
         self.frame_count = stream.frames or None
         self.pixel_aspect = pixel_aspect(stream)
         stated = stream.duration
-        self.seconds = float(stated * self._time_base) if stated else (self._container.duration or 0) / av.time_base
+        self._stated = float(stated * self._time_base) if stated else (self._container.duration or 0) / av.time_base
+        self._is_joinable = is_joinable(self._container)
 
-    def _refusal(self) -> str:
-        if suffix := _PHOTO_BRANDS.get(self._container.metadata.get("major_brand", "")):
-            return f"a photo under another name; rename it to end in {suffix}"
-        streams = self._container.streams.video
-        codec = streams[0].codec_context if streams else None
-        if not codec or not 0 < codec.width * codec.height <= MAX_PIXELS:
-            return "it holds no video that can be played"
-        return ""
+    def _open(self) -> av.container.InputContainer:
+        try:
+            return av.open(str(self._path.absolute()), "r", options=_OPTIONS, **ANY_METADATA)
+        except (av.InvalidDataError, av.EOFError):
+            cause = "it is cut off, damaged or of another kind"
+            raise SourceError(f"{self._path}: not a readable video; {cause}") from None
+        except av.FFmpegError as error:
+            raise SourceError(f"{self._path}: not a readable video ({error.strerror})") from None
+
+    @property
+    def seconds(self) -> float:
+        return self._joined.seconds if self._joined else self._stated
+
+    @cached_property
+    def _joined(self) -> _Joined | None:
+        """It reads through the file, without decoding, so it is left until a length or a seek is asked for."""
+        if not self._is_joinable:
+            return None
+        key_frames, has_jumped = [], False
+        with self._open() as container, suppress(av.FFmpegError):  # decoding reports the damage
+            stream = container.streams[self._stream.index]
+            timeline = Timeline(stream, self.fps)
+            for packet in container.demux(stream):
+                timeline.place(packet)
+                has_jumped |= timeline.shift != 0
+                if packet.is_keyframe and packet.pts is not None and packet.pos is not None:
+                    key_frames.append(_KeyFrame(self._seconds_at(packet.pts), packet.pos, timeline.shift))
+        return _Joined(self._seconds_at(timeline.end), key_frames) if has_jumped and key_frames else None
+
+    def _seconds_at(self, ticks: int) -> float:
+        return float(ticks * self._time_base) - self._start
+
+    def _seek(self, seconds: float) -> Timeline:
+        if not self._joined:
+            self._container.seek(int((seconds + self._start) / self._time_base), stream=self._stream)
+            return Timeline(self._stream, self.fps)
+        key_frames = self._joined.key_frames
+        key_frame = key_frames[max(0, bisect_right(key_frames, seconds, key=lambda each: each.seconds) - 1)]
+        self._container.seek(key_frame.byte, unsupported_byte_offset=True)
+        return Timeline(self._stream, self.fps, key_frame.shift)
 
     def decoded(self, start: float | None = None) -> Iterator[tuple[float, av.VideoFrame]]:
         """Seconds and frame, from the beginning or from the key frame before `start`."""
         seconds, damage = -1 / self.fps, ""
         reached, longest_step = 0.0, 1 / self.fps
         try:
-            if start is not None:
-                self._container.seek(int((start + self._start) / self._time_base), stream=self._stream)
+            timeline = Timeline(self._stream, self.fps) if start is None else self._seek(start)
             for packet in self._container.demux():  # of every stream, as the sound may outlast the pictures
                 if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
                     reached = max(reached, float((stamp + (packet.duration or 0)) * packet.time_base))
                 if packet.stream.index != self._stream.index:
                     continue
+                timeline.place(packet)
                 try:
                     frames = self._stream.decode(packet)
                 except av.InvalidDataError:  # the frames after it may be fine
@@ -104,11 +138,11 @@ class VideoFile:
         match self._container.format.name.split(",")[0]:
             case "mov":  # its index is exact, where its times are not: an edit list can hide frames
                 size = self._container.size
-                return self.seconds if any(entry.pos + entry.size > size for entry in stream.index_entries) else 0
+                return self._stated if any(entry.pos + entry.size > size for entry in stream.index_entries) else 0
             case "avi" if stream.frames < _UNKNOWN_AVI_LENGTH:
                 promised = float(stream.frames * self._time_base)
             case "matroska" | "flv" if stream.duration is None:  # otherwise FFmpeg has guessed it from the bit rate
-                promised = self.seconds
+                promised = self._stated
         return promised if promised > reached else 0
 
     def close(self) -> None:

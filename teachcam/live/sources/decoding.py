@@ -1,0 +1,51 @@
+"""What files and streams share: choosing the track, and making its frames look as they do in a player."""
+
+import re
+from typing import Any
+
+import av
+import numpy as np
+from av.stream import Disposition
+
+from teachcam.pictures.tones import HLG, PQ, tone_mapped
+
+# For `av.open`. Before PyAV 19 a title that is not UTF-8 raises; from 19 on, the argument does.
+ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+_MAX_PIXEL_ASPECT = 8
+
+
+def main_track(container: av.container.InputContainer) -> av.VideoStream | None:
+    """The film, and not a cover picture, a still or a preview that is stored beside it."""
+    best = container.streams.best("video")
+
+    def rank(track: av.VideoStream) -> tuple[bool, ...]:
+        is_cover = bool(track.disposition & (Disposition.attached_pic | Disposition.still_image))
+        return not is_cover, not _is_still(track), track is best  # FFmpeg would take a still that is the default
+
+    return max((track for track in container.streams.video if track.codec_context), key=rank, default=None)
+
+
+def _is_still(track: av.VideoStream) -> bool:
+    if length := re.fullmatch(r"00:00:(\d\d\.\d+)", track.metadata.get("DURATION", "")):  # Matroska counts no frames
+        return round(float(length[1]) * (track.average_rate or 0)) <= 1
+    return track.frames == 1
+
+
+def upright(frame: av.VideoFrame, pixel_aspect: float = 1) -> np.ndarray:
+    """With square pixels and ordinary tones. A phone stores video sideways or mirrored, with a matrix to undo it."""
+    picture: np.ndarray = frame.to_ndarray(format="bgr24", width=max(1, round(frame.width * pixel_aspect)))
+    if frame.color_trc in (PQ, HLG):
+        picture = tone_mapped(picture, frame.color_trc)
+    if matrix := frame.side_data.get("DISPLAYMATRIX"):
+        # A stored point (x, y) is shown at (ax + cy, bx + dy). `frame.rotation` takes a mirror for half a turn.
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+        if abs(b) > abs(a):
+            picture, a, d = picture.swapaxes(0, 1), c, b
+        picture = picture[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
+    return np.ascontiguousarray(picture)
+
+
+def pixel_aspect(stream: av.VideoStream) -> float:
+    """A pixel's width over its height, which is not 1 on DVDs, camcorders and CCTV recorders."""
+    aspect = float(stream.sample_aspect_ratio or 1)
+    return aspect if 1 / _MAX_PIXEL_ASPECT <= aspect <= _MAX_PIXEL_ASPECT else 1
