@@ -114,7 +114,7 @@ class Pipeline:
     def _need(self) -> Need:
         if self.is_on_screen and not self._frozen:
             return Need.PICTURES
-        return Need.GLIMPSES if self._needs_model or self._taps.need_frames else Need.NOTHING
+        return Need.THUMBNAILS if self._needs_model or self._taps.need_frames else Need.NOTHING
 
     def _deliver(self, frame: Frame) -> None:
         self.frames_captured += 1

@@ -139,7 +139,7 @@ def test_the_window_says_so_and_asks_only_for_what_it_shows(window, qtbot):
     live.show_source(source)
     until(qtbot, lambda: REUSED in window.live_page.timing.text() and source.need is Need.PICTURES)
     window.showMinimized()
-    until(qtbot, lambda: source.need is Need.GLIMPSES)
+    until(qtbot, lambda: source.need is Need.THUMBNAILS)
     live.result_changed.connect(lambda: shown.append(live.result))
     last = live.result
     until(qtbot, lambda: live.result is not last)
@@ -155,5 +155,5 @@ def test_frames_that_nobody_needs_are_not_made(monkeypatch):
     demo = Demo()
     demo.need = Need.NOTHING
     assert demo.read() and not demo.read()
-    demo.need = Need.GLIMPSES
+    demo.need = Need.THUMBNAILS
     assert demo.read()

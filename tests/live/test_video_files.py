@@ -183,7 +183,10 @@ def joined(name, first_seconds, codec="libx264", track_ids=(256, 256, 256)):
     content = b""
     for part, seconds in enumerate(first_seconds):
         with av.open(name, "w", container_options={"mpegts_start_pid": str(track_ids[part])}) as container:
-            numbers, options = range(20 * part, 20 * part + 20), {"g": "5", "bf": str(0 if codec == "mjpeg" else (2, 0, 2)[part])}
+            numbers, options = (
+                range(20 * part, 20 * part + 20),
+                {"g": "5", "bf": str(0 if codec == "mjpeg" else (2, 0, 2)[part])},
+            )
             container.mux(list(add_track(container, codec, numbers, first_tick=10 * seconds, options=options)[1]))
         content += Path(name).read_bytes()
     return put(Path(name), content)

@@ -17,7 +17,7 @@ class Need(enum.Enum):
     """What will be done with the next frames, so that a source can spare itself the rest."""
 
     NOTHING = enum.auto()
-    GLIMPSES = enum.auto()  # and now and then a whole picture
+    THUMBNAILS = enum.auto()  # and now and then a whole picture
     PICTURES = enum.auto()
 
 
