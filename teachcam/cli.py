@@ -25,4 +25,5 @@ def main() -> int:
     if arguments[:1] == ["help"]:
         arguments = [*arguments[1:], "--help"]
     module = COMMANDS[arguments.pop(0)][0] if arguments and arguments[0] in COMMANDS else WINDOW
-    return run_command(lambda: importlib.import_module(module).main(arguments))
+    takes_addresses = module in (WINDOW, COMMANDS["watch"][0])
+    return run_command(lambda: importlib.import_module(module).main(arguments), takes_addresses=takes_addresses)

@@ -22,10 +22,13 @@ def describe(error: BaseException) -> str:
     return str(error).strip() or f"{type(error).__name__}, with no further detail"
 
 
-def run_command(command: Callable[[], int | None]) -> int:
-    """Run a command and return its exit status."""
+def run_command(command: Callable[[], int | None], *, takes_addresses: bool = False) -> int:
+    """Run a command and return its exit status. One that `takes_addresses` has --source, --mqtt and --webhook."""
+    from teachcam.system.addresses import refuse_misplaced  # which needs UserError
+
     _redirect_as_utf8()
     try:
+        refuse_misplaced(sys.argv[1:], takes_addresses)
         return command() or 0
     except (UserError, OSError, MemoryError) as error:
         print(f"teachcam: {describe(error)}", file=sys.stderr)

@@ -1,6 +1,7 @@
 """Pieces of the command lines of the window, `watch` and `detect`. Some may hold a URL with a password."""
 
 import argparse
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from teachcam.live.analyser import MAX_MODELS
 from teachcam.live.outputs.broker import PASSWORD_VARIABLE
 from teachcam.live.outputs.json_lines import EVENT_MARK, LINE_MARK, STANDARD_OUTPUT
 from teachcam.live.regions import Line, Zone, distinct
-from teachcam.live.sources.base import without_password
+from teachcam.system.addresses import looks_like_address, redact
 from teachcam.system.command_line import fraction, model_path
 from teachcam.system.files import prepare_output
 
@@ -78,8 +79,11 @@ def add_certificate_option(parser: argparse.ArgumentParser) -> None:
 
 
 def parse_discreetly(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> argparse.Namespace:
-    """argparse would repeat a misplaced URL, password and all."""
+    """argparse would repeat all that it does not know, such as the rest of a password with a space in it."""
     arguments, unknown = parser.parse_known_args(argv)
     if unknown:
-        parser.error(f"unknown command or option: {without_password(unknown[0])}")
+        words = sys.argv[1:] if argv is None else argv
+        if not unknown[0].startswith("--") and any(map(looks_like_address, words)):
+            parser.error("a word is left over; put an address in quotes if it holds a space")
+        parser.error(f"unknown command or option: {redact(unknown[0]).partition('=')[0]}")
     return arguments

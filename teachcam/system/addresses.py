@@ -5,8 +5,11 @@ People do not encode their passwords, and `urlsplit` would take a piece of one f
 """
 
 import ipaddress
+import itertools
+import os
 import re
 import string
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
@@ -19,13 +22,15 @@ HIDDEN = "…"
 _SCHEME = r"[A-Za-z][A-Za-z0-9+.-]{1,30}"
 _PLACE = re.compile(r"(?:\[(?P<ipv6>[\w:.%]+)\]|(?P<name>[\w.-]*))(?::(?P<port>[0-9]{0,5}))?(?=[/?]|\Z)")
 _NEED_NO_HOST = {"file", "rtp", "srt", "tcp", "udp"}  # FFmpeg listens, or reads a file
-_ADDRESS_LIKE = re.compile(
-    r"""://
-    | ^(?:https?|rtsps?|rtmps?|mqtts?)(?::[/\\]|//)  # a slash or the colon is missing
-    | ^(?![A-Z]:[/\\])[^/\\:]+:.*@  # a login, but no drive letter
-    | ^[\w.-]+(?::\d+)?(?:/[^?]*)?\?\w+=  # a query
-    | ^(?:\d+\.\d+\.\d+\.\d+(?::\d+)?|[\w.-]+:\d+)/.  # a path on a host""",
-    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+_WITH_SCHEME = re.compile(r"\w\w://|^(?:https?|rtsps?|rtmps?|mqtts?)(?::[/\\]|//)", re.IGNORECASE)  # or mistyped
+_WITH_LOGIN_OR_QUERY = re.compile(r"(?![A-Za-z]:[/\\])[^/\\:]+:.*@|[\w.-]+(?::\d+)?(?:/[^?]*)?\?\w+=", re.DOTALL)
+_HOST_AND_PATH = re.compile(r"(?:\d+\.\d+\.\d+\.\d+(?::\d+)?|[\w.-]+:\d+)/.")  # which a folder's name may be too
+_ADDRESS_OPTIONS = ("--source", "--mqtt", "--webhook")
+# What the common cameras' paths are made of. Any other word may be a password or a token.
+_PATH_WORDS = re.compile(
+    r"\d{1,3}|action|amp|api|av|axis|bin|cam|camera|capture|cgi|ch|channels?|feed|h|image|index|isapi|live|m3u8|main"
+    r"|media|m?jpe?g|mp4|onvif|picture|playlist|preview|profile|realmonitor|sdp|shot|snap|snapshot|stream|streaming"
+    r"|sub|subtype|unicast|video|webcam|[/?&=._-]"
 )
 _ENCODING = "write / ? # @ and % in a password as %2F %3F %23 %40 and %25"
 
@@ -80,8 +85,18 @@ class Address:
 
     @property
     def has_secrets(self) -> bool:
-        """Whether it says more than what is safe to show."""
-        return bool(self.user or self.password or self.tail.strip("/"))
+        return bool(self.user or self.password) or not self._has_plain_tail
+
+    @property
+    def template(self) -> str:
+        """With words in capitals for the user to fill in, where a secret may stand."""
+        login = "USER:PASSWORD@" if self.user or self.password else ""
+        return f"{self.scheme}://{login}{self.place}{self.tail if self._has_plain_tail else '/PATH'}"
+
+    @property
+    def _has_plain_tail(self) -> bool:
+        words = re.findall(r"m3u8|mp4|[a-z]+|\d+|.", self.tail.lower())
+        return all(map(_PATH_WORDS.fullmatch, words)) and not (self.password and self.password in self.tail)
 
     @property
     def target(self) -> str:
@@ -105,7 +120,21 @@ class Address:
 
 def looks_like_address(text: str) -> bool:
     """Also a mistyped one, or one with no scheme."""
-    return bool(_ADDRESS_LIKE.search(text.strip()[:MAX_LENGTH]))
+    text = text.strip()[:MAX_LENGTH]
+    return bool(_WITH_SCHEME.search(text) or _WITH_LOGIN_OR_QUERY.match(text) or _HOST_AND_PATH.match(text))
+
+
+def refuse_misplaced(words: Sequence[str], takes_addresses: bool) -> None:
+    """Before argparse sees a command line: it would repeat an address in an error, or hand it on as a path."""
+    for before, word in itertools.pairwise(["", *words]):
+        option, _, text = word.partition("=") if re.match(r"--[\w-]+=", word) else (before, "", word)
+        shortest = 3 if text == word else 4  # argparse takes the start of a name, and repeats an unclear --s=…
+        if takes_addresses and len(option) >= shortest and any(name.startswith(option) for name in _ADDRESS_OPTIONS):
+            continue
+        is_region = re.search(r"=(?:[\d. ]+,){3}[\d., ]+$", text)
+        if _WITH_SCHEME.search(text) or (_WITH_LOGIN_OR_QUERY.match(text) and not (is_region or os.path.lexists(text))):
+            where = "" if takes_addresses else " of teachcam or teachcam watch"
+            raise AddressError(f"{redact(text)}: an address goes only after --source, --mqtt or --webhook{where}")
 
 
 def redact(text: str) -> str:

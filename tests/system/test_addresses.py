@@ -77,6 +77,21 @@ def test_a_file_is_no_address(name):
     assert not looks_like_address(name) and redact(name) == name
 
 
+@pytest.mark.parametrize(
+    ("text", "template"),
+    [
+        ("http://cam:81/stream", "http://cam:81/stream"),
+        ("rtsp://me:pw@cam/Streaming/Channels/101", "rtsp://USER:PASSWORD@cam/Streaming/Channels/101"),
+        ("rtsp://cam/cam/realmonitor?channel=1&subtype=0", "rtsp://cam/cam/realmonitor?channel=1&subtype=0"),
+        ("http://cam/snap/hunter/ch1", "http://cam/PATH"),
+        ("http://cam/snap/1234/ch1", "http://cam/PATH"),
+        ("http://cam/video?pwd=1", "http://cam/PATH"),
+    ],
+)
+def test_a_template_keeps_only_a_path_of_well_known_words(text, template):
+    assert Address.parse(text).template == template and Address.parse(text).has_secrets == (text != template)
+
+
 def test_a_message_keeps_its_own_words():
     assert redact_text("'rtsp://me:a b@cam/1': refused. See @ 2.") == "'rtsp://cam': refused. See @ 2."
 
@@ -104,6 +119,7 @@ def test_no_part_of_a_secret_is_shown_or_taken_for_the_host():
         else:
             opened += 1
             shown += [str(address), repr(address)]
+            shown += [address.template] if re.search("[QZXЖ密]", secret) and "77" not in secret else []
             assert address.place == place == urlsplit(address.url).netloc.rpartition("@")[2], text
             assert not login or address.password in (secret, unquote(secret)), text
         assert not re.search("[QZXЖ密]|77", " ".join(shown)), text

@@ -169,3 +169,37 @@ def test_training_uses_physical_cores_unless_told_otherwise(usable, physical, as
     monkeypatch.setattr(psutil, "cpu_count", lambda logical: usable if logical else physical)
     monkeypatch.setenv("OMP_NUM_THREADS", asked)
     assert processes.training_cores() == cores
+
+
+@pytest.mark.parametrize(
+    "address", ["rtsp://me:Hunter/#2@cam/1", "rtsp:/me:Hunter@cam", "me:Hunter@cam/1", "cam/video?pwd=Hunter"]
+)
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(f"{command} {{}}" for command in ("", *cli.COMMANDS)),
+        *(f"watch {option} {{}}" for option in ("--out", "--events", "--model", "--conf", "--line", "--on", "--class")),
+        *("--record={}", "--s={}", "--source demo --stats {}", "detect --source {}", "convert set --out {}"),
+    ],
+)
+def test_a_misplaced_address_is_not_repeated_and_makes_no_folders(line, address, monkeypatch, capsys, home):
+    monkeypatch.setattr(sys, "argv", ["teachcam", *line.format(address).split()])
+    before = list(home.rglob("*"))
+    assert cli.main() == 1
+    said = "".join(capsys.readouterr())
+    assert "only after --source" in said and "Hunter" not in said and list(home.rglob("*")) == before
+
+
+def test_a_password_that_the_shell_split_is_not_repeated(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["teachcam", "watch", "--source", "rtsp://me:my", "Hunter@cam"])
+    with pytest.raises(SystemExit, match="2"):
+        cli.main()
+    said = capsys.readouterr().err
+    assert "in quotes" in said and "Hunter" not in said
+
+
+def test_addresses_in_their_places_and_names_that_resemble_them_pass(monkeypatch):
+    addresses = ["--source", "rtsp://a:b@cam", "--mqtt=a:b@host", "--web", "http://host"]
+    names = ["--out", "10.0.0.2/clips", "--events=C://me@work/a", "--line", "in: a@b=0,0,1,1"]
+    monkeypatch.setattr(sys, "argv", ["teachcam", *addresses, *names])
+    assert run_command(lambda: 7, takes_addresses=True) == 7
