@@ -72,10 +72,12 @@ def is_admitted(authorization, method, login, schemes):
     algorithm = fields.get("algorithm", "MD5")
 
     def digest(*parts):
-        return hashlib.new(algorithm.replace("-", ""), ":".join(parts).encode()).hexdigest()
+        return hashlib.new(algorithm.removesuffix("-sess").replace("-", ""), ":".join(parts).encode()).hexdigest()
 
     user, _, password = login.partition(":")
     secret, request = digest(user, REALM, password), digest(method, fields["uri"])
+    if algorithm.endswith("-sess"):
+        secret = digest(secret, NONCE, fields["cnonce"])
     right = digest(secret, NONCE, fields["nc"], fields["cnonce"], "auth", request)
     return algorithm in schemes and fields["response"] == right
 
@@ -85,7 +87,7 @@ class RtspCamera(socketserver.ThreadingTCPServer):
 
     Frame n of the endless loop is due at `began + n / fps`, by `time.monotonic`. `began` is the first PLAY unless it is
     given, and a client joins at the next key frame. To restart a camera, make another with the same `port` and `began`.
-    Asked for TCP, it "accepts", "refuses" with 461, "ignores" that and names UDP, or "hangs up".
+    Asked for TCP, it "accepts", "refuses" with 461, "ignores" that and names UDP, "hangs up" or "stays silent".
     """
 
     allow_reuse_address = daemon_threads = True
@@ -152,7 +154,7 @@ class _Session(socketserver.StreamRequestHandler):
             raise ConnectionAbortedError
         if habit == "refuses":
             return "461 Unsupported Transport", []
-        if habit == "accepts":
+        if habit in ("accepts", "stays silent"):
             return "200 OK", ["Session: 1", "Transport: RTP/AVP/TCP;unicast;interleaved=0-1"]
         port = self._udp_port = int(match[1]) if (match := re.search(r"client_port=(\d+)", asked)) else 0
         ports = f"client_port={port}-{port + 1};server_port={self._udp.getsockname()[1]}"
@@ -183,8 +185,8 @@ class _Session(socketserver.StreamRequestHandler):
                 camera.played[session] = range(first, number + 1)
 
     def _send(self, packets):
-        if self._udp_port is None:
-            self._write(b"".join(b"$\0" + len(packet).to_bytes(2) + packet for packet in packets))
-        else:
+        if self._udp_port is not None:
             for packet in packets:
                 self._udp.sendto(packet, (HOST, self._udp_port))
+        elif self.server.tcp != "stays silent":
+            self._write(b"".join(b"$\0" + len(packet).to_bytes(2) + packet for packet in packets))

@@ -1,4 +1,4 @@
-"""Cameras on Windows and macOS, with stand-ins that behave as OpenCV's and the lister's source say."""
+"""Cameras on Windows, macOS and a Raspberry Pi, with stand-ins that behave as OpenCV's and the lister's source say."""
 
 import runpy
 import sys
@@ -129,3 +129,39 @@ def test_frames_are_stamped_by_the_fine_clock(text, windows, monkeypatch, home):
     source.open()
     assert before <= wait_for(source.read).captured <= time.perf_counter()
     source.close()
+
+
+PI_4 = ["unicam-image", "C270", "bcm2835-isp-capture0", "bcm2835-isp-capture1", "bcm2835-isp-capture0"]
+PI_5 = ["rp1-cfe-csi2_ch0", "rp1-cfe-csi2_ch2", "rp1-cfe-fe_image0", "C270", "pispbe-output0"]
+
+
+@pytest.fixture
+def pi(request, monkeypatch):
+    def identify(info):
+        return camera_list.CameraId(info.index, info.name, info.name, port=info.name.split("-")[0])
+
+    monkeypatch.setattr(camera_list, "_identify", identify)
+    monkeypatch.setattr(camera.Camera, "_check_device", lambda _: None)
+    return Devices(monkeypatch, "linux", {cv2.CAP_V4L2: list(request.param)})
+
+
+@pytest.mark.parametrize("pi", [PI_4, PI_5], indirect=True)
+def test_a_raspberry_pi_lists_only_cameras_and_its_module_last(pi):
+    names = pi.names[cv2.CAP_V4L2]
+    assert [found.name for found in list_cameras()] == ["C270", names[0]]
+    with pytest.raises(SourceError, match="video hardware, and not a camera"):
+        make_source("4").open()
+    del names[:4]
+    assert list_cameras() == []
+
+
+@pytest.mark.parametrize("pi", [PI_4, PI_5], indirect=True)
+@pytest.mark.parametrize("failing", ["isOpened", "grab", "retrieve"])
+def test_a_raspberry_pis_module_is_not_called_busy(pi, failing, monkeypatch):
+    capture = pi.open(0, cv2.CAP_V4L2)
+    setattr(capture, failing, lambda: (False, None) if failing == "retrieve" else False)
+    monkeypatch.setattr(cv2, "VideoCapture", lambda *_: capture)
+    source = make_source("0")
+    with pytest.raises(SourceError, match=r"camera module.*rpicam-vid.*tcp://127\.0\.0\.1"):
+        source.open()
+        source.read()

@@ -15,7 +15,7 @@ import trustme
 from PySide6.QtWidgets import QComboBox, QLabel
 
 from teachcam.live.capture import Capture
-from teachcam.live.sources.base import SourceError, without_password
+from teachcam.live.sources.base import SourceError
 from teachcam.live.sources.stream import Stream
 from teachcam.pictures import encode_jpeg
 from tests.support import click, contents, cube_frames, teachcam, until
@@ -153,18 +153,3 @@ def test_the_window_offers_to_trust_a_certificate(server, window, qtbot):
 def test_the_command_line_can_trust_a_certificate(server, command):
     done = teachcam(*command, "--source", server.url, "--duration", 0.2, "--trust-certificate")
     assert done.returncode == 0 and server.logins
-
-
-@pytest.mark.parametrize(
-    ("url", "shown"),
-    [
-        ("rtsp://me:SECRET@camera.example:554/1", "rtsp://camera.example:554"),
-        ("rtsp://me:S@EC/RE#T@camera.example/1", "rtsp://camera.example"),
-        ("rtsp://[::1]/user=me_password=SECRET_channel=1", "rtsp://[::1]"),
-        ("http://camera.example/video?pwd=SEC@RET", "http://…"),
-        ("me:SECRET@camera.example/1", "camera.example/1"),
-        ("camera.example/1?user=me&pwd=SECRET", "camera.example/1?user="),
-    ],
-)
-def test_only_the_host_is_shown(url, shown):
-    assert without_password(url) == shown

@@ -4,12 +4,13 @@ import re
 from pathlib import Path
 
 from teachcam.errors import UserError
-from teachcam.live.sources.base import Source, without_password
+from teachcam.live.sources.base import Source
 from teachcam.live.sources.camera import Camera, Mode
 from teachcam.live.sources.camera_list import camera_at
 from teachcam.live.sources.demo import Demo
 from teachcam.live.sources.stills import Stills
 from teachcam.pictures import is_still
+from teachcam.system.addresses import looks_like_address, redact
 
 
 def make_source(text: str, mode: Mode | None = None, trust_certificate: bool = False) -> Source:
@@ -27,7 +28,11 @@ def make_source(text: str, mode: Mode | None = None, trust_certificate: bool = F
     if device := re.fullmatch(r"/dev/video(\d+)", path.resolve().as_posix()):
         return Camera(camera_at(int(device[1])), mode)
     if not path.exists():
-        raise UserError(f"{without_password(text)}: no such file or folder")
+        if looks_like_address(text):
+            raise UserError(
+                f"{redact(text)}: no such file; a stream's address starts with rtsp://, http:// or the like"
+            )
+        raise UserError(f"{text}: no such file or folder")
     if path.is_dir() or is_still(path):
         return Stills(path)
     from teachcam.live.sources.video import Video

@@ -20,6 +20,8 @@ STALL_SECONDS = 0.9  # a read that fails after this long has timed out
 WAKING_SECONDS = 3.0  # for the first frame
 FAILURES_BEFORE_REOPENING = 5
 MAX_FRAME_AGE = 1.0
+PI_STREAM = "tcp://127.0.0.1:8888"
+PI_STREAM_COMMAND = f"rpicam-vid -t 0 -n --codec mjpeg --listen -o {PI_STREAM}"
 _MJPG = cv2.VideoWriter.fourcc(*"MJPG")
 
 
@@ -61,6 +63,8 @@ class Camera(Source):
         self._grab: _Grab | None = None  # under way, or not yet looked at
 
     def open(self) -> None:
+        if self.identity.is_pi_processor:
+            raise SourceError(f"{self.name} is a part of the Raspberry Pi's video hardware, and not a camera.")
         found = find_again(self.identity)
         if found is None:
             raise self._unplugged()
@@ -157,6 +161,8 @@ class Camera(Source):
         return ", ".join(filter(None, parts))
 
     def _lost_frame(self, message: str) -> Exception:
+        if self.identity.is_pi_module and not self._size:
+            return self._unavailable()
         self._failures += 1
         return SourceError(message) if self._failures >= FAILURES_BEFORE_REOPENING else FrameError(message)
 
@@ -177,6 +183,11 @@ class Camera(Source):
         return SourceError(f"{self.name} is unplugged or not connected.")
 
     def _unavailable(self) -> SourceError:
+        if self.identity.is_pi_module:  # it is tried first, as a capture card on that connector does give pictures
+            return SourceError(
+                f"{self.name} is a Raspberry Pi camera module, which gives pictures only through libcamera. "
+                f'Run "{PI_STREAM_COMMAND}", and open the stream {PI_STREAM}.'
+            )
         if sys.platform != "linux" and can_list() and not self.identity.product:
             return self._unplugged()
         if sys.platform == "win32":

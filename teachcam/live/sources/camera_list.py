@@ -15,6 +15,9 @@ except ImportError:  # it has no compiled part for Windows on Arm
     enumerate_cameras = None  # type: ignore[assignment]
 
 PROBED_INDEXES = 10
+# How the names of a Raspberry Pi's device files start
+_PI_PROCESSORS = ("bcm2835-isp", "bcm2835-codec", "pispbe", "rpivid", "rpi-hevc")
+_PI_CONNECTORS = ("unicam", "rp1-cfe")
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,16 @@ class CameraId:
     port: str = ""
     has_twin: bool = False  # another of the same product was plugged in beside it
     directshow_index: int | None = None  # for one that Windows' Media Foundation does not know, such as OBS's
+
+    @property
+    def is_pi_processor(self) -> bool:
+        """It gives video, but only what another program feeds it."""
+        return self.name.startswith(_PI_PROCESSORS)
+
+    @property
+    def is_pi_module(self) -> bool:
+        """It gives the sensor's raw data, which only libcamera makes into pictures."""
+        return self.name.startswith(_PI_CONNECTORS)
 
     @property
     def address(self) -> tuple[int, int]:
@@ -39,8 +52,13 @@ def can_list() -> bool:
 def list_cameras() -> list[CameraId]:
     if not can_list():
         return [camera_at(index) for index in _indexes_that_open()]
-    # In a sandbox a device may open although nothing lists it.
-    return _listed() or [camera_at(index) for index in range(PROBED_INDEXES) if Path(f"/dev/video{index}").exists()]
+    if not (listed := _listed()):  # in a sandbox a device may open although nothing lists it
+        return [camera_at(index) for index in range(PROBED_INDEXES) if Path(f"/dev/video{index}").exists()]
+    # A module has several device files. It comes last, so that a USB camera is opened first.
+    modules: dict[str, CameraId] = {}
+    for module in (camera for camera in listed if camera.is_pi_module):
+        modules.setdefault(module.port, module)
+    return [camera for camera in listed if not (camera.is_pi_processor or camera.is_pi_module)] + [*modules.values()]
 
 
 def camera_at(index: int) -> CameraId:

@@ -14,6 +14,12 @@ ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__versio
 _MAX_PIXEL_ASPECT = 8
 
 
+def open_container(source: Any, options: dict[str, str], **more: Any) -> av.container.InputContainer:
+    """Of a stream, which is probed only briefly, as its first pictures wait meanwhile."""
+    brief = {"analyzeduration": "200000", "fpsprobesize": "0"}
+    return av.open(source, "r", options=brief | options, **more, **ANY_METADATA)
+
+
 def main_track(container: av.container.InputContainer) -> av.VideoStream | None:
     """The film, and not a cover picture, a still or a preview that is stored beside it."""
     best = container.streams.best("video")

@@ -1,88 +1,123 @@
-"""A network camera. Its URL may hold a password, so neither it nor FFmpeg's own messages are ever shown."""
+"""A network camera. Its URL may hold a password, so neither it nor a library's own messages are ever shown."""
 
+import math
+import ssl
 import time
 import zlib
+from contextlib import ExitStack
+from http import HTTPStatus
+from http.client import responses
+from urllib.error import HTTPError
 
 import av
 
 from teachcam.live.frames import Frame
-from teachcam.live.sources.base import FrameError, LoginError, Remote, SourceError, without_password
-from teachcam.live.sources.certificates import certificate_fault, tls_options
-from teachcam.live.sources.decoding import ANY_METADATA, pixel_aspect, upright
+from teachcam.live.sources import hls
+from teachcam.live.sources.base import FrameError, LoginError, Remote, SourceError
+from teachcam.live.sources.decoding import upright
+from teachcam.live.sources.feeds import Feed, container_feed, web_feed
+from teachcam.live.sources.rtsp import open_with_ffmpeg
+from teachcam.live.sources.web import NETWORK_ERRORS, WebClient
+from teachcam.system.addresses import Address
 
-OPEN_TIMEOUT, READ_TIMEOUT = 4.0, 2.0
-_OPTIONS = {"rtsp_transport": "tcp", "analyzeduration": "200000", "fpsprobesize": "0"}
+_FAULTS = (av.FFmpegError, *NETWORK_ERRORS)
+_TIMEOUTS = (av.ExitError, TimeoutError)
 
 
 class Stream(Remote):
     def __init__(self, url: str, trust_certificate: bool = False) -> None:
         super().__init__(trust_certificate)
-        self.name = without_password(url)
-        self._url = url
+        self._address = Address.parse(url)
+        self.name = str(self._address)
+        self._opened = ExitStack()
+        self._client: WebClient | None = None
+        self._was_silent = False
+        self._played_until = -math.inf  # by the stream's own clock
 
     @property
     def key(self) -> str:
         """The path tells one recorder's cameras apart. It may hold a password, which 16 bits cannot give away."""
-        path = self._url.partition("://")[2].rpartition("@")[2].partition("/")[2]
-        return f"{self.name} {zlib.crc32(path.encode(errors='replace')) & 0xFFFF:04x}"
+        return f"{self.name} {zlib.crc32(self._address.tail.partition('/')[2].encode()) & 0xFFFF:04x}"
 
     def open(self) -> None:
-        options = _OPTIONS | tls_options(self.trust_certificate)
-        try:
-            self._container = av.open(self._url, options=options, timeout=(OPEN_TIMEOUT, READ_TIMEOUT), **ANY_METADATA)
-        except (av.ExitError, av.error.TimeoutError):
-            raise SourceError(f"{self.name} does not answer.") from None
-        except (av.HTTPUnauthorizedError, av.HTTPForbiddenError):
-            raise LoginError(f"{self.name} refused the user name or password.") from None
-        except av.FFmpegError as error:
-            raise self._why_not_opened(error) from None
         self.certificate_refused = False
-        super().open()
-        if not self._container.streams.video:
-            self.close()
-            raise SourceError(f"{self.name} sends no video.")
-        self._packets = self._container.demux(video=0)
+        try:
+            with ExitStack() as opened:
+                self._feed = self._connect(opened)
+                self._opened = opened.pop_all()
+        except _FAULTS as error:
+            raise self._why_not_opened(self._cause_of(error)) from None
         self._clock_offset: float | None = None
+        super().open()
 
     def read(self) -> Frame | None:
         try:
-            packet = next(self._packets)
-        except (av.ExitError, av.error.TimeoutError):
-            raise SourceError(f"{self.name} has stalled: it sends no pictures.") from None
-        except (StopIteration, av.FFmpegError):
+            packet = next(self._feed.packets)
+        except (StopIteration, *_FAULTS) as error:
+            if isinstance(self._cause_of(error), _TIMEOUTS):
+                raise SourceError(f"{self.name} has stalled: it sends no pictures.") from None
             raise SourceError(f"The connection to {self.name} dropped.") from None
+        self._was_silent = False
         try:
-            frames = [frame for frame in packet.decode() if isinstance(frame, av.VideoFrame)]
+            frames = self._feed.decoder.decode(packet)
         except av.FFmpegError:
             raise FrameError(f"{self.name} sent a damaged frame, which was skipped.") from None
         if not frames:
             return None
         frame = frames[-1]
-        if frame.time is not None and (self._container.duration or self._container.format.name == "hls"):
+        if frame.time is not None and self._feed.is_stored:
+            if self._is_repeat(frame.time):
+                return None
             self._wait_for(frame.time)
         if self._skips_frame():
             return None
         self.description = f"{frame.width}×{frame.height}"
-        return Frame(upright(frame, pixel_aspect(self._container.streams.video[0])), time.perf_counter())
+        return Frame(upright(frame, self._feed.pixel_aspect), time.perf_counter())
 
-    def _why_not_opened(self, error: av.FFmpegError) -> SourceError:
-        fault = "" if self.trust_certificate else certificate_fault(self._url, READ_TIMEOUT)
-        self.certificate_refused = bool(fault)
-        if fault:
+    def close(self) -> None:
+        self._opened.close()
+        super().close()
+
+    def _connect(self, opened: ExitStack) -> Feed:
+        if self._address.scheme in ("http", "https"):
+            self._client = WebClient(self._address, self.trust_certificate, self.stopping)
+            return web_feed(self._client, self._address, opened)
+        # Some cameras agree to TCP and then send nothing, so after a silent session the other transport is tried.
+        prefer_udp, self._was_silent = self._was_silent, False
+        container = open_with_ffmpeg(self._address, self.trust_certificate, prefer_udp)
+        self._was_silent = not prefer_udp
+        return container_feed(container, self._address, opened)
+
+    def _cause_of(self, error: Exception) -> Exception:
+        return (self._client and self._client.fault) or error
+
+    def _why_not_opened(self, error: Exception) -> SourceError:
+        status = error.code if isinstance(error, HTTPError) else None
+        if isinstance(error, _TIMEOUTS):
+            return SourceError(f"{self.name} does not answer.")
+        if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN) or isinstance(
+            error, av.HTTPUnauthorizedError | av.HTTPForbiddenError
+        ):
+            return LoginError(f"{self.name} refused the user name or password.")
+        if isinstance(error, ssl.SSLCertVerificationError):
+            self.certificate_refused = True
+            fault = (getattr(error, "verify_message", "") or "the system refuses it").rstrip(".")
             advice = 'If it is your own camera, press "Trust this camera" in the window, or add --trust-certificate.'
             return SourceError(f"The certificate of {self.name} is not trusted ({fault}). {advice}")
-        message = f"{self.name} cannot be opened: {error.strerror}."
-        if isinstance(error, av.InvalidDataError) and self._url.startswith("https") and ".m3u8" in self._url:
-            message += " FFmpeg may have refused the certificate for the playlist's parts: see Platforms in the manual."
-        return SourceError(message)
+        if status:
+            return SourceError(
+                f"{self.name} cannot be opened: it answers {status} {responses.get(status, '')}".rstrip() + "."
+            )
+        cause = getattr(error, "strerror", None) or "it hung up, or its answer is not understood"
+        return SourceError(f"{self.name} cannot be opened: {cause}.")
+
+    def _is_repeat(self, seconds: float) -> bool:
+        """What passed in the seconds before a reconnection must not be counted twice."""
+        is_starting = self._clock_offset is None
+        return self._feed.may_repeat and is_starting and 0 <= self._played_until - seconds < hls.PATIENCE
 
     def _wait_for(self, seconds: float) -> None:
-        """A file behind a URL arrives faster than it plays."""
+        self._played_until = seconds
         if self._clock_offset is None or abs(self._clock_offset + seconds - time.perf_counter()) > 1:
             self._clock_offset = time.perf_counter() - seconds
         self.stopping.wait(self._clock_offset + seconds - time.perf_counter())
-
-    def close(self) -> None:
-        if self.is_open:
-            self._container.close()
-        super().close()

@@ -1,6 +1,7 @@
 """One clock for recordings that were joined end to end, each with timestamps of its own."""
 
 import av
+from av.format import Flags
 
 MAX_GAP_SECONDS = 10  # as in the ffmpeg command
 _REORDERING_SECONDS = 1
@@ -8,7 +9,7 @@ _REORDERING_SECONDS = 1
 
 def is_joinable(container: av.container.InputContainer) -> bool:
     """Whether its kind of file allows the timestamps to jump, as MPEG-TS does."""
-    return bool(container.format.flags & av.format.Flags.ts_discont.value)
+    return bool(container.format.flags & Flags.ts_discont.value)  # type: ignore[operator]
 
 
 class Timeline:

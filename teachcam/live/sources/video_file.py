@@ -137,7 +137,7 @@ class VideoFile:
         stream, promised = self._stream, 0.0
         match self._container.format.name.split(",")[0]:
             case "mov":  # its index is exact, where its times are not: an edit list can hide frames
-                size = self._container.size
+                size = self._path.stat().st_size
                 return self._stated if any(entry.pos + entry.size > size for entry in stream.index_entries) else 0
             case "avi" if stream.frames < _UNKNOWN_AVI_LENGTH:
                 promised = float(stream.frames * self._time_base)
