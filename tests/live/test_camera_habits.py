@@ -223,7 +223,8 @@ def test_a_trusted_camera_over_rtsps(h264, tls):
 
 def write_numbered(name, numbers, options=None, fps=100):
     with av.open(name, "w", options=options) as container:
-        track = container.add_stream("libx264", fps, {"g": "10", "bf": "0", "crf": "1"}, width=96, height=48)
+        settings = {"g": "10", "sc_threshold": "0", "crf": "1", "preset": "ultrafast"}
+        track = container.add_stream("libx264", fps, settings, width=96, height=48)
         for number in numbers:
             picture = numbered(number)
             picture[:8] = np.random.default_rng(number).integers(0, 256, (8, 96, 3))  # to outgrow FFmpeg's buffer

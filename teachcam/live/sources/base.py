@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 
 from teachcam.errors import UserError
 from teachcam.live.frames import Frame
+from teachcam.system.addresses import Address
 
 RESTING_SECONDS = 0.5  # between frames that nobody needs, which still show that the source works
 
@@ -82,8 +83,10 @@ class Source(ABC):
 class Remote(Source):
     """A source on the network, whose certificate the user may have to vouch for."""
 
-    def __init__(self, trust_certificate: bool = False) -> None:
+    def __init__(self, address: Address, trust_certificate: bool = False) -> None:
         super().__init__()
+        self.address = address
+        self.name = str(address)
         self.trust_certificate = trust_certificate  # takes effect at the next `open`
         self.certificate_refused = False
 

@@ -26,9 +26,7 @@ _TIMEOUTS = (av.ExitError, TimeoutError)
 
 class Stream(Remote):
     def __init__(self, url: str, trust_certificate: bool = False) -> None:
-        super().__init__(trust_certificate)
-        self._address = Address.parse(url)
-        self.name = str(self._address)
+        super().__init__(Address.parse(url), trust_certificate)
         self._opened = ExitStack()
         self._client: WebClient | None = None
         self._was_silent = False
@@ -37,7 +35,7 @@ class Stream(Remote):
     @property
     def key(self) -> str:
         """The path tells one recorder's cameras apart. It may hold a password, which 16 bits cannot give away."""
-        return f"{self.name} {zlib.crc32(self._address.tail.partition('/')[2].encode()) & 0xFFFF:04x}"
+        return f"{self.name} {zlib.crc32(self.address.tail.partition('/')[2].encode()) & 0xFFFF:04x}"
 
     def open(self) -> None:
         self.certificate_refused = False
@@ -79,14 +77,14 @@ class Stream(Remote):
         super().close()
 
     def _connect(self, opened: ExitStack) -> Feed:
-        if self._address.scheme in ("http", "https"):
-            self._client = WebClient(self._address, self.trust_certificate, self.stopping)
-            return web_feed(self._client, self._address, opened)
+        if self.address.scheme in ("http", "https"):
+            self._client = WebClient(self.address, self.trust_certificate, self.stopping)
+            return web_feed(self._client, self.address, opened)
         # Some cameras agree to TCP and then send nothing, so after a silent session the other transport is tried.
         prefer_udp, self._was_silent = self._was_silent, False
-        container = open_with_ffmpeg(self._address, self.trust_certificate, prefer_udp)
+        container = open_with_ffmpeg(self.address, self.trust_certificate, prefer_udp)
         self._was_silent = not prefer_udp
-        return container_feed(container, self._address, opened)
+        return container_feed(container, self.address, opened)
 
     def _cause_of(self, error: Exception) -> Exception:
         return (self._client and self._client.fault) or error
