@@ -1,12 +1,21 @@
 """Writing files without losing any."""
 
+import functools
+import hashlib
+import itertools
 import os
+import platform
+import re
+import shutil
 import sys
+import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from teachcam.errors import UserError
 from teachcam.system.names import unused_paths
@@ -57,7 +66,27 @@ def claim_free_path(wanted: Path, *, folder: bool = False) -> Path:
     return _create(wanted, Path.mkdir if folder else lambda path: path.touch(exist_ok=False), folder)
 
 
+def claim_number(folder: Path, lowest: int) -> int:
+    """The first number from `lowest` that no process has claimed in `folder`, for files that are yet to be written."""
+    folder.mkdir(parents=True, exist_ok=True)
+    numbers = itertools.count(lowest)
+    while True:
+        with suppress(FileExistsError):
+            (folder / str(number := next(numbers))).touch(exist_ok=False)
+            return number
+
+
+@contextmanager
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    """A hidden folder, by default among the system's temporary files. After a kill, the next one there removes it."""
+    parent = (parent or Path(tempfile.gettempdir())).absolute()
+    _remove_abandoned(parent)
+    with tempfile.TemporaryDirectory(".tmp", _scratch_prefix(), parent, ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
+
+
 def require_unused(folder: Path) -> None:
+    _remove_abandoned(folder)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder}: already exists, and is never overwritten; choose a new or empty folder")
 
@@ -86,7 +115,8 @@ def prepare_output(path: Path, mark: bytes | None = None) -> None:
 @contextmanager
 def _scratch_for(path: Path) -> Iterator[Path]:
     """Errors name `path`, as the user knows nothing of the scratch file."""
-    scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    _remove_abandoned_once(path.parent.absolute())
+    scratch = path.with_name(f"{_scratch_prefix()}{uuid.uuid4().hex[:8]}.tmp")
     try:
         yield scratch
     except OSError as error:
@@ -96,6 +126,34 @@ def _scratch_for(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):  # on a read-only disk this fails too, and would hide the first error
             scratch.unlink()
+
+
+def _scratch_prefix() -> str:
+    return f".teachcam-{_machine()}-{os.getpid()}-"
+
+
+@functools.cache
+def _machine() -> str:
+    """A process id means nothing to another computer, or another container, that shares the folder."""
+    marks = [platform.node()]
+    with suppress(OSError):
+        marks.append(str(Path("/proc/self/ns/pid").readlink()))
+        marks.append(Path("/etc/machine-id").read_bytes().hex())  # every Raspberry Pi starts with one name
+    return hashlib.sha256(ascii(marks).encode()).hexdigest()[:8]
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """Scratch whose name says that it is from a process of this machine, which has ended."""
+    with suppress(OSError):
+        for path in list(folder.glob(f".teachcam-{_machine()}-*.tmp")):
+            owner = re.fullmatch(r"\.teachcam-\w+-([0-9]{1,9})-\w{8}\.tmp", path.name)
+            if owner and not psutil.pid_exists(int(owner[1])):
+                shutil.rmtree(path, ignore_errors=True)
+                with suppress(OSError):
+                    path.unlink()
+
+
+_remove_abandoned_once = functools.lru_cache(256)(_remove_abandoned)  # listing a large folder would slow every save
 
 
 def _flush(path: Path) -> None:

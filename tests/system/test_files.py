@@ -10,7 +10,7 @@ import pytest
 
 from teachcam.errors import UserError, describe
 from teachcam.system import files, names
-from teachcam.system.files import claim_free_path, move, require_writable, write_atomically, write_new
+from teachcam.system.files import claim_free_path, move, require_writable, scratch_folder, write_atomically, write_new
 from tests.support import contents, put, refusing
 
 
@@ -75,6 +75,59 @@ def test_a_kill_while_writing_leaves_nothing_under_the_name(tmp_path):
     code = "import os, pathlib, teachcam.system.files as f; os.fsync = lambda _: os._exit(9); "
     done = subprocess.run([sys.executable, "-c", code + "f.write_new(pathlib.Path('a.jpg'), b'whole')"], cwd=tmp_path)
     assert done.returncode == 9 and [path.suffix for path in tmp_path.iterdir()] == [".tmp"]
+
+
+BUSY = """
+import pathlib, sys, teachcam.system.files as files
+with files.scratch_folder(pathlib.Path()) as folder, files.replacing(pathlib.Path("a.jpg")) as file:
+    (folder / "frame.jpg").write_bytes(b"frame"), file.write_bytes(b"half"), print(flush=True), sys.stdin.read()
+"""
+
+
+def use_scratch(folder):
+    with scratch_folder(folder) as scratch:
+        put(scratch / "a", "a")
+
+
+@pytest.fixture
+def busy(tmp_path):
+    """A process that has a scratch folder and a scratch file."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", BUSY], cwd=tmp_path, **pipes) as process:
+        process.stdout.readline()
+        assert len(contents(tmp_path)) == 2
+        yield process
+        process.kill()
+
+
+def test_scratch_is_removed_once_its_process_is_gone_and_nothing_else_is(busy, tmp_path):
+    lookalikes = [".frames-holiday/a.jpg", ".teachcam-notes.tmp", f".{'0' * 32}.tmp", "a.tmp"]
+    users = {put(tmp_path / name, "mine"): b"mine" for name in lookalikes}
+    everything = contents(tmp_path)
+    use_scratch(tmp_path)
+    assert contents(tmp_path) == everything
+    busy.kill(), busy.wait()
+    use_scratch(tmp_path)
+    assert contents(tmp_path) == users and len(list(tmp_path.iterdir())) == len(users)
+
+
+@pytest.mark.parametrize("use", [files.require_unused, require_writable])
+def test_a_folder_that_holds_only_a_killed_commands_scratch_can_be_used_again(use, busy, tmp_path):
+    busy.kill(), busy.wait()
+    use(tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_another_computers_scratch_is_left(busy, tmp_path, monkeypatch):
+    busy.kill(), busy.wait()
+    monkeypatch.setattr(files, "_machine", lambda: "0123abcd")
+    use_scratch(tmp_path)
+    assert len(contents(tmp_path)) == 2
+
+
+def test_no_number_is_claimed_twice(tmp_path):
+    with ThreadPoolExecutor(4) as pool:
+        assert sorted(pool.map(files.claim_number, [tmp_path / "takes"] * 12, [3] * 12)) == list(range(3, 15))
 
 
 @pytest.mark.parametrize("has_links", [True, False])
