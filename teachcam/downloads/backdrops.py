@@ -29,3 +29,14 @@ def prepare_backdrops(archive: Path, scratch: Path, out: Path, progress: ShowPro
             xml = scratch / "Annotations" / f"{original.stem}.xml"
             boxes = Boxes.of(voc.record_of(voc.parse(xml), xml).boxes).scaled(scale, scale)
             table.writerows([original.name, box.label, *map(round, box.xyxy)] for box in boxes)
+
+
+def is_present(folder: Path) -> bool:
+    return (folder / LABELS).is_file() and (folder / LABELS).stat().st_size > 0 and any((folder / PICTURES).glob("*"))
+
+
+def is_intact(folder: Path) -> bool:
+    """Whether the table ends with a whole row, and each photograph that it lists ends as a JPEG does."""
+    table = (folder / LABELS).read_text("utf-8", "replace")
+    listed = {folder / PICTURES / row[0] for row in csv.reader(table.splitlines()[1:]) if row}
+    return table.endswith("\n") and all(path.is_file() and path.read_bytes().endswith(b"\xff\xd9") for path in listed)

@@ -3,7 +3,6 @@
 import argparse
 import hashlib
 import sys
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ from teachcam.downloads.archive import unpack
 from teachcam.downloads.extras import BACKDROPS, SEGMENTER, YOLO11N, Extra
 from teachcam.downloads.transfer import download_unpinned
 from teachcam.errors import UserError, run_command
-from teachcam.system.files import move, require_unused, require_writable
+from teachcam.system.files import move, require_unused, require_writable, scratch_folder
 from teachcam.system.progress import progress_bar
 from teachcam.system.quoting import shell_line
 
@@ -48,8 +47,8 @@ def folder_digest(folder: Path) -> str:
 def fetch(download: Download, out: Path) -> None:
     require_unused(out)
     require_writable(out.parent)
-    with tempfile.TemporaryDirectory(prefix=".fetching-", dir=out.parent) as scratch:
-        archive, unpacked = Path(scratch, download.url.rpartition("/")[2]), Path(scratch, "dataset")
+    with scratch_folder(out.parent) as scratch:
+        archive, unpacked = scratch / download.url.rpartition("/")[2], scratch / "dataset"
         download_unpinned(download.url, archive, progress_bar, "Downloading, in MB")
         unpack(archive, download.folder, _SUFFIXES, unpacked)
         if folder_digest(unpacked) != download.digest:
@@ -67,7 +66,9 @@ def _fetch_dataset(download: Download, out: Path) -> None:
 
 
 def _fetch_extra(extra: Extra) -> None:
-    if not extra.is_present:
+    if not extra.is_intact():
+        if extra.folder.exists():
+            print(f"{extra.folder} is incomplete or damaged, and will be replaced.")
         print(f"Downloading {extra.megabytes} MB from {extra.source}.", flush=True)
         extra.fetch(progress_bar)
     print(f"{extra.folder} holds {extra.purpose}.")

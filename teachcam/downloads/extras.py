@@ -10,10 +10,19 @@ from urllib.parse import urlsplit
 import filelock
 import platformdirs
 
-from teachcam.downloads.backdrops import LABELS, PICTURES, prepare_backdrops
+from teachcam.downloads import backdrops
 from teachcam.downloads.transfer import MEGABYTE, PinnedFile, download_pinned
 from teachcam.system.files import move
 from teachcam.system.progress import ShowProgress
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """For a download that is not kept as it arrives."""
+
+    make: Callable[[Path, Path, Path, ShowProgress], None]  # archive, scratch folder and result
+    is_present: Callable[[Path], bool]
+    is_intact: Callable[[Path], bool]
 
 
 @dataclass(frozen=True)
@@ -21,8 +30,7 @@ class Extra:
     name: str
     purpose: str
     files: tuple[PinnedFile, ...]
-    contents: tuple[str, ...]  # what the finished folder holds
-    prepare: Callable[[Path, Path, Path, ShowProgress], None] | None = None  # archive, scratch folder and result
+    preparation: Preparation | None = None
 
     @property
     def megabytes(self) -> int:
@@ -42,7 +50,16 @@ class Extra:
 
     @property
     def is_present(self) -> bool:
-        return all((self.folder / name).exists() for name in self.contents)
+        """Quick enough to ask at any time, so it sees a cut or empty file but not wrong bytes."""
+        if self.preparation:
+            return self.preparation.is_present(self.folder)
+        return all(file.has_size_of(self.folder / file.name) for file in self.files)
+
+    def is_intact(self) -> bool:
+        """Reads every file."""
+        if self.preparation:
+            return self.is_present and self.preparation.is_intact(self.folder)
+        return self.is_present and all(file.has_digest_of(self.folder / file.name) for file in self.files)
 
     @property
     def is_declined(self) -> bool:
@@ -55,13 +72,13 @@ class Extra:
 
     def fetch(self, progress: ShowProgress) -> None:
         """The folder appears whole or not at all. To stop, `progress` raises; what has arrived is kept."""
-        if self.is_present:
+        if self.is_intact():
             return
         lock = filelock.FileLock(self.folder.with_suffix(".lock"))
         try:
             for _ in progress(_waiting_for(lock), 0, f"Waiting for another download of the {self.name}"):
                 pass
-            if not self.is_present:
+            if not self.is_intact():
                 self._install(progress)
         finally:
             lock.release()
@@ -72,12 +89,12 @@ class Extra:
         arrived.mkdir(parents=True, exist_ok=True)
         for file in self.files:
             download_pinned(file, arrived / file.name, progress, f"Downloading the {self.name}, in MB")
-        if self.prepare:
+        if self.preparation:
             work = partial / "work"
             shutil.rmtree(work, ignore_errors=True)
             (finished := work / "finished").mkdir(parents=True)
-            self.prepare(arrived / self.files[0].name, work, finished, progress)
-        shutil.rmtree(self.folder, ignore_errors=True)  # what a cache cleaner has left of it
+            self.preparation.make(arrived / self.files[0].name, work, finished, progress)
+        shutil.rmtree(self.folder, ignore_errors=True)  # what a cache cleaner or a broken copy has left
         move(finished, self.folder)
         shutil.rmtree(partial, ignore_errors=True)
         self.folder.with_suffix(".declined").unlink(missing_ok=True)
@@ -102,14 +119,12 @@ SEGMENTER = Extra(
     "segmenter",
     "a model that outlines objects (SAM 2.1), to label them with a click and to cut them out for training",
     tuple(PinnedFile(f"{_SAM}/{name}", size, "sha256", digest) for name, (size, digest) in _SAM_FILES.items()),
-    tuple(_SAM_FILES),
 )
 BACKDROPS = Extra(
     "backdrops",
     "everyday photographs (Pascal VOC 2007), so that a model taught in one place works in others",
     (PinnedFile(_VOC, 451_020_800, "md5", "b6e924de25625d8de591ea690078ad9f"),),
-    (PICTURES, LABELS),
-    prepare_backdrops,
+    Preparation(backdrops.prepare_backdrops, backdrops.is_present, backdrops.is_intact),
 )
 YOLO11N = Extra(
     "yolo11n",
@@ -122,5 +137,4 @@ YOLO11N = Extra(
             "0ebbc80d4a7680d14987a577cd21342b65ecfd94632bd9a8da63ae6417644ee1",
         ),
     ),
-    ("yolo11n.pt",),
 )

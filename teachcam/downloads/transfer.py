@@ -2,7 +2,7 @@
 
 import hashlib
 import http.client
-import ssl
+import os
 import urllib.request
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
 
-import truststore
-
 from teachcam.errors import UserError
 from teachcam.system.progress import ShowProgress
+from teachcam.system.tls import tls_context
 
 MEGABYTE = 1_000_000
 MAX_UNPINNED_BYTES = 2000 * MEGABYTE
@@ -31,6 +30,14 @@ class PinnedFile:
     def name(self) -> str:
         return self.url.rpartition("/")[2]
 
+    def has_size_of(self, path: Path) -> bool:
+        return path.is_file() and path.stat().st_size == self.size
+
+    def has_digest_of(self, path: Path) -> bool:
+        with path.open("rb") as content:
+            digest = hashlib.file_digest(content, lambda: hashlib.new(self.algorithm, usedforsecurity=False))
+        return digest.hexdigest() == self.digest
+
 
 class _BrokenError(UserError):
     """The connection failed, so another may do better."""
@@ -44,11 +51,11 @@ def download_pinned(file: PinnedFile, target: Path, progress: ShowProgress, titl
         pass
     if target.stat().st_size < file.size:
         raise UserError(f"{file.url}: the download was stopped")
-    with target.open("rb") as content:
-        digest = hashlib.file_digest(content, lambda: hashlib.new(file.algorithm, usedforsecurity=False)).hexdigest()
-    if digest != file.digest:
+    if not file.has_digest_of(target):
         target.unlink()
         raise UserError(f"{file.url}: the file does not match its digest, so it was not kept")
+    with target.open("rb+") as content:
+        os.fsync(content.fileno())  # or a power cut could leave it empty under its final name
 
 
 def download_unpinned(url: str, target: Path, progress: ShowProgress, title: str) -> None:
@@ -86,13 +93,13 @@ def _appending(url: str, target: Path, limit: int) -> Iterator[None]:
 def _pieces(url: str, start: int) -> Generator[tuple[int, bytes], None, None]:
     """Each with its place in the file, as a server may ignore `start` and send it all."""
     request = urllib.request.Request(url, headers={"Range": f"bytes={start}-"} if start else {})
-    # Python's own builds for macOS know no certificates, and a school's proxy is known only to the system.
-    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
-        with urllib.request.urlopen(request, timeout=PATIENCE, context=context) as response:
+        with urllib.request.urlopen(request, timeout=PATIENCE, context=tls_context()) as response:
             position = start if response.status == HTTPStatus.PARTIAL_CONTENT else 0
             while piece := response.read(MEGABYTE // 4):
                 yield position, piece
                 position += len(piece)
+            if response.length:  # reading in pieces raises nothing when the server hangs up early
+                raise ConnectionError("the server sent too little")
     except (OSError, http.client.HTTPException) as error:
         raise _BrokenError(f"{url}: the download failed ({getattr(error, 'reason', error)})") from None

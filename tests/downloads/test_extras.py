@@ -3,6 +3,7 @@ import http.server
 import io
 import tarfile
 import threading
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -11,11 +12,11 @@ import pytest
 
 from teachcam import UserError
 from teachcam.boxes import Box
-from teachcam.downloads import command
+from teachcam.downloads import command, stock_models
 from teachcam.downloads.extras import BACKDROPS, SEGMENTER
 from teachcam.downloads.transfer import PinnedFile
 from teachcam.pictures import upright_size
-from tests.support import blotches, contents, put_labelled
+from tests.support import blotches, contents, put, put_labelled
 
 WEIGHTS = np.random.default_rng(0).bytes(3_500_000)
 
@@ -46,15 +47,15 @@ def server():
     result.server_close()
 
 
-def served(server, extra, content, **changes):
+def served(server, extra, content):
     server.content = content
     url = f"http://127.0.0.1:{server.server_port}/file.bin"
-    return replace(extra, files=(PinnedFile(url, len(content), "md5", hashlib.md5(content).hexdigest()),), **changes)
+    return replace(extra, files=(PinnedFile(url, len(content), "md5", hashlib.md5(content).hexdigest()),))
 
 
 @pytest.fixture
 def extra(server):
-    return served(server, SEGMENTER, WEIGHTS, contents=("file.bin",))
+    return served(server, SEGMENTER, WEIGHTS)
 
 
 def quietly(items, total, title):
@@ -131,6 +132,28 @@ def test_an_emptied_folder_is_fetched_again(extra):
     assert is_whole(extra)
 
 
+@pytest.mark.parametrize("left", [b"", WEIGHTS[:-1], bytes(len(WEIGHTS))], ids=["empty", "cut", "zeroed"])
+def test_the_command_replaces_a_damaged_download(extra, left, monkeypatch, capsys):
+    put(extra.folder / "file.bin", left)
+    assert extra.is_present == (len(left) == len(WEIGHTS))
+    monkeypatch.setitem(command.EXTRAS, "segmenter", extra)
+    command.main(["segmenter"])
+    assert is_whole(extra) and "incomplete or damaged" in capsys.readouterr().out
+
+
+def test_a_stock_checkpoint_is_kept_only_whole(server, monkeypatch):
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as members:
+        members.writestr("archive/data.pkl", WEIGHTS)
+    monkeypatch.setattr(stock_models, "RELEASE", f"http://127.0.0.1:{server.server_port}")
+    path = put(SEGMENTER.folder.with_name("yolov8n.pt"), archive.getvalue()[:1000])
+    for server.content, server.drops_after, cause in [(WEIGHTS, 500, "too little"), (b"<html>", None, "not a check")]:
+        with pytest.raises(UserError, match=cause):
+            stock_models.stock_checkpoint(path.name, quietly)
+    server.content = archive.getvalue()
+    assert [stock_models.stock_checkpoint(path.name, quietly) for _ in range(2)] == [path, path]
+    assert contents(path.parent) == {path: server.content} and len(server.starts) == 3
+
+
 def test_a_refusal_is_remembered_until_it_is_fetched(extra):
     assert not extra.is_declined
     extra.decline()
@@ -160,3 +183,10 @@ def test_backdrops_are_shrunk_with_their_labels(server, tmp_path):
         "000001.jpg,cat,0,0,384,96",
     ]
     assert not list(backdrops.folder.parent.rglob("file.bin"))
+
+    whole = contents(backdrops.folder)
+    for path, content in whole.items():
+        for left in (b"", content[:-3]):
+            path.write_bytes(left)
+            backdrops.fetch(quietly)
+            assert contents(backdrops.folder) == whole
