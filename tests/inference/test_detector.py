@@ -112,9 +112,9 @@ def test_a_checkpoint_cannot_run_code(tmp_path):
     from train.export.checkpoint import load_checkpoint
 
     torch.save({"model": _Trap()}, tmp_path / "trap.pt")
-    with pytest.raises(UserError, match=r"trap\.pt"):
+    with pytest.raises(UserError, match=r"trap\.pt.*export it to ONNX") as refusal:
         load_checkpoint(tmp_path / "trap.pt")
-    assert not Path("sprung").exists()
+    assert not Path("sprung").exists() and "checkpoint.pt" not in str(refusal.value)
 
 
 def test_the_library_imports_neither_torch_nor_qt():

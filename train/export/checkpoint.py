@@ -1,8 +1,8 @@
 """Reading and writing `.pt` files: Ultralytics' checkpoint format, with our metadata under one more key."""
 
 import copy
+import re
 import shutil
-import tempfile
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -11,11 +11,13 @@ import torch
 from ultralytics.nn.tasks import DetectionModel, torch_safe_load
 
 from teachcam.errors import UserError, describe
+from teachcam.inference.checkpoint_cache import refuse_yolov5
 from teachcam.inference.letterbox import INPUT_SIZE, STRIDE
 from teachcam.inference.model_info import METADATA_KEY, ModelInfo
-from teachcam.system.files import replacing
+from teachcam.system.files import replacing, scratch_folder
 
 WEIGHTS_KEY = "baseline_weights"
+_COPY = "checkpoint.pt"
 Weights = dict[str, torch.Tensor]
 
 
@@ -26,11 +28,12 @@ def info_of(model: DetectionModel) -> ModelInfo:
 
 
 def read_checkpoint(path: Path) -> tuple[DetectionModel | Weights, ModelInfo]:
+    refuse_yolov5(path)
     if not zipfile.is_zipfile(path):
         raise UserError(f"{path}: not a PyTorch checkpoint")
     try:
-        with tempfile.TemporaryDirectory() as folder:  # Ultralytics strips apostrophes from paths
-            content = torch_safe_load(shutil.copy(path, Path(folder, "checkpoint.pt")), safe_only=True)[0]
+        with scratch_folder() as folder:  # Ultralytics strips apostrophes from paths
+            content = torch_safe_load(shutil.copy(path, folder / _COPY), safe_only=True)[0]
         if WEIGHTS_KEY in content:
             return dict(content[WEIGHTS_KEY]), ModelInfo.from_metadata(content[METADATA_KEY])
         model = content.get("ema") or content["model"]
@@ -41,7 +44,11 @@ def read_checkpoint(path: Path) -> tuple[DetectionModel | Weights, ModelInfo]:
             info = replace(ModelInfo.from_metadata(content[METADATA_KEY]), output_as_rows=info.output_as_rows)
     except Exception as error:  # unpickling can raise anything
         reason = describe(error).partition("\n")[0].removeprefix("ERROR ❌️ ").partition(". Use an official")[0]
-        raise UserError(f"{path}: not an Ultralytics detection checkpoint that is safe to open ({reason})") from None
+        reason = re.sub(rf"^.*{re.escape(_COPY)}", "it", reason)  # the user knows nothing of the copy
+        raise UserError(
+            f"{path}: not an Ultralytics detection checkpoint that is safe to open ({reason}). "
+            "If it is a YOLO detector, export it to ONNX with the program that trained it, and run that file."
+        ) from None
     return model.float().eval(), info
 
 
