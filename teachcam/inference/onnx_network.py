@@ -10,7 +10,7 @@ import numpy as np
 import onnxruntime
 
 from teachcam.errors import UserError, describe
-from teachcam.inference import accelerators
+from teachcam.inference import accelerators, trials
 from teachcam.inference.layouts import Layout, layout_of, yolov5_as_columns
 from teachcam.inference.letterbox import Letterbox
 from teachcam.inference.model_info import MAX_INPUT_SIZE, ModelInfo
@@ -52,14 +52,14 @@ class OnnxNetwork:
             metadata = self._session.get_modelmeta().custom_metadata_map
             self.info, self._quick_form = ModelInfo.from_metadata(metadata), metadata.get(QUICK_KEY)
             self._read_input()
-            size = self.fixed_size or (self.info.size, self.info.size)
+            self._size = size = self.fixed_size or (self.info.size, self.info.size)
             output = self._output(self._session, np.zeros((1, 3, size[1], size[0]), np.float32))
             self._layout = layout_of(output, self.info, metadata)
         except Exception as error:
             raise UserError(f"{path}: not a usable detector: {describe(error)}") from None
         self.info = replace(self.info, output_as_rows=self._layout is Layout.ROWS)
         if not cpu_only:
-            self._try_accelerators(path, threads, size)
+            self._try_accelerators(path, threads)
 
     def quick_network(self, threads: int | None) -> QuickNetwork | None:
         """The model's quick form, unless it has none or an accelerator has beaten it."""
@@ -87,15 +87,19 @@ class OnnxNetwork:
         self._batch = batch
         self.fixed_size = (width, height) if width and height else None
 
-    def _try_accelerators(self, path: Path, threads: int | None, size: tuple[int, int]) -> None:
+    def is_beaten_by(self, provider: str, path: Path, threads: int | None) -> bool:
+        """It may crash, so it is for `trial_process`."""
+        size = self._size
         sizes = [size] if self.fixed_size else [size, Letterbox.fit((16, 9), size, self.info.stride).canvas]
+        cpu, other = partial(self._run, self._cpu_session), partial(self._run, _start(path, provider, threads))
+        return accelerators.beats(cpu, other, sizes, self.info.output_as_rows, bool(self._quick_form))
+
+    def _try_accelerators(self, path: Path, threads: int | None) -> None:
         available = onnxruntime.get_available_providers()
         for provider in (name for name in accelerators.ACCELERATED_PROVIDERS if name in available):
             try:
-                session = _start(path, provider, threads)
-                cpu, other = partial(self._run, self._cpu_session), partial(self._run, session)
-                if accelerators.beats(cpu, other, sizes, self.info.output_as_rows, bool(self._quick_form)):
-                    self._session, self.provider = session, provider
+                if trials.passes(provider, path, threads):
+                    self._session, self.provider = _start(path, provider, threads), provider
                     return
             except Exception as error:
                 accelerators.report_failure(provider, error)

@@ -1,0 +1,22 @@
+"""`python -m teachcam.inference.trial_process PROVIDER MODEL THREADS`: the child process of `trials`."""
+
+import sys
+from pathlib import Path
+
+from teachcam.inference.onnx_network import OnnxNetwork
+from teachcam.inference.trials import LOST, WON
+from teachcam.runs.events import Message, reporting_failure, to_line
+
+
+def trial(provider: str, model: Path, threads: int | None) -> str:
+    return WON if OnnxNetwork(model, threads, cpu_only=True).is_beaten_by(provider, model, threads) else LOST
+
+
+def main() -> None:
+    provider, model, threads = sys.argv[1:]
+    with reporting_failure(lambda event: print(f"\n{to_line(event)}")):  # a driver may leave a line unfinished
+        print(f"\n{to_line(Message(trial(provider, Path(model), int(threads))))}")
+
+
+if __name__ == "__main__":
+    main()
