@@ -43,6 +43,10 @@ class Output(ABC):
         return self._thread.ident is not None and not self._thread.is_alive()
 
     @property
+    def is_stopped(self) -> bool:
+        return self._stopping.is_set()
+
+    @property
     def is_stalled(self) -> bool:
         return self._thread.is_alive() and time.perf_counter() - self._last_free > STALL_SECONDS
 
@@ -61,6 +65,11 @@ class Output(ABC):
         return self.fault or (self.stall_message if self.is_stalled else "")
 
     @property
+    def loss_message(self) -> str:
+        """What it left out, where that is no failure."""
+        return f"The {self.name} was too slow for {self.dropped} frames, which were dropped." if self.dropped else ""
+
+    @property
     def failure_message(self) -> str:
         return f"The {self.name} stopped. {self.error.rstrip('.')}."
 
@@ -69,6 +78,8 @@ class Output(ABC):
         self._thread.start()
 
     def offer(self, result: Result) -> None:
+        if self.is_finished:
+            return
         try:
             self._queue.put_nowait(result)
         except queue.Full:
@@ -78,9 +89,11 @@ class Output(ABC):
         """What is queued is still written."""
         self._stopping.set()
 
-    def join(self) -> None:
+    def join(self, timeout: float | None = None) -> bool:
+        """Returns whether it is over."""
         if self._thread.ident is not None:
-            self._thread.join()
+            self._thread.join(timeout)
+        return not self._thread.is_alive()
 
     @property
     def _is_ending(self) -> bool:

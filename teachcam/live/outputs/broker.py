@@ -2,19 +2,16 @@
 
 import os
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, unquote
 
 from teachcam.errors import UserError
+from teachcam.system.addresses import Address, AddressError
 
 PASSWORD_VARIABLE = "TEACHCAM_MQTT_PASSWORD"
 DEFAULT_TOPIC = "teachcam"
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
-_HOW = (
-    "An MQTT broker's address looks like mqtt://host, or mqtts://user:password@host:port/topic. The topic may hold "
-    "letters, digits, - _ . and /. In a password, write / ? # and % as %2F %3F %23 and %25."
-)
+_HOW = "An MQTT broker's address looks like mqtt://host, or mqtts://user:password@host:port/topic."
 
 
 @dataclass(frozen=True)
@@ -29,20 +26,19 @@ class Broker:
     @classmethod
     def parse(cls, url: str, password: str = "") -> "Broker":
         """The error never quotes the address, as a mistyped one may have its password anywhere."""
-        with suppress(ValueError):
-            parts = urlsplit(url.strip() if "://" in url else f"mqtt://{url.strip()}")
-            topic = unquote(parts.path).strip("/") or DEFAULT_TOPIC
-            is_plain = re.fullmatch(r"[\w./-]{1,200}", topic) and not (parts.query or parts.fragment)
-            if parts.scheme in _PORTS and parts.hostname and is_plain:
-                parts.hostname.encode("idna")
-                password = password or unquote(parts.password or "") or os.environ.get(PASSWORD_VARIABLE, "")
-                port = parts.port or _PORTS[parts.scheme]
-                return cls(parts.scheme, parts.hostname, port, topic, unquote(parts.username or ""), password)
-        raise UserError(_HOW)
+        try:
+            address = Address.parse(url, "mqtt")
+        except AddressError as error:
+            raise UserError(f"{error} {_HOW}") from None
+        topic = unquote(address.tail).strip("/") or DEFAULT_TOPIC
+        if address.scheme not in _PORTS or not re.fullmatch(r"[\w./-]{1,200}", topic):
+            raise UserError(f"{_HOW} The topic may hold letters, digits, - _ . and /.")
+        password = password or address.password or os.environ.get(PASSWORD_VARIABLE, "")
+        return cls(address.scheme, address.host, address.port or _PORTS[address.scheme], topic, address.user, password)
 
     @property
     def place(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+        return Address(self.scheme, self.host, self.port).place
 
     @property
     def url_without_password(self) -> str:

@@ -1,18 +1,27 @@
 """Outputs that want events and counts, and no pictures."""
 
 import time
+import uuid
 from abc import abstractmethod
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from teachcam.live.events import KINDS, MAX_WAITING_EVENTS, Count, Event
+from teachcam.live.events import KINDS, MAX_WAITING_EVENTS, Event
 from teachcam.live.frames import Frame, Result
 from teachcam.live.outputs.base import Output, Tap
 
 ALL_KINDS: frozenset[str] = frozenset(KINDS)
 CLOSING_SECONDS = 8.0  # how long a server still has for what is queued, once the output is stopped
 _NO_FRAME = Frame(np.empty((0, 0, 3), np.uint8), 0)
+_RUN = uuid.uuid4()  # track ids, and a video's times, start again in each run
+
+
+def event_record(event: Event, **more: Any) -> dict[str, Any]:
+    """Its `event_id` is the same in every output, and each time that it is sent."""
+    record = event.record() | more
+    return record | {"event_id": str(uuid.uuid5(_RUN, ascii(record)))}
 
 
 class EventOutput(Output):
@@ -20,8 +29,8 @@ class EventOutput(Output):
 
     def __init__(self, name: str, kinds: frozenset[str] = ALL_KINDS) -> None:
         super().__init__(name, Tap.RESULTS, MAX_WAITING_EVENTS)
-        self.counts: tuple[Count, ...] = ()  # the latest
         self.sent = 0
+        self.handled = 0  # sent, or given up
         self._offered = 0
         self._kinds = kinds
         self._deadline = float("inf")
@@ -29,6 +38,14 @@ class EventOutput(Output):
     @property
     def stall_message(self) -> str:
         return f"The {self.name} has stalled. The first {MAX_WAITING_EVENTS} events will wait for it."
+
+    @property
+    def loss_message(self) -> str:
+        return ""  # a lost event is a failure
+
+    @property
+    def is_busy(self) -> bool:
+        return self.handled + self.dropped < self._offered and not self.is_finished
 
     @property
     def unsent(self) -> int:
@@ -44,7 +61,6 @@ class EventOutput(Output):
         super().stop()
 
     def offer(self, result: Result) -> None:
-        self.counts = result.counts
         for event in result.events:
             if event.event in self._kinds:
                 self._offered += 1
@@ -52,6 +68,7 @@ class EventOutput(Output):
 
     def handle(self, result: Result) -> None:
         self.send(*result.events)
+        self.handled += 1
 
     @abstractmethod
     def send(self, event: Event) -> None:

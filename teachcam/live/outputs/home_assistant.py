@@ -25,10 +25,11 @@ def discovery(topic: str, counts: Iterable[Count]) -> dict[str, dict[str, Any]]:
     """Each entity's description, by the topic on which it is announced."""
     device = plain_id(topic)
 
-    def entity(component: str, key: str, **details: Any) -> dict[str, dict[str, Any]]:
+    def entity(component: str, key: str, needs: Iterable[str], **details: Any) -> dict[str, dict[str, Any]]:
         shared = {
             "unique_id": f"{device}_{key}",
-            "availability_topic": f"{topic}/status",
+            "availability": [{"topic": f"{topic}/{need}"} for need in needs],
+            "availability_mode": "all",
             "device": {"identifiers": [device], "name": topic, "model": "teachcam"},
         }
         return {f"{DISCOVERY_TOPIC}/{component}/{device}/{key}/config": shared | details}
@@ -36,16 +37,28 @@ def discovery(topic: str, counts: Iterable[Count]) -> dict[str, dict[str, Any]]:
     entities = entity(
         "event",
         "events",
+        ["status"],
         name="Events",
         state_topic=f"{topic}/events",
         event_types=KINDS,
         value_template="{{ dict(value_json, event_type=value_json.event) | tojson }}",
     )
+    entities |= entity(
+        "binary_sensor",
+        "camera",
+        ["status"],
+        name="Camera",
+        device_class="connectivity",
+        state_topic=f"{topic}/camera",
+        payload_on="online",
+        payload_off="offline",
+    )
     for count in counts:
-        for figure in ("total",) if count.now is None else ("now", "total"):
+        for figure in ("total",) if count.now is None else ("now", "total", "exits"):
             entities |= entity(
                 "sensor",
                 f"{count_id(count)}_{figure}",
+                ["status", "camera"],
                 name=" ".join(filter(None, (count.where, count.label, count.direction, figure))),
                 state_topic=f"{topic}/counts",
                 state_class="measurement" if figure == "now" else "total_increasing",

@@ -1,26 +1,21 @@
-"""Events and counts to an MQTT broker. paho connects, and connects again, on a thread of its own."""
+"""Events, counts and the camera's state to an MQTT broker."""
 
 import json
-import ssl
-import sys
-import threading
+import math
 import time
 from collections.abc import Callable
 
-import truststore
-from paho.mqtt.client import Client, ConnectFlags
-from paho.mqtt.enums import CallbackAPIVersion
-from paho.mqtt.reasoncodes import ReasonCode
-
-from teachcam.errors import UserError, describe
+from teachcam.errors import UserError
 from teachcam.live.events import Count, Event
+from teachcam.live.frames import Result
 from teachcam.live.outputs import home_assistant
 from teachcam.live.outputs.broker import Broker
-from teachcam.live.outputs.event_output import ALL_KINDS, EventOutput
+from teachcam.live.outputs.event_output import ALL_KINDS, EventOutput, event_record
+from teachcam.live.outputs.mqtt_connection import MqttConnection
 
-KEEPALIVE_SECONDS = 10
 SLOW_SECONDS = 4.0
-MAX_RETRY_SECONDS = 4
+BLIND_SECONDS = 8.0  # with no frame analysed, after which the camera is offline
+POLL_SECONDS = 0.05
 
 
 class Mqtt(EventOutput):
@@ -28,108 +23,118 @@ class Mqtt(EventOutput):
 
     def __init__(self, broker: Broker, kinds: frozenset[str] = ALL_KINDS) -> None:
         super().__init__(f"output to the MQTT broker at {broker.place}", kinds)
-        self._broker = broker
-        self._connections = 0
-        self._connection_fault = ""
-        self._greeted = 0  # the connection on which the status and the entities were last sent
-        self._announced: set[str] = set()
+        self._broker, self._topic = broker, broker.topic
+        self._connection = MqttConnection(broker)
+        self._counts: tuple[Count, ...] | None = None  # the latest
+        self._blind_from = math.inf
+        self._greeted = 0  # the connection that has been sent what follows
+        self._retained: dict[str, str] = {}
         self._counts_sent: tuple[Count, ...] | None = None
-        self._acknowledged = 0  # the number of the last message that the broker took
-        self._changed = threading.Event()
-        self._client = client = Client(CallbackAPIVersion.VERSION2)
-        client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
-        client.on_connect_fail, client.on_publish = self._on_connect_fail, self._on_publish
-        client.connect_timeout = SLOW_SECONDS
-        client.reconnect_delay_set(1, MAX_RETRY_SECONDS)
-        client.will_set(f"{broker.topic}/status", "offline", qos=1, retain=True)
-        if broker.user:
-            client.username_pw_set(broker.user, broker.password or None)
-        if broker.scheme == "mqtts":
-            client.tls_set_context(truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
-
-    @property
-    def is_connected(self) -> bool:
-        return self._client.is_connected()
+        self._denied: dict[str, str] = {}  # the reason for each topic
+        self._is_heard = False  # whether the broker has taken anything under our topic
 
     @property
     def is_stalled(self) -> bool:
         return False  # `fault` says more
 
+    @property
+    def trouble(self) -> str:
+        """A denial holds nothing up, so it is no `fault`."""
+        denied = self._denied.copy()
+        if self.fault or not denied:
+            return self.fault
+        topic = min(denied, key=lambda topic: (topic != f"{self._topic}/events", len(topic), topic))
+        return f"The MQTT broker at {self._broker.place} denies the topic {topic} ({denied[topic]})."
+
     def start(self) -> None:
-        self._client.connect_async(self._broker.host, self._broker.port, KEEPALIVE_SECONDS)
-        self._client.loop_start()
+        self._blind_from = time.perf_counter() + BLIND_SECONDS
         super().start()
 
+    def offer(self, result: Result) -> None:
+        is_file = result.frame.position is not None  # which may be paused for as long as the user likes
+        self._blind_from = math.inf if is_file else time.perf_counter() + BLIND_SECONDS
+        self._counts = result.counts
+        super().offer(result)
+
     def send(self, event: Event) -> None:
-        if self._send_state() and self._publish(f"{self._broker.topic}/events", json.dumps(event.record())):
-            self.sent += 1
+        topic = f"{self._topic}/events"
+        if self._send_state() and self._publish(topic, json.dumps(event_record(event))):
+            self.sent += topic not in self._denied
 
     def idle(self) -> None:
+        self._connection.poll(0)
         self._send_state()
 
     def finish(self) -> None:
         self.stop()
         try:
             if self._send_state():
-                self._publish(f"{self._broker.topic}/status", "offline", retain=True)
+                self._publish(f"{self._topic}/status", "offline", retain=True)
         finally:
-            self._client.disconnect()
-            self._client.loop_stop()
-        if self.unsent or not self._connections:
-            lost = f"{self.unsent} events were not delivered." if self.unsent else "It never connected."
-            raise UserError(f"{lost} {self.fault}".strip())
+            self._connection.close()
+        if self.unsent:
+            raise UserError(f"{self.unsent} events were not delivered. {self.trouble}".strip())
+        if not self._is_heard:
+            raise UserError(f"Nothing was delivered. {self.trouble}".strip())
 
     def _send_state(self) -> bool:
         """All of it again after each connection, as a broker that has restarted may have forgotten it."""
-        if not self._wait_until(lambda: self.is_connected and self._connections > 0):
+        connection = self._connection
+        if not self._wait_until(lambda: connection.is_connected):
             return False
-        topic, counts, messages = self._broker.topic, self.counts, {}
-        is_new_connection, self._greeted = self._greeted != self._connections, self._connections
-        if is_new_connection:
-            self._announced.clear()
-        if is_new_connection or counts != self._counts_sent:
-            entities = home_assistant.discovery(topic, counts)
-            messages = {where: json.dumps(entities[where]) for where in entities if where not in self._announced}
-            messages[f"{topic}/counts"] = json.dumps({home_assistant.count_id(each): each._asdict() for each in counts})
-            self._announced.update(entities)
+        if self._greeted != connection.connections:
+            self._greeted, self._counts_sent = connection.connections, None
+            self._retained.clear()
+        if connection.is_called_offline:
+            connection.is_called_offline = False
+            self._retained.pop(f"{self._topic}/status", None)
+        for topic, payload in self._state().items():
+            if self._retained.get(topic) != payload:
+                self._retained[topic] = payload
+                if not self._publish(topic, payload, retain=True):
+                    return False
+        return True
+
+    def _state(self) -> dict[str, str]:
+        """No counts go out before the first frame, as Home Assistant would take them for a reset to zero."""
+        topic, counts, state = self._topic, self._counts, {}
+        is_blind = time.perf_counter() > self._blind_from
+        if not self._retained or counts != self._counts_sent:
+            entities = home_assistant.discovery(topic, counts or ())
+            state = {where: json.dumps(entity) for where, entity in entities.items()}
+            if counts is not None:
+                rows = {home_assistant.count_id(count): count._asdict() for count in counts}
+                state[f"{topic}/counts"] = json.dumps(rows)
             self._counts_sent = counts
-        if is_new_connection:
-            messages[f"{topic}/status"] = "online"
-        return all(self._publish(where, payload, retain=True) for where, payload in messages.items())
+        if is_blind or counts is not None:
+            state[f"{topic}/camera"] = "offline" if is_blind else "online"
+        return state | {f"{topic}/status": "online"}
 
     def _publish(self, topic: str, payload: str, retain: bool = False) -> bool:
-        """If the connection drops meanwhile, paho sends it again on the next."""
-        if not self._wait_until(lambda: self.is_connected):
-            return False
-        message = self._client.publish(topic, payload, qos=1, retain=retain)
-        return self._wait_until(lambda: message.mid == self._acknowledged)
+        """Returns whether the broker answered. If the connection drops first, it is sent again on the next."""
+        connection = self._connection
+        while self._wait_until(lambda: connection.is_connected):
+            connection.publish(topic, payload, retain)
+            if not self._wait_until(lambda: connection.answer is not None or not connection.is_connected):
+                break
+            if (answer := connection.answer) is None:
+                continue
+            if answer.is_failure:
+                self._denied[topic] = str(answer)
+            else:
+                self._denied.pop(topic, None)
+                self._is_heard |= topic.startswith(f"{self._topic}/")
+            return True
+        return False
 
     def _wait_until(self, condition: Callable[[], bool]) -> bool:
         started = time.perf_counter()
         while not condition():
             is_slow = time.perf_counter() - started > SLOW_SECONDS
-            if cause := self._connection_fault or ("does not answer" if is_slow else ""):
+            if cause := self._connection.fault or ("does not answer" if is_slow else ""):
                 self.fault = f"The MQTT broker at {self._broker.place} {cause}."
             if self.is_overdue or (self._is_ending and self.fault):
                 return False
-            self._changed.wait(0.1)
-            self._changed.clear()
+            self._connection.poll(POLL_SECONDS)
         self.fault = ""
         return True
-
-    def _on_connect(self, _: Client, __: None, flags: ConnectFlags, reason: ReasonCode, properties: object) -> None:
-        self._connection_fault = f"refused the connection ({reason})" if reason.is_failure else ""
-        if not reason.is_failure:
-            self._connections += 1
-        self._changed.set()
-
-    def _on_publish(self, _: Client, __: None, mid: int, reason: ReasonCode, properties: object) -> None:
-        self._acknowledged = mid
-        self._changed.set()
-
-    def _on_connect_fail(self, *_: object) -> None:
-        error = sys.exception()  # paho passes none, but calls this while it handles one
-        self._connection_fault = f"cannot be reached ({describe(error)})" if error else "cannot be reached"
-
-    def _on_disconnect(self, *_: object) -> None:
-        self._connection_fault = self._connection_fault or "dropped the connection"

@@ -1,87 +1,69 @@
 """Each event as an HTTP POST. The address is often the secret itself, so only its host is ever shown."""
 
-import base64
-import http.client
 import json
-import ssl
-import urllib.error
-import urllib.request
-from contextlib import suppress
+import time
 from http import HTTPStatus
-from urllib.parse import quote, unquote, urlsplit
-
-import truststore
 
 from teachcam.errors import UserError
 from teachcam.live.events import Event
-from teachcam.live.outputs.event_output import ALL_KINDS, EventOutput
-from teachcam.live.sources.base import without_password
+from teachcam.live.outputs.event_output import ALL_KINDS, EventOutput, event_record
+from teachcam.live.outputs.web_request import Post
+from teachcam.system.addresses import Address, AddressError
 
-TIMEOUT_SECONDS = 5.0
-RETRY_SECONDS = 2.0
-_PASSING_STATUSES = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS, *range(502, 505))
-
-
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """Following one would drop the event from the request, and take the password to another host."""
-
-    def redirect_request(self, *_: object) -> None:
-        return None
+REQUEST_SECONDS = 15.0  # from looking up the host to the end of the answer's headers
+RETRY_SECONDS = 2.0  # while the server is away or busy
+FEW_RETRIES = (0.5, 1.0, 2.0)  # the pauses, in seconds, where the event itself may be what the server cannot take
+_BUSY_STATUSES = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS, *range(502, 505))
+_HOW = "A webhook's address looks like https://host/path or http://user:password@host:port/path."
 
 
 class Webhook(EventOutput):
     def __init__(self, url: str, kinds: frozenset[str] = ALL_KINDS) -> None:
-        super().__init__(f"webhook at {without_password(url)}", kinds)
-        self._headers = {"Content-Type": "application/json", "User-Agent": "teachcam"}
-        self._url = self._split_off_login(url)
-        secure = urllib.request.HTTPSHandler(context=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
-        self._opener = urllib.request.build_opener(secure, _NoRedirects)
+        try:
+            self._address = Address.parse(url)
+        except AddressError as error:
+            raise UserError(f"{error} {_HOW}") from None
+        if self._address.scheme not in ("http", "https"):
+            raise UserError(_HOW)
+        super().__init__(f"webhook at {self._address}", kinds)
+        self._last_fault = ""
+        self._was_refused = False  # the last event
         self._has_given_up = False
 
     @property
     def is_stalled(self) -> bool:
-        return False  # every request has a time-out, whose fault says more
+        return False  # every request has a deadline, whose fault says more
 
     def send(self, event: Event) -> None:
         """It tries until the server is back, so that events keep their order."""
+        body = json.dumps(event_record(event)).encode()
+        pauses = list(FEW_RETRIES[:1] if self._was_refused else FEW_RETRIES)  # or a broken server would hold all up
         while not (self._has_given_up or self.is_overdue):
             is_last_try = self._is_ending
-            if self._post(event):
+            status, fault = self._post(body)
+            self.fault, self._last_fault = fault, fault or self._last_fault
+            if status is None or status in _BUSY_STATUSES:
+                self._has_given_up = is_last_try
+                self._stopping.wait(RETRY_SECONDS)
+            elif pauses and (not status or status >= HTTPStatus.INTERNAL_SERVER_ERROR):
+                time.sleep(pauses.pop(0))
+            else:
+                self._was_refused = bool(fault)
+                self.sent += not fault
                 return
-            self._has_given_up = is_last_try
-            self._stopping.wait(RETRY_SECONDS)
 
     def finish(self) -> None:
         if self.unsent:
-            raise UserError(f"{self.unsent} events were not delivered. {self.fault}".strip())
+            raise UserError(f"{self.unsent} events were not delivered. {self._last_fault}".strip())
 
-    def _post(self, event: Event) -> bool:
-        """Returns whether the event is done with: taken, or refused for good."""
-        request = urllib.request.Request(self._url, json.dumps(event.record()).encode(), self._headers)
-        try:
-            self._opener.open(request, timeout=TIMEOUT_SECONDS).close()
-        except urllib.error.HTTPError as error:
-            error.close()
-            self.fault = f"The {self.name} refused an event, with HTTP status {error.code}."
-            return error.code not in _PASSING_STATUSES
-        except (OSError, http.client.HTTPException) as error:
-            cause = getattr(error, "reason", error) if isinstance(error, urllib.error.URLError) else error
-            # Other errors' own words may quote the address.
-            words = getattr(cause, "strerror", None) or type(cause).__name__
-            self.fault = f"The {self.name} does not answer ({words})."
-            return False
-        self.fault = ""
-        self.sent += 1
-        return True
-
-    def _split_off_login(self, url: str) -> str:
-        with suppress(ValueError):
-            parts = urlsplit(url.strip())
-            if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-                parts.hostname.encode("idna")
-                if parts.username:
-                    login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
-                    self._headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
-                path, query = (quote(text, safe="%/:?=&@+,;$!*'()") for text in (parts.path, parts.query))
-                return parts._replace(netloc=parts.netloc.rpartition("@")[2], path=path, query=query).geturl()
-        raise UserError("A webhook's address looks like https://host/path or http://user:password@host:port/path.")
+    def _post(self, body: bytes) -> tuple[int | None, str]:
+        """The status, and what is wrong. It is None if the server is away, and 0 if it is there and takes too long."""
+        post, deadline = Post(self._address, body), time.perf_counter() + REQUEST_SECONDS
+        while not post.finished.wait(0.05):
+            if self.is_overdue or time.perf_counter() > deadline:
+                post.abandon()
+                return 0 if post.has_connected else None, f"The {self.name} does not answer in time."
+        if not post.status:
+            return None, f"The {self.name} does not answer ({post.cause})."
+        is_taken = HTTPStatus.OK <= post.status < HTTPStatus.MULTIPLE_CHOICES
+        return post.status, "" if is_taken else f"The {self.name} refused an event, with HTTP status {post.status}."
