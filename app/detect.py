@@ -10,7 +10,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import cv2
 from tqdm import tqdm
 
 from app.shell import arguments as options
@@ -18,45 +17,44 @@ from teachcam.dataset.picture_list import read_list
 from teachcam.errors import UserError, describe, run_command
 from teachcam.live.analyser import Analyser, Tuning
 from teachcam.live.frames import Frame, Result
+from teachcam.live.outputs.annotated_copies import COPY_MARK, copy_stems, is_copy, save_picture
 from teachcam.live.outputs.base import ReaderLeft
 from teachcam.live.outputs.json_lines import Lines, event_line, frame_line, open_lines
 from teachcam.live.outputs.recorder import Recorder
 from teachcam.live.outputs.snapshots import annotated_view
-from teachcam.live.sources.base import without_password
 from teachcam.live.sources.video import VideoFile, read_video
 from teachcam.pictures import (
-    MAX_JPEG_SIDE,
     PICTURE_SUFFIXES,
     VIDEO_SUFFIXES,
-    encode_jpeg,
     files_under,
     is_still,
     natural_key,
     passed_over,
     read_with_note,
 )
-from teachcam.system.files import write_new
-from teachcam.system.names import unused_paths
+from teachcam.system.addresses import redact
 from teachcam.system.quit_signals import on_quit_signals
+from teachcam.system.streams import tell, write_if_read
 
 FRAME_SECONDS = 1 / 30  # when pictures are tracked as the frames of a clip
 _progress = partial(tqdm, leave=False, delay=1, disable=None)  # only on a terminal
 
 
 def _tell(text: str) -> None:
-    tqdm.write(f"teachcam: {text}", sys.stderr)
+    with tqdm.external_write_mode():
+        tell(sys.stderr, f"teachcam: {text}")
 
 
 def matches(text: str) -> list[Path]:
     """Windows' shells leave wildcards to the program. Brackets are no wildcards there, and are common in names."""
     if "://" in text:
-        raise UserError(f"{without_password(text)}: detect reads files; for a stream, use teachcam watch --source")
+        raise UserError(f"{redact(text)}: detect reads files; for a stream, use teachcam watch --source")
     if Path(text).exists() or not ("*" in text or "?" in text):
         return [Path(text)]
     found = glob.glob(text.replace("[", "[[]"), recursive=True)  # noqa: PTH207 (Path.glob takes no absolute pattern)
     paths = sorted((path for path in map(Path, found) if "**" not in text or path.is_file()), key=natural_key)
     if not paths:
-        raise UserError(f"{without_password(text)}: no file matches")
+        raise UserError(f"{redact(text)}: no file matches")
     return paths
 
 
@@ -75,58 +73,6 @@ def expand(path: Path) -> list[Path]:
     return paths
 
 
-class Batch:
-    def __init__(self, tuning: Tuning, out: Path | None, jsonl: Lines | None, events: Lines | None) -> None:
-        self._tuning, self._out, self._jsonl, self._events = tuning, out, jsonl, events
-        self._pictures = Analyser()
-        self._pictures_done = 0
-
-    def run(self, path: Path) -> str:
-        """Returns what was found, in words."""
-        if not path.is_file():
-            raise UserError(f"{without_password(str(path))}: no such file")
-        return self._picture(path) if is_still(path) else self._video(path)
-
-    def _picture(self, path: Path) -> str:
-        picture, note = read_with_note(path)
-        seconds = self._pictures_done * FRAME_SECONDS
-        result = self._pictures(Frame(picture, seconds, seconds), self._tuning)
-        self._pictures_done += 1
-        self._log(path, 0, result)
-        if self._out and max(picture.shape) > MAX_JPEG_SIDE:
-            write_new(self._out / f"{path.stem}.png", cv2.imencode(".png", annotated_view(result))[1].tobytes())
-        elif self._out:
-            write_new(self._out / f"{path.stem}.jpg", encode_jpeg(annotated_view(result)))
-        counts = ", ".join(f"{count} {label}" for label, count in Counter(result.boxes.labels).items())
-        return (counts or "nothing found") + (f" ({note})" if note else "")
-
-    def _video(self, path: Path) -> str:
-        video = VideoFile(path)
-        video.close()
-        analyse, frames, with_boxes = Analyser(), 0, 0
-        with ExitStack() as stack:
-            recorder = None
-            if self._out:
-                self._out.mkdir(parents=True, exist_ok=True)
-                recorder = Recorder(next(unused_paths(self._out / f"{path.stem}.mp4")))
-                stack.callback(recorder.finish)
-            for frame in _progress(read_video(path), path.name, video.frame_count, unit=" frames"):
-                result = analyse(frame, self._tuning)
-                self._log(path, frames, result, time=round(frame.captured, 4))
-                if recorder:
-                    recorder.handle(result)
-                frames += 1
-                with_boxes += len(result.boxes) > 0
-        return f"boxes in {with_boxes} of {frames} frames"
-
-    def _log(self, path: Path, index: int, result: Result, **more: float) -> None:
-        if self._jsonl:
-            self._jsonl.write(frame_line(str(path), index, result.frame.size, sum(result.timing), result.boxes, **more))
-        if self._events:
-            for event in result.events:
-                self._events.write(event_line(event, source=str(path)))
-
-
 class Failures:
     def __init__(self) -> None:
         self.count = 0
@@ -142,6 +88,98 @@ class Failures:
             is_named = isinstance(error, UserError) or (isinstance(error, OSError) and error.filename)
             _tell(describe(error) if is_named else f"{subject}: {describe(error).splitlines()[0]}")
             self.count += 1
+
+
+def inputs_of(texts: Sequence[str], out: Path | None, failures: Failures) -> list[Path]:
+    """Without the annotated copies of an earlier run, unless nothing else was asked for."""
+    paths: list[Path] = []
+    copies: set[Path] = set()
+    for text in texts:
+        with failures.reported(redact(text)):
+            for match in matches(text):
+                with failures.reported(match):
+                    paths += (found := expand(match))
+                    copies.update(path for path in found if _is_earlier_copy(path, match, out, Path(text).is_file()))
+    if not (originals := [path for path in paths if path not in copies]):
+        return paths
+    if copies:
+        _tell(f"passed over {len(copies)} annotated copies, such as {min(copies, key=natural_key)}")
+    return originals
+
+
+def _is_earlier_copy(path: Path, match: Path, out: Path | None, is_named: bool) -> bool:
+    """Those of earlier releases have no mark, and are known only by an --out that lies inside the folder."""
+    if out and path.resolve().is_relative_to(out := out.resolve()):
+        return match.resolve() in out.parents or is_copy(path)
+    return not is_named and is_copy(path)
+
+
+class Batch:
+    def __init__(
+        self, paths: list[Path], tuning: Tuning, out: Path | None, jsonl: Lines | None, events: Lines | None
+    ) -> None:
+        self._tuning, self._out, self._jsonl, self._events = tuning, out, jsonl, events
+        self._stems = copy_stems(paths) if out else {}
+        self._pictures = Analyser()
+        self._pictures_done = 0
+        self._has_other_outputs = bool(out or jsonl or events)
+
+    def run(self, path: Path) -> None:
+        if not path.is_file():
+            raise UserError(f"{redact(str(path))}: no such file")
+        found, copy = self._picture(path) if is_still(path) else self._video(path)
+        summary = f"{path}: {found}" + (f" -> {copy}" if copy else "")
+        with tqdm.external_write_mode():
+            if self._has_other_outputs:
+                tell(sys.stdout, summary)
+            elif not write_if_read(sys.stdout, f"{summary}\n"):
+                raise ReaderLeft
+
+    def _picture(self, path: Path) -> tuple[str, Path | None]:
+        """Returns what was found, in words, and the annotated copy."""
+        picture, note = read_with_note(path)
+        seconds = self._pictures_done * FRAME_SECONDS
+        result = self._pictures(Frame(picture, seconds, seconds), self._tuning)
+        self._pictures_done += 1
+        self._log(path, 0, result)
+        copy = save_picture(annotated_view(result), self._out, self._stems[path]) if self._out else None
+        counts = ", ".join(f"{count} {label}" for label, count in Counter(result.boxes.labels).items())
+        return (counts or "nothing found") + (f" ({note})" if note else ""), copy
+
+    def _video(self, path: Path) -> tuple[str, Path | None]:
+        video = VideoFile(path)
+        video.close()
+        analyse, frames, with_boxes = Analyser(), 0, 0
+        with ExitStack() as stack:
+            recorder = None
+            if self._out:
+                recorder = Recorder(self._out / f"{self._stems[path]}.mp4", comment=COPY_MARK)
+                stack.callback(recorder.finish)
+            for frame in _progress(read_video(path), path.name, video.frame_count, unit=" frames"):
+                result = analyse(frame, self._tuning)
+                self._log(path, frames, result, time=round(frame.captured, 4))
+                if recorder:
+                    recorder.handle(result)
+                frames += 1
+                with_boxes += len(result.boxes) > 0
+        return f"boxes in {with_boxes} of {frames} frames", recorder.path if recorder and frames else None
+
+    def _log(self, path: Path, index: int, result: Result, **more: float) -> None:
+        if self._jsonl:
+            line = frame_line(str(path), index, result.frame.size, sum(result.timing), result.boxes, **more)
+            self._write(self._jsonl, line)
+        for event in result.events:
+            if self._events:
+                self._write(self._events, event_line(event, source=str(path)))
+
+    def _write(self, lines: Lines, line: str) -> None:
+        """A closed pipe ends the command only if no other output is left."""
+        try:
+            lines.write(line)
+        except ReaderLeft:
+            self._jsonl, self._events = (None if each is lines else each for each in (self._jsonl, self._events))
+            if not (self._out or self._jsonl or self._events):
+                raise
 
 
 def _interrupt() -> None:
@@ -162,25 +200,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     tuning = Tuning.of(*options.open_detectors(arguments), track=arguments.track or bool(arguments.events))
     tuning = replace(tuning, count=bool(arguments.events), regions=regions)
 
-    failures, paths = Failures(), []
-    for text in arguments.inputs:
-        with failures.reported(without_password(text)):
-            for match in matches(text):
-                with failures.reported(match):
-                    paths += expand(match)
+    failures = Failures()
+    paths = inputs_of(arguments.inputs, arguments.out, failures)
+    if not paths:
+        return 1
     if arguments.out:
         arguments.out.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         stack.enter_context(suppress(ReaderLeft))
         stack.enter_context(on_quit_signals(_interrupt))
-        options.prepare_json_files(arguments)
-        lines = open_lines([arguments.jsonl, arguments.events] if paths else [], stack)
-        batch = Batch(tuning, arguments.out, lines.get(arguments.jsonl), lines.get(arguments.events))
+        batch = Batch(paths, tuning, arguments.out, *open_lines(arguments.jsonl, arguments.events, stack))
         for path in _progress(paths, unit=" files") if len(paths) > 1 else paths:
             with failures.reported(path):
-                found = batch.run(path)
-                with tqdm.external_write_mode():
-                    Lines(sys.stdout).write(f"{path}: {found}\n")
+                batch.run(path)
     return 1 if failures.count else 0
 
 

@@ -13,25 +13,27 @@ from app.shell import arguments as options
 from teachcam.dataset.class_match import class_key
 from teachcam.errors import UserError, run_command
 from teachcam.live.analyser import Tuning
-from teachcam.live.events import KINDS, NEEDED_REGIONS
+from teachcam.live.events import KINDS, NEEDED_REGIONS, Count
 from teachcam.live.headless import feed
 from teachcam.live.outputs.base import Output
 from teachcam.live.outputs.broker import Broker
 from teachcam.live.outputs.clips import ClipRecorder, Trigger
-from teachcam.live.outputs.counts_file import COUNTS_MARK, CountsFile
+from teachcam.live.outputs.counts_file import COUNTS_MARK, CountsFile, read_counts
+from teachcam.live.outputs.file_lock import sole_writer
 from teachcam.live.outputs.json_lines import EventLines, FrameLines, open_lines
 from teachcam.live.outputs.mqtt import Mqtt
 from teachcam.live.outputs.snapshots import clips_folder
 from teachcam.live.outputs.webhook import Webhook
 from teachcam.live.sources import make_source
-from teachcam.live.sources.base import Source
+from teachcam.live.sources.base import Recorded, Source
 from teachcam.live.sources.video import Video
 from teachcam.system.command_line import positive
 from teachcam.system.files import prepare_output, require_writable
+from teachcam.system.streams import tell
 
 
 def _say(text: object) -> None:
-    print(time.strftime("%Y-%m-%d %H:%M:%S"), text, flush=True)
+    tell(sys.stdout, f"{time.strftime('%Y-%m-%d %H:%M:%S')} {text}")
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -45,12 +47,14 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--mirror", action="store_true", help="left and right, and the clips, are as in the mirrored window")
     add("--on", choices=KINDS, action="append", default=[], help="only this event is reported, or starts a clip")
     options.add_json_options(parser)
-    add("--counts", metavar="F.csv", type=Path, help="keep the counts in this file")
+    add("--counts", metavar="F.csv", type=Path, help="keep the counts in this file; a camera's carry on from it")
     options.add_sender_options(parser)
     clips = "save clips here (default: teachcam/clips in your videos folder, unless there is another output)"
     add("--out", metavar="DIR", type=Path, help=clips)
     add("--before", metavar="S", type=positive, default=Trigger.before, help="seconds before an event (default: 3)")
     add("--after", metavar="S", type=positive, default=Trigger.after, help="seconds after it (default: 3)")
+    limit = "delete the folder's oldest clips once they take more gigabytes than this (default: delete none)"
+    add("--clip-limit", metavar="GB", type=positive, default=0.0, help=limit)
     add("--clean", action="store_true", help="draw no boxes in the clips")
     add("--duration", metavar="S", type=positive, default=math.inf, help="stop after this long")
     arguments = options.parse_discreetly(parser, argv)
@@ -61,6 +65,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     if arguments.counts and arguments.counts.resolve() in lines:
         parser.error("--counts writes CSV, so it needs another file than --jsonl and --events")
     arguments.reports = any((arguments.jsonl, arguments.events, arguments.counts, arguments.mqtt, arguments.webhook))
+    if arguments.clip_limit and arguments.reports and not arguments.out:
+        parser.error("--clip-limit needs --out, as no clips are saved beside another output")
     if not (arguments.reports or arguments.on):  # the zones and lines would otherwise do nothing
         arguments.on = [kind for kind in ("enter", "cross") if getattr(arguments, NEEDED_REGIONS[kind])]
     return arguments
@@ -78,7 +84,18 @@ def tuning_for(arguments: argparse.Namespace) -> Tuning:
     return tuning
 
 
-def open_outputs(arguments: argparse.Namespace, source: Source, files: ExitStack) -> list[Output]:
+def claim_counts_file(path: Path, source: Source, names: Sequence[str], files: ExitStack) -> tuple[Count, ...]:
+    """Returns the counts to carry on from. A video is counted afresh, as its objects would otherwise count twice."""
+    if isinstance(source, Recorded) or not path.is_file():
+        prepare_output(path, COUNTS_MARK)
+    require_writable(path.parent)
+    files.enter_context(sole_writer(path))
+    return () if isinstance(source, Recorded) else read_counts(path, names)
+
+
+def open_outputs(
+    arguments: argparse.Namespace, source: Source, earlier: tuple[Count, ...], files: ExitStack
+) -> list[Output]:
     """No file is replaced until everything has been checked."""
     outputs: list[Output] = []
     kinds = frozenset(arguments.on or KINDS)
@@ -87,21 +104,21 @@ def open_outputs(arguments: argparse.Namespace, source: Source, files: ExitStack
     if arguments.webhook:
         outputs.append(Webhook(arguments.webhook, kinds))
     if arguments.counts:
-        prepare_output(arguments.counts, COUNTS_MARK)
-        require_writable(arguments.counts.parent)
-        outputs.append(CountsFile(arguments.counts))
+        outputs.append(CountsFile(arguments.counts, earlier))
     folder = arguments.out or (None if arguments.reports else clips_folder())
     if folder:
         require_writable(folder)
         trigger = Trigger(frozenset(arguments.classes), arguments.before, arguments.after, frozenset(arguments.on))
-        how = {"annotate": not arguments.clean, "is_live": not isinstance(source, Video)}
+        is_live = not isinstance(source, Video)
+        how = {"annotate": not arguments.clean, "is_live": is_live, "limit_gb": arguments.clip_limit}
         outputs.append(ClipRecorder(folder, trigger, lambda path: _say(f"Saved {path}"), **how))
-    options.prepare_json_files(arguments)
-    lines = open_lines([arguments.jsonl, arguments.events], files)
-    if arguments.jsonl:
-        outputs.append(FrameLines(lines[arguments.jsonl], source.name))
-    if arguments.events:
-        outputs.append(EventLines(lines[arguments.events], kinds))
+    jsonl, events = open_lines(arguments.jsonl, arguments.events, files, carry_on=not isinstance(source, Recorded))
+    if jsonl:
+        outputs.append(FrameLines(jsonl, source.name))
+    if events:
+        outputs.append(EventLines(events, kinds))
+    if earlier:
+        _say(f"The totals carry on from {arguments.counts}.")
     _say(f"Watching {source.name}. {f'Clips go to {folder}. ' if folder else ''}Ctrl+C stops.")
     return outputs
 
@@ -114,7 +131,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     if isinstance(source, Video):
         source.close()  # it is read from its file, frame by frame
     with ExitStack() as files:
-        feed(source, tuning, open_outputs(arguments, source, files), arguments.duration, _say)
+        earlier = claim_counts_file(arguments.counts, source, tuning.names, files) if arguments.counts else ()
+        outputs = open_outputs(arguments, source, earlier, files)
+        feed(source, replace(tuning, earlier_counts=earlier), outputs, arguments.duration, _say)
 
 
 if __name__ == "__main__":

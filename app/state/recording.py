@@ -29,6 +29,8 @@ class Recording:
         try:
             path = path or new_video_path(videos_folder(), "recording")
             require_writable(path.parent)
+            if path.is_file() and not path.stat().st_size:  # as mktemp leaves it
+                path.unlink()
         except (UserError, OSError) as error:
             self._fail(f"Cannot record: {describe(error)}")
             return
@@ -43,8 +45,10 @@ class Recording:
         else:
             self.start()
 
-    def watch_for(self, classes: frozenset[str] | None, kinds: frozenset[str] = frozenset()) -> None:
-        """An empty set is any class, and None stops watching. `kinds` are as in a Trigger."""
+    def watch_for(
+        self, classes: frozenset[str] | None, kinds: frozenset[str] = frozenset(), limit_gb: float = 0.0
+    ) -> None:
+        """An empty set is any class, and None stops watching. The rest is as for a Trigger and a ClipRecorder."""
         if self.clips:
             self._outputs.stop(self.clips)
             self.clips = None
@@ -57,8 +61,9 @@ class Recording:
         except (UserError, OSError) as error:
             self._messages.problem(f"Cannot save clips: {describe(error)}")
             return
+        trigger, annotate = Trigger(classes, kinds=kinds), self._settings.annotate
         self.clips = clips = ClipRecorder(
-            clips_folder(), Trigger(classes, kinds=kinds), self._count_clip, annotate=self._settings.annotate
+            clips_folder(), trigger, self._count_clip, annotate=annotate, limit_gb=limit_gb
         )
         self._outputs.start(clips, lambda: self._clips_finished(clips))
         self._messages.notice(f"Clips go to {clips_folder()}", clips_folder())

@@ -1,9 +1,11 @@
 """Standard streams whose other end may go away."""
 
+import errno
 import os
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -12,6 +14,25 @@ def disconnect(stream: TextIO) -> None:
     """From now on it swallows what is written, and has nothing to read."""
     with Path(os.devnull).open("r+b") as nowhere:
         os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def write_if_read(stream: TextIO, text: str) -> bool:
+    """Returns False if its reader has ended, as `head` does. That is found only once."""
+    try:
+        stream.write(text)
+        stream.flush()
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is Windows' word for it
+            raise
+        disconnect(stream)  # or Python would flush it again on exit, and complain
+        return False
+    return True
+
+
+def tell(stream: TextIO, message: str) -> None:
+    """The work goes on also if nobody reads its messages, or if their disk is full."""
+    with suppress(OSError):
+        write_if_read(stream, f"{message}\n")
 
 
 def on_end_of_input(request_quit: Callable[[], object]) -> None:

@@ -117,6 +117,28 @@ def test_all_in_a_folder_is_read_or_named(capsys):
     assert [frame["time"] for frame in frames] == [0, 0.1, 0, 0.1, 0.2]
 
 
+@pytest.mark.parametrize("given", ["photos", "photos/**/*.*"])
+def test_copies_show_their_source_and_are_not_taken_for_input(given, capsys):
+    originals = ["photos/clip.mp4", "photos/monday/IMG_1.jpg", "photos/tuesday/IMG_1.jpg"]
+    for seed, name in enumerate(originals[1:]):
+        put(Path(name), blotches(seed))
+    write_video(Path(originals[0]), [blotches(1)])
+    for out in (["--out", "photos/marked"], ["--out", "photos/marked"], ["--out", "photos"], []):
+        assert detect.main([given, *out, "--jsonl", "out.jsonl"]) == 0
+        assert sources() == originals
+    said = capsys.readouterr()
+    assert "passed over 9 annotated copies" in said.err and str(Path("marked", "monday-IMG_1-2.jpg")) in said.out
+    assert np.abs(read_picture(Path("photos/marked/tuesday-IMG_1.jpg")) - blotches(1).astype(int)).mean() < 10
+    assert detect.main(["photos/marked", "--jsonl", "out.jsonl"]) == 0 and len(sources()) == 6
+
+
+def test_copies_with_no_mark_are_known_by_the_folder():
+    for name in ("photos/a.jpg", "photos/marked/a.jpg"):
+        put(Path(name), blotches(1))
+    assert detect.main(["photos", "--out", "photos/marked", "--jsonl", "out.jsonl"]) == 0
+    assert sources() == ["photos/a.jpg"]
+
+
 def test_a_picture_too_long_for_jpeg_is_saved_as_png():
     Image.new("RGB", (70_000, 20), "red").save("strip.png")
     assert detect.main(["strip.png", "--out", "out"]) == 0

@@ -1,9 +1,11 @@
 """A script, a pipe and an MQTT client each get the events of a cube that passes."""
 
 import json
+import os
 import runpy
 import subprocess
 import sys
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import pytest
@@ -58,8 +60,12 @@ def test_a_pipe_and_an_mqtt_client_get_the_same_events_from_a_camera(broker, pas
         try:
             events = read_story(child.stdout)
             child.stdout.close()  # as `head` does
-            said = child.stderr.read()
-            assert child.wait() == 0 and said.count("\n") == 1 and PASSWORD not in said, said
+            said = child.stderr.readline() + child.stderr.readline()
+            assert "The other outputs carry on" in said and PASSWORD not in said, said
+            heard = len(listener.on("teachcam/events"))
+            wait_for(lambda: len(listener.on("teachcam/events")) > heard)
+            child.terminate()
+            assert child.wait() == 0
         finally:
             child.kill()
         wait_for(lambda: "offline" in listener.on("teachcam/status"))
@@ -73,8 +79,35 @@ def test_watch_and_detect_tell_a_videos_story_alike(passing_video, capsys):
     watched = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
     assert detect.main([str(passing_video), *REGIONS, "--events", "events.jsonl"]) == 0
     assert told(watched) == STORY and len(json_lines(Path("f"))) == len(passing_cube())
-    assert json_lines(Path("events.jsonl")) == [event | {"source": str(passing_video)} for event in watched]
+    detected = json_lines(Path("events.jsonl"))
+    assert len({event.pop("event_id") for event in watched + detected}) == 2 * len(STORY)
+    assert detected == [event | {"source": str(passing_video)} for event in watched]
     assert 0.6 <= watched[1]["time"] <= 0.9 and "gate,Rubix Cube,right,,1" in Path("counts.csv").read_text("utf-8")
+
+
+@contextmanager
+def closed_pipe():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "w") as out, os.fdopen(os.dup(writer), "w") as err:  # noqa: SIM117
+        with redirect_stdout(out), redirect_stderr(err):
+            yield
+
+
+def test_a_closed_pipe_ends_watch_only_as_its_sole_output(passing_video):
+    with closed_pipe():
+        watch.main(["--source", "demo", "--events", "-", "--jsonl", "-"])  # which has no other end
+    with closed_pipe():
+        watch.main(["--source", str(passing_video), *REGIONS, "--events", "-", "--counts", "c.csv", "--out", "clips"])
+    assert "shelf,Rubix Cube,,0,1,1" in Path("c.csv").read_text("utf-8") and list_clips(Path("clips"))
+
+
+@pytest.mark.parametrize("lines", [[], ["--events", "-"]])
+def test_a_closed_pipe_costs_detect_no_copy(lines):
+    pictures = [str(put(Path(f"{index}.jpg"), passing_cube()[index])) for index in range(3)]
+    with closed_pipe():
+        assert detect.main([*pictures, *lines, "--out", "out"]) == 0
+    assert len(list(Path("out").iterdir())) == 3
 
 
 def test_mirror_swaps_left_and_right_and_moves_no_zone(passing_video):
@@ -88,7 +121,8 @@ def test_on_chooses_what_is_told_and_what_starts_a_clip(passing_video):
     assert told(json_lines(Path("e"))) == [STORY[1], STORY[3]] and len(list_clips(Path("clips"))) == 2
 
 
-def test_a_broker_that_is_down_harms_no_other_output_and_fails_the_command(passing_video, broker):
+def test_a_broker_that_is_down_harms_no_other_output_and_fails_the_command(passing_video, broker, monkeypatch):
+    monkeypatch.setattr("teachcam.live.headless.PATIENCE_SECONDS", 0.1)
     broker.stop()
     with pytest.raises(teachcam.UserError, match=r"5 events were not delivered.*cannot be reached"):
         watch.main(["--source", str(passing_video), *REGIONS, "--events", "e", "--mqtt", broker.url])

@@ -6,11 +6,13 @@ import subprocess
 import threading
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from app import watch
+from teachcam import UserError
 from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.live.outputs import mp4
 from teachcam.live.outputs.base import QUEUE_LENGTH
@@ -22,6 +24,7 @@ from tests.support import (
     CUBE,
     MUG,
     TEACHCAM,
+    blotches,
     cube_frames,
     json_lines,
     played,
@@ -93,6 +96,22 @@ def test_a_file_that_took_its_name_meanwhile_is_kept():
     assert Path("a.mp4").read_text() == "precious" and len(played(recorder.path)) == 1
 
 
+def test_two_recordings_started_at_once_each_get_a_file_and_its_log():
+    put(Path("a.mp4"), "")  # as a third has just claimed it
+    recorders = [Recorder(Path("a.mp4"), log=True) for _ in range(2)]
+    for recorder, frames in zip(recorders, (2, 3), strict=True):
+        for index in range(frames):
+            recorder.handle(result_at(index / 30))
+    for recorder in reversed(recorders):
+        recorder.finish()
+    for recorder, frames in zip(recorders, (2, 3), strict=True):
+        assert [line["source"] for line in json_lines(recorder.path.with_suffix(".jsonl"))] == [
+            recorder.path.name
+        ] * frames
+        assert len(played(recorder.path)) == frames
+    assert Path("a.mp4").read_bytes() == b""
+
+
 def test_a_full_disk_stops_it_with_a_message_and_leaves_a_file_that_plays(window, qtbot, monkeypatch):
     class SmallDisk(io.FileIO):
         def write(self, data):
@@ -152,6 +171,36 @@ def test_each_event_gets_a_clip_with_the_seconds_around_it(tmp_path):
         assert 2 <= boxed[0] <= 3.1 and boxed[-1] - boxed[0] == pytest.approx(length - 0.1)
         assert frames[-1][0] - boxed[-1] == pytest.approx(1, abs=0.15)
         assert path.with_suffix(".jpg").stat().st_size
+
+
+@pytest.mark.parametrize(("total", "short", "enough"), [(500e9, 0.9e9, 1.2e9), (2e9, 90e6, 120e6)])
+def test_clips_leave_a_reserve_free_say_so_and_start_again(total, short, enough, tmp_path, monkeypatch):
+    saved, disk = [], SimpleNamespace(total=total, free=enough)
+    monkeypatch.setattr("shutil.disk_usage", lambda _: disk)
+    old = put(tmp_path / "clip-20200101-000000.mp4", "old")
+    clips = ClipRecorder(tmp_path, Trigger(), saved.append)
+    for start, disk.free, files in ((0, enough, 0), (10, short, 1), (20, short, 1), (30, enough, 1)):
+        for half in range(20):
+            clips.handle(result_at(start + half / 2, [CUBE]))
+        assert len(saved) == files and ("nearly full" in clips.trouble) == (disk.free == short) != clips.is_recording
+    with pytest.raises(UserError, match="cut short or not saved"):
+        clips.finish()
+    assert len(saved) == 2 and all(map(played, saved)) and old.exists()
+
+
+def test_under_a_limit_only_the_oldest_clips_go_also_while_the_class_stays_in_view(tmp_path):
+    theirs = [put(tmp_path / name, bytes(200_000)) for name in ("clip-of-the-fox.mp4", "recording-20200101-000000.mp4")]
+    old = [put(tmp_path / f"clip-20200101-000000{suffix}", bytes(40_000)) for suffix in (".mp4", ".jpg")]
+    saved = []
+    clips = ClipRecorder(tmp_path, Trigger(), saved.append, limit_gb=100_000 / 1e9)
+    for half in range(80):
+        clips.handle(result_at(half / 2, [CUBE], picture=blotches(half, (64, 48))))
+        assert half or all(path.exists() for path in old)
+    clips.finish()
+    kept = set(tmp_path.iterdir()) - set(theirs)
+    assert 70_000 < sum(path.stat().st_size for path in kept) <= 100_000 and played(saved[-1])
+    assert all(path.exists() for path in theirs) and not kept & set(old)
+    assert {path.with_suffix(".jpg") for path in kept} | {path.with_suffix(".mp4") for path in kept} == kept
 
 
 def test_watch_finds_the_event_in_a_video(tmp_path):

@@ -1,15 +1,22 @@
 """A clip for each time that a class is in view or an event happens, with the seconds before and after."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
+from teachcam.boxes import Boxes
 from teachcam.dataset.class_match import class_key
 from teachcam.drawing import annotated
+from teachcam.errors import UserError, describe
 from teachcam.live.frames import Result
 from teachcam.live.outputs.base import Output, Tap
+from teachcam.live.outputs.clip_space import ClipSpace
 from teachcam.live.outputs.mp4 import KEY_FRAME_SECONDS, Encoded, Encoder, Mp4File
 from teachcam.live.outputs.snapshots import new_video_path
 from teachcam.pictures import encode_jpeg, shrink
@@ -17,6 +24,7 @@ from teachcam.system.files import write_new
 
 MAX_BUFFER_BYTES = 64_000_000
 THUMBNAIL_SIDE = 320
+RETRY_SECONDS = 5.0  # after the disk has failed or filled
 
 
 @dataclass(frozen=True)
@@ -41,11 +49,20 @@ class ClipRecorder(Output):
         *,
         annotate: bool = True,
         is_live: bool = True,
+        limit_gb: float = 0.0,
     ) -> None:
-        """Unless it `is_live`, time passes only with the frames."""
+        """Unless it `is_live`, time passes only with the frames, and a full disk is not waited out.
+
+        Beyond `limit_gb`, the folder's oldest clips are deleted. Zero is no limit.
+        """
         super().__init__("clip recorder", Tap.FRAMES_WITH_BOXES)
         self._folder, self._trigger, self._on_saved, self._annotate = folder, trigger, on_saved, annotate
         self._is_live = is_live
+        self._space = ClipSpace(folder, limit_gb)
+        self._cause = ""  # of the last fault
+        self._missed = ""  # and of the last that cost a clip
+        self._thumbnail = b""
+        self._resumes = -math.inf
         self._wanted = set(map(class_key, trigger.classes))
         self._encoder: Encoder | None = None
         self._size: tuple[int, ...] = ()
@@ -79,6 +96,8 @@ class ClipRecorder(Output):
             self._end_clip()
         finally:
             self._drop_encoder()
+        if self._missed:
+            raise UserError(f"Some clips were cut short or not saved. {self._missed}")
 
     def _is_over(self, now: float) -> bool:
         return now - self._last_sighting > self._trigger.after
@@ -97,16 +116,44 @@ class ClipRecorder(Output):
         picture, boxes = self._encoder.fit(*result.as_shown())
         encoded = self._encoder.encode(annotated(picture, boxes) if self._annotate else picture, now)
         self._remember(encoded)
-        if self._clip:
+        if now >= self._resumes:
+            try:
+                self._save(encoded, self._encoder, now, (picture, boxes) if is_sighted else None)
+            except (OSError, UserError) as error:
+                if not self._is_live:
+                    raise
+                self._pause(describe(error), now)
+        if is_sighted and self.fault:
+            self._missed = self._cause
+
+    def _save(self, encoded: Encoded, encoder: Encoder, now: float, sighting: tuple[np.ndarray, Boxes] | None) -> None:
+        if encoded.is_key or (sighting and not self._clip):
+            self._space.require_room(to_resume=bool(self.fault))
+            self.fault = ""
+        if self._clip and encoded.is_key and self._space.is_long(self._clip.size):
+            self._end_clip()
+            self._start_clip(encoder, [encoded])
+        elif self._clip:
             self._clip.write(encoded)
-            if self._is_over(now):
-                self._end_clip()
-        elif is_sighted:
-            self._clip = Mp4File(new_video_path(self._folder, "clip"), self._encoder)
-            for earlier in (packet for run in self._recent for packet in run):
-                self._clip.write(earlier)
-            thumbnail = encode_jpeg(shrink(annotated(picture, boxes), THUMBNAIL_SIDE), 85)
-            write_new(self._clip.path.with_suffix(".jpg"), thumbnail)
+        elif sighting:
+            self._thumbnail = encode_jpeg(shrink(annotated(*sighting), THUMBNAIL_SIDE), 85)
+            self._start_clip(encoder, [packet for run in self._recent for packet in run])
+        if self._is_over(now):
+            self._end_clip()
+
+    def _start_clip(self, encoder: Encoder, packets: list[Encoded]) -> None:
+        path, thumbnail = new_video_path(self._folder, "clip"), self._thumbnail
+        self._clip = Mp4File(path, encoder, lambda video: write_new(video.with_suffix(".jpg"), thumbnail))
+        for packet in packets:
+            self._clip.write(packet)
+
+    def _pause(self, cause: str, now: float) -> None:
+        self._cause, self._resumes = cause, now + RETRY_SECONDS
+        if self._clip:
+            self._missed = cause
+        with suppress(OSError):  # what it has written still plays
+            self._end_clip()
+        self.fault = f"Clips have stopped, and will start again by themselves. {cause.rstrip('.')}."
 
     def _remember(self, encoded: Encoded) -> None:
         if encoded.is_key:
@@ -126,6 +173,7 @@ class ClipRecorder(Output):
             file, self._clip = self._clip, None
             file.close()
             self._on_saved(file.path)
+            self._space.delete_beyond_limit()
 
     def _drop_encoder(self) -> None:
         if self._encoder:

@@ -2,6 +2,7 @@
 
 import io
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
@@ -103,9 +104,14 @@ class Mp4File:
     The file is made only once there is a fragment to put in it, so that a kill leaves none that cannot be played.
     """
 
-    def __init__(self, path: Path, encoder: Encoder) -> None:
-        self.path = path  # it gets a number, if something else has been saved there by then
+    def __init__(
+        self, path: Path, encoder: Encoder, on_created: Callable[[Path], object] = lambda _: None, comment: str = ""
+    ) -> None:
+        """Files that go with it take their names in `on_created`, as its own is certain only then."""
+        self.path = path  # it gets a number, if that name has been taken by then
         self.seconds = 0.0
+        self.size = 0  # of the packets, in bytes
+        self._on_created, self._comment = on_created, comment
         self._template = encoder.stream
         self._start: float | None = None
         self._unwritten: deque[av.Packet] = deque()
@@ -120,6 +126,7 @@ class Mp4File:
         packet.pts = packet.dts = round(self.seconds * TICKS)
         packet.duration = TICKS // 30 if is_first else round(min(self.seconds - earlier, 0.1) * TICKS)
         self._unwritten.append(packet)
+        self.size += len(encoded.data)
         if self.seconds >= FIRST_WRITE_SECONDS:
             self._flush()
 
@@ -128,9 +135,13 @@ class Mp4File:
             self._flush()
         finally:
             if self._disk:
-                with self._disk:
-                    self._container.close()
-                    self._disk.check()
+                try:
+                    with self._disk:
+                        self._container.close()
+                        self._disk.check()
+                finally:
+                    if self.path.is_file() and not self.path.stat().st_size:  # the disk was full
+                        self.path.unlink()
 
     def _flush(self) -> None:
         while self._unwritten:
@@ -141,9 +152,11 @@ class Mp4File:
             disk.check()
 
     def _create(self) -> _Disk:
-        if self.path.is_file() and self.path.stat().st_size:
-            self.path = claim_free_path(self.path)
+        self.path = claim_free_path(self.path)
         self._disk = _Disk(self.path, "w")
         self._container = av.open(self._disk, "w", format="mp4", options=_CRASH_SAFE)
         self._stream = self._container.add_stream_from_template(self._template, opaque=True)
+        if self._comment:
+            self._container.metadata["comment"] = self._comment
+        self._on_created(self.path)
         return self._disk
