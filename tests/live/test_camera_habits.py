@@ -19,6 +19,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from teachcam import UserError, watch
+from teachcam.live.capture import Capture
 from teachcam.live.sources import feeds, make_source, rtsp
 from teachcam.live.sources.base import LoginError, SourceError
 from teachcam.live.sources.mjpeg import jpegs_in
@@ -152,6 +153,20 @@ def test_rtsp_goes_over_udp_only_where_tcp_is_not_to_be_had(h264, tcp):
         assert camera.transports == ["tcp" if tcp == "accepts" else "udp"]
 
 
+@pytest.mark.parametrize("tcp", ["accepts", "refuses"])
+def test_an_rtsp_camera_that_restarts_is_opened_again(h264, tcp):
+    frames = []
+    with RtspCamera(h264, 100, tcp=tcp) as camera:
+        capture = Capture(make_source(camera.url), frames.append, print)
+        wait_for(lambda: frames)
+    wait_for(lambda: capture.fault)
+    with RtspCamera(h264, 100, tcp=tcp, port=camera.port) as again:
+        wait_for(lambda: not capture.fault)
+        capture.stop()
+        capture.join()
+    assert again.transports == camera.transports
+
+
 def test_a_camera_that_agrees_to_tcp_and_sends_nothing_gets_udp_next(h264, monkeypatch):
     with RtspCamera(h264, 100, tcp="stays silent") as camera, closing(make_source(camera.url)) as source:
         with monkeypatch.context() as hurried:
@@ -273,6 +288,15 @@ def test_the_certificate_of_a_playlists_parts_is_checked(tls):
         with WebCamera({"/": whole}) as camera, pytest.raises(SourceError, match=r"certificate .* is not trusted"):
             numbers_from(camera.url)
         assert not parts.asked
+
+
+def test_only_one_quality_of_hls_is_downloaded():
+    routes = playlist({})
+    routes |= {path.replace("hls", "low"): content for path, content in routes.items()}
+    qualities = b"".join(b"#EXT-X-STREAM-INF:BANDWIDTH=%d\n%b/a.m3u8\n" % each for each in ((1, b"low"), (9, b"hls")))
+    with WebCamera(routes | {"/": b"#EXTM3U\n" + qualities}) as camera:
+        assert numbers_from(f"{camera.url}/", 50) == list(range(50))
+        assert sum(path.endswith("a4.ts") for path in camera.asked) == 1
 
 
 def test_live_hls_starts_at_its_newest_segment_and_waits_for_the_next(monkeypatch):

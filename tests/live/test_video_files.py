@@ -15,6 +15,7 @@ from teachcam.live.sources.base import FrameError, SourceError
 from teachcam.live.sources.decoding import upright
 from teachcam.live.sources.stills import Stills
 from teachcam.live.sources.video import Video, read_video
+from teachcam.live.sources.video_file import VideoFile
 from teachcam.pictures.tones import HLG, PQ, tone_mapped
 from tests.pictures import CASES
 from tests.support import blotches, json_lines, played, put, write_video
@@ -230,6 +231,13 @@ def test_the_copy_of_joined_recordings_is_as_long_as_they_are():
     times = pytest.approx([n / 10 for n in range(40)], abs=0.01)
     assert [line["time"] for line in json_lines(Path("day.jsonl"))] == times
     assert [seconds for seconds, _ in played(Path("out", "day.mp4"))] == times
+
+
+@pytest.mark.parametrize("first_seconds", [(1,), (1, 1)])
+def test_the_length_is_known_after_closing(first_seconds):
+    video = VideoFile(joined("a.ts", first_seconds))
+    video.close()
+    assert video.seconds == pytest.approx(2 * len(first_seconds))
 
 
 def test_joined_recordings_can_be_sought_and_stepped_in():

@@ -50,7 +50,7 @@ class VideoFile:
         if not stream or not 0 < stream.codec_context.width * stream.codec_context.height <= MAX_PIXELS:
             self.close()
             raise SourceError(f"{path}: it holds no video that can be played")
-        self._stream = stream
+        self._stream, self._index = stream, stream.index  # the stream cannot be asked once the file is closed
         self._time_base = stream.time_base or 1
         self._start = float((stream.start_time or 0) * self._time_base)
         # A bare stream, such as a Raspberry Pi's .h264, has no timestamps to take an average of.
@@ -82,7 +82,7 @@ class VideoFile:
             return None
         key_frames, has_jumped = [], False
         with self._open() as container, suppress(av.FFmpegError):  # decoding reports the damage
-            stream = container.streams[self._stream.index]
+            stream = container.streams[self._index]
             timeline = Timeline(stream, self.fps)
             for packet in container.demux(stream):
                 timeline.place(packet)
@@ -112,7 +112,7 @@ class VideoFile:
             for packet in self._container.demux():  # of every stream, as the sound may outlast the pictures
                 if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
                     reached = max(reached, float((stamp + (packet.duration or 0)) * packet.time_base))
-                if packet.stream.index != self._stream.index:
+                if packet.stream.index != self._index:
                     continue
                 timeline.place(packet)
                 try:
