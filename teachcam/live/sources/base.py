@@ -2,7 +2,6 @@
 
 import enum
 import math
-import re
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -32,17 +31,6 @@ class LoginError(SourceError):
 
 class FrameError(UserError):
     """One frame is lost, and the next may be fine."""
-
-
-def without_password(text: str) -> str:
-    """Cameras take passwords before the host, in the query and in the path, so only the host is safe to show."""
-    if "://" not in text:
-        return re.sub(r"[^\s/\\:]+:[^\\]*@|(?<==).*", "", text)  # a URL typed with no scheme
-    scheme, _, rest = text.partition("://")
-    before, _, after = rest.rpartition("@")
-    host = re.match(r"(\[[\w:.]+\]|[\w.-]+)(:\d+(?=[/?#]|$))?", after)
-    is_certain = host and not re.search("[?=]", before)  # or the @ is itself inside a password in the query
-    return f"{scheme}://{host[0] if host and is_certain else '…'}"
 
 
 class Source(ABC):
