@@ -1,13 +1,20 @@
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 from torch.nn import functional
 from ultralytics.cfg import get_cfg
 
+from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.cube.scenes import random_scene
+from train.engine.plan import TrainingPlan
 from train.families.nano.bases import load_base
-from train.families.nano.fast_layers import Depthwise, fold
-from train.families.nano.learner import in_float32
+from train.families.nano.fast_layers import Depthwise, FastLoss, fold
+from train.families.nano.learner import FROM_TRAINED_NECK, Nano, in_float32
+from train.families.nano.replicas import Replicas
 from train.families.yolo.learner import collate
 
 
@@ -45,7 +52,46 @@ def test_the_shortcuts_keep_the_loss_and_the_direction_of_a_step(is_half, loss_e
 
     plain_loss, plain = step(False)
     fold(model, None)
+    model.criterion = FastLoss(model)
     loss, gradient = step(is_half)
 
     assert loss == pytest.approx(plain_loss, rel=loss_error)
     assert gradient @ plain / np.linalg.norm(gradient) / np.linalg.norm(plain) > least_cosine
+
+
+@pytest.mark.parametrize(("count", "weights_seen"), [(1, [1, 2, 3, 4]), (2, [1, 1, 2, 3])])
+def test_replicas_give_each_batchs_gradient_in_turn_and_at_most_one_step_late(count, weights_seen):
+    network, gradients = torch.nn.Linear(1, 1, bias=False), []
+    replicas = Replicas(network, count)
+
+    def half_square(replica):
+        (loss := replica.weight.square().sum() / 2).backward()
+        return loss.item()
+
+    for weight in (1, 2, 3, 4):
+        torch.nn.init.constant_(network.weight, weight)
+        loss = replicas.backward(half_square)
+        gradients.append(network.weight.grad.item())
+        assert loss == gradients[-1] ** 2 / 2
+    replicas.close()
+    assert gradients == weights_seen
+
+
+def test_batch_statistics_that_a_replica_gathers_reach_the_network():
+    replicas = Replicas(network := torch.nn.BatchNorm1d(1, momentum=1), 2)
+    replicas.backward(lambda replica: replica(torch.tensor([[2.0], [4.0]])).sum().item())
+    replicas.close()
+    assert network.running_mean.item() == 3
+
+
+@pytest.mark.parametrize("uses", [1, 3])
+def test_a_batch_comes_round_as_often_as_the_recipe_says_and_no_more(uses):
+    base, made = load_base("bundled", ["Rubix Cube"]), []
+    view = random_scene(np.random.default_rng(0), 32, 32)
+    views = SimpleNamespace(batch=lambda *_: made.append([view]) or made[-1])
+    learner = Nano(base.model, base.info, "", replace(FROM_TRAINED_NECK, uses=uses))
+    learner.prepare(plan := TrainingPlan(views, None, Schedule(), Path(), print))
+    given = [id(learner.next_batch(plan).views) for _ in range(400)]
+    learner.finish()
+    assert max(given.count(id(batch)) for batch in made) == uses
+    assert 400 / uses <= len(made) < 400 / uses + 40

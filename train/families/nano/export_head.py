@@ -10,15 +10,19 @@ from ultralytics.nn.modules import Detect
 MAX_LOGIT = 60.0  # exp() of this still fits a float, which saves subtracting the maximum
 
 
+def bin_sums(bins: int) -> torch.Tensor:
+    """For each edge, one row sums its bins' weights times their distance, and another the weights alone."""
+    rows = (torch.arange(bins, dtype=torch.float32), torch.ones(bins))
+    return torch.cat([torch.kron(torch.eye(4), row[None]) for row in rows])
+
+
 class ExportHead(nn.Module):
     def __init__(self, head: Detect) -> None:
         super().__init__()
         self.i, self.f = head.i, head.f
         self.box_layers, self.class_layers = head.cv2, head.cv3
         self._strides = head.stride.tolist()
-        # For each edge, one row sums its bins' weights times their distance, and another the weights alone.
-        rows = (torch.arange(head.reg_max, dtype=torch.float32), torch.ones(head.reg_max))
-        self._sums = torch.cat([torch.kron(torch.eye(4), row[None]) for row in rows])
+        self._sums = bin_sums(head.reg_max)
         # From distances to the left, top, right and bottom, to a shift of the centre and a size.
         self._to_xywh = torch.tensor([[-0.5, 0, 0.5, 0], [0, -0.5, 0, 0.5], [1, 0, 1, 0], [0, 1, 0, 1]])
         self._to_centre = torch.eye(4, 2)

@@ -1,4 +1,4 @@
-"""Stand-ins for parts of our network that train faster on a CPU. None of them is saved in a checkpoint."""
+"""Stand-ins for parts of our network and its loss that train faster on a CPU. None of them is saved in a checkpoint."""
 
 from typing import Any
 
@@ -6,6 +6,10 @@ import torch
 from torch.nn import functional, grad
 from ultralytics.nn.modules import Conv
 from ultralytics.nn.tasks import DetectionModel
+from ultralytics.utils.loss import v8DetectionLoss
+from ultralytics.utils.tal import dist2bbox
+
+from train.families.nano.export_head import MAX_LOGIT, bin_sums
 
 FAST_WIDTH = 3  # of a depthwise kernel; past it, oneDNN finds the weights' gradient five times more slowly
 
@@ -20,25 +24,35 @@ class Depthwise(torch.autograd.Function):
         return functional.conv2d(x, weight, bias, stride, weight.shape[-1] // 2, groups=len(weight))
 
     @staticmethod
-    def backward(ctx: Any, outer: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor, None]:
-        (x, weight), stride = ctx.saved_tensors, ctx.stride
-        channels, _, side, _ = weight.shape
-        margin = side // 2
+    def backward(ctx: Any, outer: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        x, weight = ctx.saved_tensors
+        for_x, for_weight, for_bias, _ = ctx.needs_input_grad
+        return (
+            _input_gradient(x, weight, outer, ctx.stride) if for_x else None,
+            _kernel_gradient(x, weight, outer, ctx.stride) if for_weight else None,
+            outer.sum(dim=(0, 2, 3)) if for_bias else None,
+            None,
+        )
 
-        spread = outer
-        if stride > 1:  # the strided gradient has no fast path in bfloat16
-            spread = torch.zeros_like(x)
-            spread[..., ::stride, ::stride] = outer
-        for_x = functional.conv2d(spread, weight.flip(2, 3), padding=margin, groups=channels)
 
-        strips = []
-        for first in range(0, side, FAST_WIDTH):
-            width = min(FAST_WIDTH, side - first)
-            left = margin - first
-            right = (outer.shape[-1] - 1) * stride + width - left - x.shape[-1]
-            shifted = functional.pad(x, (left, right, margin, margin))
-            strips.append(grad.conv2d_weight(shifted, (channels, 1, side, width), outer, stride, groups=channels))
-        return for_x, torch.cat(strips, dim=-1), outer.sum(dim=(0, 2, 3)), None
+def _input_gradient(x: torch.Tensor, weight: torch.Tensor, outer: torch.Tensor, stride: int) -> torch.Tensor:
+    spread = outer
+    if stride > 1:  # the strided gradient has no fast path in bfloat16
+        spread = torch.zeros_like(x)
+        spread[..., ::stride, ::stride] = outer
+    return functional.conv2d(spread, weight.flip(2, 3), padding=weight.shape[-1] // 2, groups=len(weight))
+
+
+def _kernel_gradient(x: torch.Tensor, weight: torch.Tensor, outer: torch.Tensor, stride: int) -> torch.Tensor:
+    channels, _, side, _ = weight.shape
+    margin, strips = side // 2, []
+    for first in range(0, side, FAST_WIDTH):
+        width = min(FAST_WIDTH, side - first)
+        left = margin - first
+        right = (outer.shape[-1] - 1) * stride + width - left - x.shape[-1]
+        shifted = functional.pad(x, (left, right, margin, margin))
+        strips.append(grad.conv2d_weight(shifted, (channels, 1, side, width), outer, stride, groups=channels))
+    return torch.cat(strips, dim=-1)
 
 
 class FoldedConv(Conv):
@@ -59,3 +73,14 @@ def fold(model: DetectionModel, layers: int | None) -> None:
         for module in layer.modules():
             if isinstance(module, Conv):
                 module.__class__ = FoldedConv if layers is None or index < layers else Conv
+
+
+class FastLoss(v8DetectionLoss):
+    def __init__(self, model: DetectionModel) -> None:
+        super().__init__(model)
+        self._sums = bin_sums(self.reg_max).T.to(self.device)
+
+    def bbox_decode(self, anchor_points: torch.Tensor, pred_dist: torch.Tensor) -> torch.Tensor:
+        """A softmax over so few bins is not vectorised, and took a tenth of a step."""
+        sums = pred_dist.clamp(-MAX_LOGIT, MAX_LOGIT).exp() @ self._sums
+        return dist2bbox(sums[..., :4] / sums[..., 4:], anchor_points, xywh=False)

@@ -4,10 +4,13 @@ It is put together from Ultralytics' and torch's own modules, so that its checkp
 also with unpickling restricted.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import torch
 from torch import nn
+from torch.nn import functional
+from torchvision.ops import roi_align
 from ultralytics.nn.modules import Bottleneck, Concat, Conv, Detect
 from ultralytics.nn.tasks import DetectionModel
 
@@ -18,10 +21,29 @@ ARCHITECTURE = "teachcam-nano"
 BACKBONE_LAYERS = 4  # they end at strides 4, 8, 16 and 32
 SLIM, WIDE = 64, 96  # neck channels at stride 8, and at 16 and 32
 BOX_BINS = 12  # an edge may be 11 cells from its anchor: 352 px at stride 32
+FEATURE_LAYERS = {1: 8, 2: 16, 3: 32, 7: 16, 10: 8}  # and their strides
+FEATURE_LENGTH = 64 + 96 + 128 + WIDE + SLIM
+
+Maps = dict[int, Any]  # layers' outputs, by their index
 
 
 def is_nano(model: DetectionModel) -> bool:
     return model.yaml.get("architecture") == ARCHITECTURE
+
+
+def run_layers(layers: Iterable[Any], earlier: Maps) -> Maps:
+    """Carry on from what the `earlier` layers gave. The pictures count as the output of layer -1."""
+    outputs = dict(earlier)
+    for layer in layers:
+        before = outputs[layer.i - 1]
+        outputs[layer.i] = layer(before if layer.f == -1 else [before if i == -1 else outputs[i] for i in layer.f])
+    return outputs
+
+
+def pooled_features(outputs: Maps, xyxy: list[torch.Tensor]) -> torch.Tensor:
+    """What the network makes of each picture's boxes: the mean of each of FEATURE_LAYERS in them, at unit length."""
+    means = [roi_align(outputs[i].float(), xyxy, 1, 1 / stride, 4, True) for i, stride in FEATURE_LAYERS.items()]
+    return torch.cat([functional.normalize(mean.flatten(1)) for mean in means], dim=1)
 
 
 def _conv(inputs: int, outputs: int, kernel: int = 1, stride: int = 1, groups: int = 1, relu: bool = True) -> Conv:

@@ -30,6 +30,8 @@ class Recipe:
     # The rest are for our own network.
     backbone_rate: float = 3e-4
     frozen_layers: int = 2
+    trains_backbone_depthwise: bool = True  # those kernels hold few weights, and their gradients are the slowest
+    uses: int = 2  # of each batch
     # From this share of the run the neck's statistics are fixed too. Batches of large and of small views would
     # each be normalised by their own, which leaves false alarms on whole frames.
     fixed_statistics_from: float = 0.7
@@ -63,10 +65,10 @@ class Yolo(Learner):
     def _rate(self, layer: int) -> float:
         return self.recipe.head_rate
 
-    def next_batch(self, plan: TrainingPlan) -> list[Labelled]:
+    def next_batch(self, plan: TrainingPlan) -> Any:
         return plan.views.batch(self.recipe.batch, plan.schedule)
 
-    def backward(self, batch: list[Labelled], plan: TrainingPlan) -> Step:
+    def backward(self, batch: Any, plan: TrainingPlan) -> Step:
         while getattr(self.criterion, "updates", LOSS_STAGES) < int(plan.schedule.progress * LOSS_STAGES):
             self.criterion.update()
         targets = collate(batch, plan.device)
