@@ -5,21 +5,21 @@ import sys
 from pathlib import Path
 
 from teachcam.errors import run_command
-from teachcam.system.command_line import positive
+from teachcam.system.command_line import count
 from train.engine.device import choose_device
-from train.recipes.general import train_general_base
+from train.recipes.general.training import train_general_base
 
-MINUTES = 70
+VIEWS = 420_000
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds everyday and cut-outs: see weights/README.md")
     parser.add_argument("--out", type=Path, default=Path("runs/general-base"))
-    parser.add_argument("--minutes", type=positive, default=MINUTES)
+    parser.add_argument("--views", type=count, default=VIEWS)
     parser.add_argument("--device")
     arguments = parser.parse_args()
-    path = train_general_base(arguments.data, arguments.out, arguments.minutes, choose_device(arguments.device, print))
+    path = train_general_base(arguments.data, arguments.out, arguments.views, choose_device(arguments.device, print))
     print(f"To ship it, copy {path} to weights/.")
 
 

@@ -33,7 +33,14 @@ class Collage:
         self._objects = list(view[1])
         self._taken = view[1].xyxy
 
-    def add(self, sprite: np.ndarray, sizes: tuple[float, float], degrees: float, label: str | None = None) -> None:
+    def add(
+        self,
+        sprite: np.ndarray,
+        sizes: tuple[float, float],
+        degrees: float,
+        label: str | None = None,
+        track_id: int | None = None,
+    ) -> None:
         """Paste an object, or with no label a decoy, if there is room. Its longer side is between `sizes`."""
         rng, size = self._rng, log_uniform(self._rng, *sizes)
         if size > 2 * TOO_SMALL_TO_HIDE and rng.random() < 0.08:
@@ -48,7 +55,7 @@ class Collage:
                 self._paste(sprite, box)
                 self._taken = np.vstack([self._taken, box])
                 if label is not None:
-                    self._objects.append(Box(label, tuple(box.tolist())))
+                    self._objects.append(Box(label, tuple(box.tolist()), track_id=track_id))
                 return
 
     def hold(self, box: np.ndarray, spread: float = 1.0) -> None:

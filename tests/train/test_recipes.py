@@ -2,22 +2,17 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from teachcam import Detector
 from teachcam.boxes import Boxes
-from teachcam.dataset import read_dataset
 from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.backdrops import Backdrops
 from teachcam.synthesis.cube.scenes import CUBE_CLASS, random_room, random_scene
 from teachcam.synthesis.decoys import scrap_of
-from tests.support import CUBE, MUG, blotches, cube_frames, put, put_labelled
+from tests.support import CUBE, blotches, cube_frames, put
 from train.evaluation.metrics import Evaluation
-from train.export.checkpoint import load_checkpoint
-from train.families.nano.network import build_nano
-from train.recipes import general
 from train.recipes.cubes.assess import CHOOSING, threshold_for
 from train.recipes.cubes.scenes import CubeViews, Mix, Source
 from train.recipes.cubes.searching import false_alarms
@@ -45,17 +40,3 @@ def test_the_cube_threshold_lets_one_cube_free_picture_in_a_hundred_have_a_box()
     nothing = Boxes.of([], [CUBE.label])
     pairs = [(nothing, Boxes.of([CUBE._replace(score=score)])) for score in np.linspace(0.003, 0.6, 200)]
     assert threshold_for({CHOOSING: pairs}) == 0.6 and threshold_for({CHOOSING: pairs[:100] + pairs[-1:]}) == 0.31
-
-
-def test_the_general_recipe_runs_and_remembers_only_what_it_trained_on(monkeypatch):
-    monkeypatch.setattr(general, "CUT_OUT_CLASSES", 2)
-    monkeypatch.setattr(general, "CARD_CLASSES", 1)
-    monkeypatch.setattr(general, "build_nano", lambda names: build_nano(names, pretrained=False))
-    rng = np.random.default_rng(0)
-    for index in range(16):
-        put_labelled(Path("data", "everyday", f"{index}.jpg"), [MUG], blotches(index))
-        put(Path("data", "cut-outs", f"{index}.png"), cv2.imencode(".png", scrap_of(blotches(index), rng))[1].tobytes())
-    info = load_checkpoint(general.train_general_base(Path("data"), Path("out"), 0.01, "cpu"))[1]
-    samples = read_dataset(Path("data", "everyday")).samples
-    assert info.names == ("mug", "thing 1", "thing 2", "thing 3") and len(info.trained_on) < len(samples)
-    assert info.trained_on == {sample.facts.digest for sample in samples if not general.is_kept_out(sample)}

@@ -1,0 +1,1 @@
+"""The recipe for the general base, which boxes any thing and describes it."""
