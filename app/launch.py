@@ -10,6 +10,7 @@ from pathlib import Path
 
 from app.shell import arguments as options
 from app.shell.display import prepare_display
+from app.state.address_file import Remembered, read_addresses
 from app.state.settings import Settings
 from teachcam import Detector
 from teachcam.cli import COMMANDS
@@ -19,7 +20,7 @@ from teachcam.live.outputs.broker import Broker
 from teachcam.live.outputs.mqtt import Mqtt
 from teachcam.live.outputs.webhook import Webhook
 from teachcam.live.sources import make_source
-from teachcam.live.sources.base import Source
+from teachcam.live.sources.base import Recorded, Source
 from teachcam.live.sources.camera import Camera, Mode
 from teachcam.live.sources.camera_list import list_cameras
 from teachcam.live.sources.demo import Demo
@@ -37,7 +38,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("--source", metavar="INDEX|FILE|FOLDER|URL|demo", help="default: the camera used last, or the first")
+    add("--source", metavar="INDEX|FILE|FOLDER|URL|demo", help="default: the camera or remembered stream used last")
     options.add_certificate_option(parser)
     options.add_detector_options(parser, remembers=True)
     options.add_region_options(parser)
@@ -47,6 +48,12 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--stats", metavar="F.json", type=Path, help="write frame counts and timings on closing")
     add("--version", action="version", version=f"teachcam {version('teachcam')}")
     return options.parse_discreetly(parser, argv)
+
+
+def first_stream() -> Remembered | None:
+    with suppress(UserError, OSError):  # the window will say why
+        return next((entry for entry in read_addresses() if entry.role == "stream" and entry.is_on), None)
+    return None
 
 
 def first_source(wanted: str | None, settings: Settings, trust_certificate: bool = False) -> Source:
@@ -108,13 +115,15 @@ def main(argv: Sequence[str] | None = None) -> None:
     mqtt = Mqtt(Broker.parse(arguments.mqtt)) if arguments.mqtt else None
     webhook = Webhook(arguments.webhook) if arguments.webhook else None
     detectors, problems = first_models(arguments, settings)
-    source = first_source(arguments.source, settings, arguments.trust_certificate)
+    stream = None if arguments.source is not None else first_stream()
+    source = None if stream else first_source(arguments.source, settings, arguments.trust_certificate)
 
     # Qt is imported only now: after the check of its libraries, and after ONNX Runtime, as Windows needs.
     from PySide6.QtWidgets import QApplication
 
     from app.shell.window import Window
     from app.state.app_state import AppState
+    from app.state.live_regions import remove_leaked_passwords
 
     application = QApplication.instance() or QApplication(["teachcam"])
     state = AppState(settings, first_tuning(list(detectors.values()), arguments, settings), list(detectors))
@@ -132,7 +141,14 @@ def main(argv: Sequence[str] | None = None) -> None:
             for sender, output in ((live.mqtt, mqtt), (live.webhook, webhook)):
                 if output:
                     sender.start(output)
-            live.show_source(source, regions)
+            remove_leaked_passwords()
+            if source:
+                live.show_source(source, regions)
+            elif stream:
+                state.streams.open(stream, regions, trust=arguments.trust_certificate)
+            # A file's or the stand-in demo's events must not pass for the camera's.
+            if not isinstance(source, Recorded) and not (isinstance(source, Demo) and source.because_no_camera):
+                window.live_page.panel.send.resume()
             if isinstance(source, Camera) and not arguments.source and settings.camera not in ("", source.name):
                 state.messages.problem(f"{settings.camera} is not plugged in, so this is {source.name}.")
             application.exec()
@@ -142,7 +158,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if arguments.stats:
         write_atomically(arguments.stats, json.dumps(live.stats.to_json(live.pipeline.frames_captured), indent=2))
     if arguments.duration and not live.stats.frames_shown:
-        raise UserError(f"{source.name} gave no picture. {fault}".strip())
+        raise UserError(f"{source.name if source else 'The remembered stream'} gave no picture. {fault}".strip())
     if arguments.record and live.recording.failure:
         raise UserError(live.recording.failure)
     if failures := [output.failure_message for output in (mqtt, webhook) if output and output.error]:

@@ -2,9 +2,11 @@ import os
 import shutil
 import sys
 import threading
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"  # never the machine's, in children either
 
 import numpy as np
 import pytest
@@ -14,6 +16,8 @@ import train  # noqa: F401 (switches Ultralytics' networking off before any test
 from app.shell.display import forget_opencv_qt
 from app.shell.window import Window
 from app.state.app_state import AppState
+from app.state.live_regions import LiveRegions
+from app.state.messages import Messages
 from app.state.settings import Settings
 from teachcam import Detector
 from teachcam.downloads.extras import SEGMENTER
@@ -22,6 +26,7 @@ from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.inference.onnx_network import OnnxNetwork
 from teachcam.live.analyser import Tuning
 from teachcam.live.outputs.broker import PASSWORD_VARIABLE
+from teachcam.live.pipeline import Pipeline
 from teachcam.synthesis.cube.scenes import random_scene
 from tests import fakecam, mosquitto
 from tests.passing_cube import passing_cube
@@ -134,14 +139,34 @@ def stock_checkpoint(tmp_path_factory):
 
 
 @pytest.fixture
-def window(qtbot):
-    result = Window(AppState(Settings.load(), Tuning.of(Detector(), track=True)))
-    qtbot.addWidget(result)
-    result.show()
-    result.activateWindow()
-    qtbot.waitUntil(result.isActiveWindow)
-    yield result
-    result.shut_down()
+def open_window(qtbot):
+    windows = []
+
+    def open_one():
+        windows.append(result := Window(AppState(Settings.load(), Tuning.of(Detector(), track=True))))
+        qtbot.addWidget(result)
+        result.show()
+        result.activateWindow()
+        qtbot.waitUntil(result.isActiveWindow)
+        return result
+
+    yield open_one
+    for each in windows:
+        each.shut_down()
+
+
+@pytest.fixture
+def window(open_window):
+    return open_window()
+
+
+@pytest.fixture
+def new_regions(qapp, detector):
+    """A window's zones and lines, without the window."""
+    with ExitStack() as pipelines:
+        yield lambda: LiveRegions(
+            pipelines.enter_context(closing(Pipeline(Tuning.of(detector), lambda: None))), Messages()
+        )
 
 
 @pytest.fixture(scope="session")

@@ -1,17 +1,24 @@
 """What release 0.1 saved must open in every later one. Add to these; never edit them."""
 
+import hashlib
 import json
+import zlib
 from pathlib import Path
 
+import pytest
+
+from app.state.address_file import Remembered, read_addresses
+from app.state.live_regions import remove_leaked_passwords
 from app.state.settings import Settings, settings_file
 from teachcam.boxes import Box
 from teachcam.inference.model_info import ModelInfo
 from teachcam.labelling.notes import UNTIL_CONFIRMED, Note
 from teachcam.labelling.workspace import Workspace
+from teachcam.live.sources import make_source
 from teachcam.runs.folder import Run
 from teachcam.runs.options import RunOptions
 from teachcam.runs.results import WrongPicture
-from tests.support import blotches, put
+from tests.support import blotches, contents, put
 
 
 def test_model_metadata_version_1():
@@ -83,3 +90,38 @@ def test_run_version_2():
     options = '{"datasets": ["/mugs"], "backdrops": "/photos", "unannotated": "skip", "family_options": {}}'
     put(Path("run", "run.json"), f'{{"format_version": 2, "folder": "/runs/mugs", "options": {options}}}')
     assert Run(Path("run")).options() == RunOptions(["/mugs"], backdrops="/photos", unannotated="skip")
+
+
+@pytest.mark.parametrize(
+    ("user", "kept"), [("good%40SECRET", "good"), ("good%40SEC%40RET", "good"), ("me%40example.com",) * 2, ("me",) * 2]
+)
+def test_settings_version_1_lose_a_password_that_leaked_into_them(user, kept):
+    put(settings_file(), json.dumps({"format_version": 1, "fps": 15, "broker": f"mqtt://{user}@host:1883/cam"}))
+    assert Settings.load() == Settings(fps=15, broker=f"mqtt://{kept}@host:1883/cam")
+    assert "SEC" not in settings_file().read_text()
+
+
+def test_settings_version_2():
+    put(settings_file(), '{"format_version": 2, "clip_limit_gb": 20, "broker": "mqtt://pump%40plant@host:1883/cam"}')
+    assert Settings.load() == Settings(clip_limit_gb=20, broker="mqtt://pump%40plant@host:1883/cam")
+
+
+@pytest.mark.parametrize(
+    ("url", "key"), [("rtsp://me:pw@cam/ch1", "rtsp://cam {}"), ("http://cam/snap/P@SECRET/ch1", "http://SECRET {}")]
+)
+def test_zones_version_1_open_and_lose_a_password_that_leaked_into_them(url, key, new_regions):
+    key = key.format(f"{zlib.crc32(b'ch1') & 0xFFFF:04x}")
+    regions = [{"kind": "line", "name": "door", "points": [[0.5, 0], [0.5, 1]]}]
+    path = settings_file().with_name("zones") / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
+    put(path, json.dumps({"format_version": 1, "source": key, "regions": regions}))
+    remove_leaked_passwords()
+    (recalled := new_regions()).recall(make_source(url))
+    assert [*map(str, recalled.all)] == ["door=0.5,0,0.5,1"]
+    assert b"SECRET" not in b"".join(contents(settings_file().parent).values())
+
+
+def test_addresses_version_1():
+    entry = {"role": "broker", "name": "mqtt://h:1/t", "plain": "", "is_on": False, "trust_certificate": False}
+    content = {"format_version": 1, "addresses": [entry | {"kinds": ["cross"]}]}
+    put(settings_file().with_name("addresses.json"), json.dumps(content))
+    assert read_addresses() == [Remembered("broker", "mqtt://h:1/t", is_on=False, kinds=("cross",))]

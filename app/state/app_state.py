@@ -7,6 +7,8 @@ from app.state.carrying import Carrying
 from app.state.current_dataset import CurrentDataset
 from app.state.live_feed import LiveFeed
 from app.state.messages import Messages
+from app.state.remembered_addresses import RememberedAddresses
+from app.state.remembered_streams import RememberedStreams
 from app.state.settings import Settings
 from app.state.shared_segmenter import SharedSegmenter
 from app.state.tasks import Tasks
@@ -20,6 +22,8 @@ class AppState:
         self.messages = Messages()
         self.tasks = Tasks(self.messages)
         self.live = LiveFeed(settings, self.messages, self.tasks, tuning, models)
+        self.addresses = RememberedAddresses(self.messages)
+        self.streams = RememberedStreams(self.live, self.addresses, self.messages)
         self.dataset = CurrentDataset(settings, self.messages, self.tasks, self.live)
         self.segmenter = SharedSegmenter(self.tasks)
         self.carrying = Carrying(self.messages, self.tasks, self.segmenter)
@@ -32,3 +36,4 @@ class AppState:
         self.segmenter.close()
         self.live.close()
         self.tasks.close()
+        self.addresses.store.close()

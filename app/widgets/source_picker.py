@@ -1,35 +1,46 @@
 """Choosing the camera or file, and the camera's resolution and frame rate."""
 
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QLineEdit, QWidget
+from collections import Counter
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from app.state.live_feed import LiveFeed
 from app.state.messages import Messages
-from app.widgets.controls import button, choice_box, column, combo_box, label, row
+from app.state.remembered_addresses import RememberedAddresses
+from app.state.remembered_streams import RememberedStreams
+from app.widgets.controls import button, check_box, choice_box, column, combo_box, label, row, set_quietly
+from app.widgets.stream_dialog import REMEMBER_TIP, StreamDialog
 from teachcam.live.sources.base import Remote
 from teachcam.live.sources.camera import Camera, Mode
-from teachcam.live.sources.camera_list import list_cameras
+from teachcam.live.sources.camera_list import CameraId, list_cameras
 
 RESOLUTIONS = ((640, 480), (1280, 720), (1920, 1080), (3840, 2160))
 FRAME_RATES = (10, 15, 30, 60)
 
 
 class SourcePicker(QWidget):
-    def __init__(self, live: LiveFeed, messages: Messages) -> None:
+    def __init__(self, live: LiveFeed, messages: Messages, streams: RememberedStreams | None = None) -> None:
         super().__init__()
-        self.live, self._messages = live, messages
+        self.live = live
+        self._streams = streams or RememberedStreams(live, RememberedAddresses(messages), messages)
         self.sources = choice_box("Source", self._refill)
         self.resolutions, self.frame_rates = combo_box("Resolution"), combo_box("Frame rate")
         self.description = label(role="muted")
-        self.trust = button("Trust this camera", self._trust_certificate)
-        self.trust.setToolTip("Connect without checking its certificate, until you choose another source.")
+        self.trust = button("Trust this camera", self._streams.trust_current)
+        self.trust.setToolTip("Connect without checking its certificate: this once, or while it is remembered.")
         self.trust.hide()
+        self.remember = check_box("Remember this camera", False, self._streams.remember_current)
+        self.remember.setToolTip(REMEMBER_TIP)
         self.resolutions.addItems([f"{width}×{height}" for width, height in RESOLUTIONS])
         self.frame_rates.addItems([f"{fps} fps" for fps in FRAME_RATES])
         self.resolutions.activated.connect(lambda index: live.set_mode(Mode(*RESOLUTIONS[index], live.mode.fps)))
         self.frame_rates.activated.connect(lambda index: live.set_mode(live.mode._replace(fps=FRAME_RATES[index])))
         modes = row(self.resolutions, self.frame_rates)
-        self.setLayout(column(self.sources, modes, self.trust, self.description, spacing=6))
+        self.setLayout(column(self.sources, modes, self.remember, self.trust, self.description, spacing=6))
         live.source_changed.connect(self._refresh)
+        self._streams.changed.connect(self._show_remembered)
         live.ticked.connect(self._describe)
         self._refresh()
 
@@ -42,16 +53,25 @@ class SourcePicker(QWidget):
             self.live.open(path)
 
     def ask_stream(self) -> None:
-        prompt = "URL (rtsp://… or http://…). It is hidden, as it may hold a password, and is not remembered."
-        url, confirmed = QInputDialog.getText(self, "Open a stream", prompt, QLineEdit.EchoMode.Password)
-        if confirmed and "://" in url:
-            self.live.open(url.strip())
-        elif confirmed:
-            self._messages.problem("A stream's URL starts with rtsp://, http:// or the like.")
+        def use() -> None:
+            before = self.live.pipeline.source
+            self.live.open(dialog.address.text().strip())
+            # One that is remembered already may have a new password.
+            if self.live.pipeline.source is not before and (dialog.remember.isChecked() or self._streams.current):
+                self._streams.remember_current()
 
-    def _trust_certificate(self) -> None:
-        if isinstance(source := self.live.pipeline.source, Remote):
-            source.trust_certificate = True
+        dialog = StreamDialog(self)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.accepted.connect(use)
+        dialog.open()
+
+    def _open_camera(self, camera: CameraId) -> None:
+        self._streams.start_with_camera()
+        self.live.open_camera(camera)
+
+    def _show_remembered(self) -> None:
+        self.remember.setVisible(isinstance(self.live.pipeline.source, Remote))
+        set_quietly(self.remember, self._streams.current is not None)
 
     def _refill(self) -> None:
         """The first item is the current source, and the rest do something."""
@@ -61,7 +81,12 @@ class SourcePicker(QWidget):
         box.insertSeparator(1)
         for camera in list_cameras():
             if not (isinstance(source, Camera) and source.identity == camera):
-                box.addItem(camera.name, lambda camera=camera: live.open_camera(camera))
+                box.addItem(camera.name, partial(self._open_camera, camera))
+        streams = self._streams.all
+        titles = Counter(entry.title for entry in streams)
+        for entry in streams:
+            if not (source and source.key == entry.name):
+                box.addItem(entry.name if titles[entry.title] > 1 else entry.title, partial(self._streams.open, entry))
         box.addItem("Video or picture…", self.ask_file)
         box.addItem("Folder of pictures…", self.ask_folder)
         box.addItem("Stream…", self.ask_stream)
@@ -69,6 +94,7 @@ class SourcePicker(QWidget):
 
     def _refresh(self) -> None:
         self._refill()
+        self._show_remembered()
         mode = self.live.mode
         for box, text in ((self.resolutions, f"{mode.width}×{mode.height}"), (self.frame_rates, f"{mode.fps} fps")):
             box.setCurrentText(text)

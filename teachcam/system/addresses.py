@@ -47,6 +47,7 @@ class Address:
     user: str = field(default="", repr=False)  # decoded, like the password; alone, it may be a token
     password: str = field(default="", repr=False)
     tail: str = field(default="", repr=False)  # the path and the query, as typed
+    typed: str = field(default="", repr=False, compare=False)  # all of it
 
     @classmethod
     def parse(cls, text: str, default_scheme: str = "") -> "Address":
@@ -67,7 +68,7 @@ class Address:
         if port is not None and not 0 < port < 65536:
             raise AddressError("The address has a port that is not between 1 and 65535.")
         user, _, password = rest[: max(place.start() - 1, 0)].partition(":")
-        return cls(scheme, host, port, _decoded(user), _decoded(password), rest[place.end() :])
+        return cls(scheme, host, port, _decoded(user), _decoded(password), rest[place.end() :], text)
 
     def __str__(self) -> str:
         """Safe to show and to save."""
@@ -171,8 +172,8 @@ def _find_place(rest: str) -> re.Match[str]:
             return place
         if host:
             raise AddressError(
-                "The address can be read in two ways, as an @ follows a / or a ?. If they are in the password, "
-                f"{_ENCODING}. If the @ is in the path, write it as %40."
+                "The address can be read in two ways, as an @ follows a / or a ?. Write an @ in the path as %40, "
+                f"or {_ENCODING}."
             )
     raise AddressError(f"The address has no valid host and port. Put them after the last @, and {_ENCODING}.")
 
@@ -192,6 +193,7 @@ def _is_host(host: str) -> bool:
 def _decoded(text: str) -> str:
     """A % is itself, unless all of the text reads as encoded."""
     with suppress(UnicodeDecodeError):
-        if not re.search("[/?#]|%(?![0-9A-Fa-f]{2})", text) and (plain := unquote(text, errors="strict")).isprintable():
+        plain = unquote(text, errors="strict")
+        if not re.search("[/?#]|%(?![2-9A-F][0-9A-F])", text, re.IGNORECASE):  # below %20 is nothing to type
             return plain
     return text

@@ -1,5 +1,7 @@
 """Zones, senders and models, as the window offers them."""
 
+import json
+import shlex
 from pathlib import Path
 
 import pytest
@@ -17,7 +19,7 @@ from teachcam.runs.options import RunOptions
 from teachcam.runs.owned import model_name
 from tests.mosquitto import PASSWORD, Listener
 from tests.passing_cube import STORY, told
-from tests.support import click, contents, cube_frames, drag, idle, put, until
+from tests.support import click, contents, cube_frames, drag, idle, put, teachcam, until
 
 
 @pytest.fixture
@@ -73,11 +75,61 @@ def test_a_streams_zones_are_kept_apart_by_its_path_and_without_its_password(win
     regions.recall(make_source(url.format("hunter2", "two")))
     assert not regions.all
     regions.recall(source := make_source(url.format("changed", "one")))
-    ((path, content),) = contents(settings_file().parent).items()
+    ((path, content),) = contents(settings_file().with_name("zones")).items()
     assert regions.all and b"hunter2" not in content
     path.write_text("{")
     regions.recall(source)
     assert not regions.all and "damaged" in window.problems.text.text()
+    regions.add(Line, [(0, 0), (1, 1)])
+    assert path.with_suffix(".unreadable").read_text() == "{" and "Line 1" in path.read_text()
+
+
+def test_a_drag_on_a_line_from_the_command_line_keeps_the_saved_zones(window, page, qtbot):
+    live, source = window.live, window.live.pipeline.source
+    live.regions.add(Zone, [(0, 0), (0.2, 0.2)])
+    live.regions.add(Line, [(0, 1), (1, 1)])
+    saved = live.regions.all
+    live.regions.recall(source, tuple(map(Line.parse, ["door=.5,.2,.5,.8", "Line 1=.7,.2,.7,.8", "gate=.9,0,.9,1"])))
+    drag(qtbot, page.view.canvas, (640, 144), (512, 144))
+    drag(qtbot, page.view.canvas, (896, 144), (768, 144))
+    door, namesake, _ = live.regions.all
+    assert points(namesake) == [0.6, 0.2, 0.7, 0.8] and "not saved" in window.problems.text.text()
+    live.regions.remove(namesake)
+    live.regions.recall(source)
+    assert live.regions.all == (*saved, door) and points(door) == [0.4, 0.2, 0.5, 0.8]
+
+
+def test_two_windows_keep_each_others_zones(new_regions):
+    first, second = new_regions(), new_regions()
+    first.recall(source := make_source("demo"))
+    first.add(Line, [(0, 0), (0, 1)])
+    first.add(Line, [(1, 0), (1, 1)])
+    second.recall(source)
+    first.change(first.all[0], "door", first.all[0].points)
+    first.remove(first.all[1])
+    first.add(Zone, [(0, 0), (1, 1)])
+    second.change(second.all[0], "Line 1", [(0.5, 0), (0.5, 1)])
+    second.add(Zone, [(0, 0), (0.5, 0.5)])
+    first.recall(source)
+    assert first.all == (Line.parse("door=.5,0,.5,1"), *map(Zone.parse, ["Zone 1=0,0,1,1", "Zone 2=0,0,.5,.5"]))
+
+
+def test_the_copied_command_counts_as_the_mirrored_window_does(window, qtbot, passing_video, tmp_path, monkeypatch):
+    live, panel = window.live, window.live_page.panel
+    monkeypatch.setattr("teachcam.system.quoting.users_shell", lambda: "posix")
+    live.load_model(model := put(tmp_path / "my model.onnx", BUNDLED_MODEL.read_bytes()))
+    idle(qtbot, window)
+    panel.mirror.click()
+    panel.tabs.setCurrentWidget(panel.count)
+    live.show_source(make_source(str(passing_video)), (Line.parse("-gate=0.4,0,0.4,1"),))
+    whole = panel.count.table.topLevelItem(0)
+    until(qtbot, lambda: whole.childCount() and whole.child(0).text(3) == "1")  # it has come and gone
+    click(qtbot, panel.count.copy)
+    words = shlex.split(QApplication.clipboard().text())
+    events = map(json.loads, teachcam(*words[1:]).stdout.splitlines())
+    crossed = [count.direction for count in live.result.counts if count.direction and count.total]
+    assert [event["direction"] for event in events if "direction" in event] == crossed == ["left"]
+    assert words[words.index("--model") + 1] == str(model)
 
 
 def test_the_window_counts_saves_and_sends_and_keeps_no_password(window, qtbot, broker, passing_video, monkeypatch):

@@ -211,6 +211,18 @@ def test_two_windows_keep_each_others_settings():
     assert Settings.load() == Settings(theme="dark", minutes=9, model="mugs.onnx")  # 0.9 was for another model
 
 
+def test_the_window_that_closes_last_undoes_nothing():
+    Settings(recent_datasets=["old"]).save()
+    first, second = Settings.load(), Settings.load()
+    first.model, first.companions = "mugs.onnx", {"a.onnx": 0.5}
+    second.conf, second.companions = 0.9, {"b.onnx": 0.6}
+    for settings, name in ((first, "mugs"), (second, "pens")):
+        settings.note_dataset(Path(name))
+        settings.save()
+    both = {"companions": {"a.onnx": 0.5, "b.onnx": 0.6}, "recent_datasets": ["pens", "mugs", "old"]}
+    assert Settings.load() == Settings(model="mugs.onnx", dataset="pens", **both)
+
+
 def test_capture_runs_no_detector_and_live_then_finds_the_boxes(window, qtbot, tmp_path, monkeypatch):
     detector, calls = window.live.pipeline.tuning.detector, []
     timed = detector.timed

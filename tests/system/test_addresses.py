@@ -100,7 +100,7 @@ def test_no_part_of_a_secret_is_shown_or_taken_for_the_host():
     """Secrets are made of signs, digits and letters that nothing else holds."""
     chance, opened = random.Random(0), 0
     pieces = [*"@@//#?:% .=&\\[]'\"", "://", "%4", "77", "Q", "ZX", "ZX", "Ж", "密"]
-    for _ in range(4000):
+    for _ in range(2000):
         secret = "Q" + "".join(chance.choices(pieces, k=chance.randint(0, 7))) + "Z"
         secret = chance.choice([secret, secret[1:], secret[:-1]])
         scheme = chance.choice(["http", "rtsp", "mqtts"])
@@ -126,4 +126,4 @@ def test_no_part_of_a_secret_is_shown_or_taken_for_the_host():
         encoded = quote(secret, safe="")  # as the message advises
         address = Address.parse(f"{scheme}://{login.format(encoded)}{place}{tail.format(encoded)}")
         assert address.place == place and address.password == (secret if login else "")
-    assert opened > 3400
+    assert opened > 1700

@@ -5,13 +5,16 @@ from pathlib import Path
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QApplication, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
+from app.pages.live.watch_command import caveats, watch_command
 from app.state.app_state import AppState
-from app.widgets.controls import ask_save_path, button, column, row, set_quietly
+from app.widgets.controls import ask_save_path, button, column, plain_tip, row, set_quietly
 from app.widgets.region_editor import RegionEditor
 from teachcam.live.events import Count, counts_as_csv
 from teachcam.live.regions import Line, Zone
 from teachcam.system.files import write_atomically
 from teachcam.system.quoting import shell_line
+
+COLUMN_TIPS = ("How many are there", "Appearances, entries or crossings", "Disappearances, or exits from the zone")
 
 
 class CountTab(QWidget):
@@ -24,7 +27,9 @@ class CountTab(QWidget):
         for each in (self.draw_zone, self.draw_line):
             each.setCheckable(True)
         self.table = QTreeWidget()
-        self.table.setHeaderLabels(["", "Now", "Total"])
+        self.table.setHeaderLabels(["", "Now", "Total", "Exits"])
+        for number, meaning in enumerate(COLUMN_TIPS, 1):
+            self.table.headerItem().setToolTip(number, meaning)
         self.table.setRootIsDecorated(False)
         self.table.setItemsExpandable(False)
         self.table.setIndentation(12)
@@ -38,7 +43,7 @@ class CountTab(QWidget):
         self.table.currentItemChanged.connect(self._enable)
         self.rename = button("Rename", self._start_renaming)
         self.remove = button("Remove", self._remove)
-        self.copy = button("Copy", self._copy, tip="Copy the zones and lines as options for teachcam watch")
+        self.copy = button("Copy", self._copy, tip="Copy a teachcam watch command that counts as this window does")
         self.reset = button("Reset totals", self._regions.reset_totals)
         self.save = button("Save as CSV…", self._ask_save)
         rows = row(self.rename, self.remove, self.copy), row(self.reset, self.save)
@@ -70,7 +75,6 @@ class CountTab(QWidget):
         set_quietly(self.draw_line, self._editor.drawing is Line)
         for each in (self.rename, self.remove):
             each.setEnabled(self._chosen is not None)
-        self.copy.setEnabled(bool(self._regions.all))
 
     def _rebuild(self) -> None:
         with QSignalBlocker(self.table):
@@ -102,8 +106,9 @@ class CountTab(QWidget):
                 for number, count in enumerate(counts):
                     item = place.child(number) or QTreeWidgetItem(place)
                     title = f"{count.label}, {count.direction}" if count.direction else count.label
-                    for column_number, text in enumerate((title, count.now, count.total)):
+                    for column_number, text in enumerate((title, count.now, count.total, count.exits)):
                         item.setText(column_number, "" if text is None else str(text))
+                    item.setToolTip(0, plain_tip(title))
 
     def _start_renaming(self) -> None:
         if place := self._chosen:
@@ -120,9 +125,8 @@ class CountTab(QWidget):
             self._regions.remove(self._region_of(place))
 
     def _copy(self) -> None:
-        words = (word for region in self._regions.all for word in (f"--{region.kind}", str(region)))
-        QApplication.clipboard().setText(shell_line("teachcam", "watch", *words, "--events", "-"))
-        self._messages.notice("A command with these zones and lines is on the clipboard.")
+        QApplication.clipboard().setText(shell_line(*watch_command(self._live)))
+        self._messages.notice(" ".join(["The command is on the clipboard.", *caveats(self._live)]))
 
     def _ask_save(self) -> None:
         counts = self._counts
