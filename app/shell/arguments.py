@@ -11,11 +11,9 @@ from teachcam.errors import UserError
 from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.live.analyser import MAX_MODELS
 from teachcam.live.outputs.broker import PASSWORD_VARIABLE
-from teachcam.live.outputs.json_lines import EVENT_MARK, LINE_MARK, STANDARD_OUTPUT
 from teachcam.live.regions import Line, Zone, distinct
 from teachcam.system.addresses import looks_like_address, redact
 from teachcam.system.command_line import fraction, model_path
-from teachcam.system.files import prepare_output
 
 
 def add_detector_options(parser: argparse.ArgumentParser, remembers: bool = False) -> None:
@@ -56,15 +54,6 @@ def regions_of(arguments: argparse.Namespace) -> tuple[Zone | Line, ...]:
 def add_json_options(parser: argparse.ArgumentParser) -> None:
     for option, subject in (("--jsonl", "frame"), ("--events", "event")):
         parser.add_argument(option, metavar="F", help=f"write a line of JSON for every {subject}; - is standard output")
-
-
-def prepare_json_files(arguments: argparse.Namespace) -> None:
-    targets = ((arguments.jsonl, LINE_MARK), (arguments.events, EVENT_MARK))
-    files = [(Path(target), mark) for target, mark in targets if target and target != STANDARD_OUTPUT]
-    if len({path.resolve() for path, _ in files}) < len(files):
-        raise UserError(f"{arguments.events}: --jsonl and --events need a file each")
-    for path, mark in files:
-        prepare_output(path, mark)
 
 
 def add_sender_options(parser: argparse.ArgumentParser) -> None:

@@ -132,6 +132,28 @@ def test_the_copied_command_counts_as_the_mirrored_window_does(window, qtbot, pa
     assert words[words.index("--model") + 1] == str(model)
 
 
+def test_clips_are_limited_only_once_the_user_agrees(window, qtbot, monkeypatch):
+    tab, limits = window.live_page.panel.record, []
+    window.live_page.panel.tabs.setCurrentWidget(tab)
+    watch_for = window.live.recording.watch_for
+    monkeypatch.setattr(window.live.recording, "watch_for", lambda *how: (limits.append(how[2]), watch_for(*how)))
+    for agrees in (False, True):
+        monkeypatch.setattr("app.pages.live.record_tab.confirm", lambda *_, agrees=agrees: agrees)
+        tab.has_limit.click()
+        assert tab.has_limit.isChecked() == agrees
+        tab.trigger.click()
+    tab.trigger.click()
+    tab.limit.selectAll()
+    qtbot.keyClicks(tab.limit, "125")
+    assert (limits[0], limits[-1]) == (0, 125) and 1 not in limits
+    tab.limit.selectAll()
+    qtbot.keyClicks(tab.limit, "5")
+    assert limits[-1] == 125
+    qtbot.keyClick(tab.limit, Qt.Key.Key_Return)
+    window.close()
+    assert limits[-1] == Settings.load().clip_limit_gb == 5
+
+
 def test_the_window_counts_saves_and_sends_and_keeps_no_password(window, qtbot, broker, passing_video, monkeypatch):
     live, panel = window.live, window.live_page.panel
     monkeypatch.delenv("TEACHCAM_MQTT_PASSWORD")

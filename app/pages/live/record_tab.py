@@ -1,13 +1,17 @@
 """How recordings are made, and what starts a clip."""
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QDoubleSpinBox, QWidget
 
 from app.pages.live.clip_list import ClipList
 from app.state.app_state import AppState
-from app.widgets.controls import button, check_box, column, combo_box, label, row, set_quietly
+from app.state.settings import MAX_CLIP_LIMIT_GB
+from app.widgets.controls import button, check_box, column, combo_box, confirm, label, row, set_quietly
 from teachcam.dataset.class_match import class_key
 from teachcam.live.events import NEEDED_REGIONS
+from teachcam.live.outputs.clip_space import GB, RESERVE_BYTES, RESERVE_SHARE
 
+FIRST_LIMIT_GB = 10
+RESERVE = f"Clips pause to leave {RESERVE_BYTES / GB:g} GB free, or {RESERVE_SHARE:.0%} of a small disk."
 OCCASIONS = {  # with the event that each stands for
     "is in view": "",
     "appears": "appear",
@@ -22,7 +26,7 @@ class RecordTab(QWidget):
     def __init__(self, state: AppState) -> None:
         super().__init__()
         live, settings = state.live, state.settings
-        self._live, self._messages = live, state.messages
+        self._live, self._messages, self._settings = live, state.messages, settings
         self.annotate = check_box("Draw boxes", settings.annotate, lambda on: setattr(settings, "annotate", on))
         self.log = check_box("Log as JSON", settings.log, lambda on: setattr(settings, "log", on))
         self.trigger = check_box("Save a clip when:", False, lambda _: self._watch())
@@ -31,8 +35,16 @@ class RecordTab(QWidget):
         for box in (self.trigger_class, self.occasion):
             box.activated.connect(self._watch)
         self.clips_button = button("Clips…", lambda: ClipList(self).show())
-        clips = label("Clips", "heading"), self.trigger, self.trigger_class, self.occasion, self.clips_button
-        self.setLayout(column(row(self.annotate, self.log), *clips, None))
+        self.has_limit = check_box("Keep at most", bool(settings.clip_limit_gb), lambda _: self._set_limit())
+        self.has_limit.setToolTip("Delete the oldest clips beyond this size. Those that you have renamed stay.")
+        self.limit = QDoubleSpinBox(minimum=0.1, maximum=MAX_CLIP_LIMIT_GB, decimals=1, suffix=" GB")
+        self.limit.setAccessibleName("Size of all clips")
+        self.limit.setValue(settings.clip_limit_gb or FIRST_LIMIT_GB)
+        self.limit.editingFinished.connect(self._set_limit)  # 1, on the way to 100, must delete nothing
+        self.limit.valueChanged.connect(self._raise_limit)
+        clips = label("Clips", "heading"), self.trigger, self.trigger_class, self.occasion
+        space = row(self.has_limit, self.limit), label(RESERVE, "muted")
+        self.setLayout(column(row(self.annotate, self.log), *clips, *space, self.clips_button, None))
         live.model_changed.connect(self._show_classes)
         live.ticked.connect(self._tick)
         self._show_classes()
@@ -46,10 +58,28 @@ class RecordTab(QWidget):
             self.trigger.setChecked(False)
             self._messages.problem(f'No more clips are being saved, as this model does not know "{watched}".')
 
+    def _raise_limit(self, size: float) -> None:
+        if 0 < self._settings.clip_limit_gb < size:
+            self._set_limit()
+
+    def _set_limit(self) -> None:
+        before, wanted = self._settings.clip_limit_gb, self.limit.value() if self.has_limit.isChecked() else 0.0
+        if wanted == before:
+            return
+        self._settings.clip_limit_gb = wanted  # already, as the question ends the editing once more
+        question = f"Delete the oldest clips, those already saved too, whenever all take more than {wanted:g} GB?"
+        if wanted and not 0 < before < wanted and not confirm(self, "Limit the clips", question):
+            self._settings.clip_limit_gb = before
+            self.limit.setValue(before or wanted)
+            set_quietly(self.has_limit, bool(before))
+        elif self.trigger.isChecked():
+            self._watch()
+
     def _watch(self) -> None:
         classes = frozenset([self.trigger_class.currentText()] if self.trigger_class.currentIndex() else [])
         kind = OCCASIONS[self.occasion.currentText()]
-        self._live.recording.watch_for(classes if self.trigger.isChecked() else None, frozenset([kind] if kind else []))
+        kinds, limit_gb = frozenset([kind] if kind else []), self._settings.clip_limit_gb
+        self._live.recording.watch_for(classes if self.trigger.isChecked() else None, kinds, limit_gb)
         needed = NEEDED_REGIONS.get(kind)
         if self.trigger.isChecked() and needed and needed not in (region.kind for region in self._live.regions.all):
             self._messages.problem(f"No clip will start until you draw a {needed}, on the Count tab.")
