@@ -14,12 +14,15 @@ class UserError(Exception):
 
 
 def describe(error: BaseException) -> str:
-    """Never empty, also for an exception that was raised with no message."""
+    """Never empty, also for an exception that was raised with no message. A library's may quote a password."""
+    from teachcam.system.addresses import redact_text  # which needs UserError
+
     if isinstance(error, MemoryError):
         return "out of memory"
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error).strip() or f"{type(error).__name__}, with no further detail"
+        return redact_text(f"{error.filename}: {error.strerror}" if error.filename else error.strerror)
+    text = str(error).strip() or f"{type(error).__name__}, with no further detail"
+    return text if isinstance(error, UserError) else redact_text(text)
 
 
 def run_command(command: Callable[[], int | None], *, takes_addresses: bool = False) -> int:

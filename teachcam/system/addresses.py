@@ -103,7 +103,7 @@ class Address:
     def target(self) -> str:
         """The path and the query, as a request names them."""
         if self.scheme not in ("http", "https"):
-            return self.tail
+            return self.tail if self.scheme == "file" else self.tail.replace(" ", "%20")
         # A # in a value belongs to a password. Any other starts a fragment, which is never sent.
         tail = re.sub(r"^([^=#]*)#.*", r"\1", self.tail).replace("#", "%23")
         return quote(re.sub("%(?![0-9A-Fa-f]{2})", "%25", tail), safe=string.punctuation)
@@ -151,11 +151,8 @@ def redact(text: str) -> str:
     return f"{start[0] if start else ''}{HIDDEN}"
 
 
-def redact_text(text: str, *typed: str) -> str:
-    """A message from elsewhere. Give the addresses that it may quote, as a space hides where one ends."""
-    for address in sorted(filter(looks_like_address, typed), key=len, reverse=True):
-        for form in (address, repr(address)[1:-1]):
-            text = text.replace(form, redact(address))
+def redact_text(text: str) -> str:
+    """A library's message, which may quote an address. One runs past any spaces to the last @ of its line."""
     return re.sub(rf"{_SCHEME}://(?:.*@(?=\S))?\S*?(?=['\")]?[.,:;]?(?:\s|\Z))", lambda found: redact(found[0]), text)
 
 

@@ -109,7 +109,7 @@ def test_no_part_of_a_secret_is_shown_or_taken_for_the_host():
             [("me:{}@", ""), ("me:{}@", "/live"), ("", "/a/{}/1"), ("", "/v?pwd={}&n=1"), ("me:{}@", "/v?k={}&n=1")]
         )
         text = f"{scheme}://{login.format(secret)}{place}{tail.format(secret)}"
-        shown = [redact(text), redact_text(f"Failed: {text!r}, {text}", text), redact(text.partition("://")[2])]
+        shown = [redact(text), redact(text.partition("://")[2])]
         if not login:
             shown.pop()  # with no scheme, that is a file's name
         try:
@@ -118,7 +118,7 @@ def test_no_part_of_a_secret_is_shown_or_taken_for_the_host():
             assert "two ways" in str(error), text
         else:
             opened += 1
-            shown += [str(address), repr(address)]
+            shown += [str(address), repr(address), redact_text(f"Failed: {address.url!r}, and {address.url}.")]
             shown += [address.template] if re.search("[QZXЖ密]", secret) and "77" not in secret else []
             assert address.place == place == urlsplit(address.url).netloc.rpartition("@")[2], text
             assert not login or address.password in (secret, unquote(secret)), text

@@ -203,3 +203,8 @@ def test_addresses_in_their_places_and_names_that_resemble_them_pass(monkeypatch
     names = ["--out", "10.0.0.2/clips", "--events=C://me@work/a", "--line", "in: a@b=0,0,1,1"]
     monkeypatch.setattr(sys, "argv", ["teachcam", *addresses, *names])
     assert run_command(lambda: 7, takes_addresses=True) == 7
+
+
+def test_a_librarys_error_is_described_without_the_password_that_it_quotes():
+    assert describe(OSError(5, "refused", "rtsp://me:my Hunter@cam/1")) == "rtsp://cam: refused"
+    assert describe(ValueError("cannot open 'http://cam/v?pwd=Hunter'")) == "cannot open 'http://cam'"
