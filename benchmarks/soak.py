@@ -113,6 +113,7 @@ class Soak:
         self._halt_traffic()
         self.measure()
         self.say("teachcam is killed" if kill else "teachcam is stopped")
+        self._is_ending = True
         self._teachcam.kill() if kill else self._teachcam.terminate()
         status = self._teachcam.wait(PATIENCE_SECONDS)
         self.statuses += [] if kill else [status]
@@ -140,8 +141,7 @@ class Soak:
         self._broker.start()
 
     def measure(self):
-        if self._teachcam.poll() is not None:
-            raise SystemExit(f"teachcam ended by itself, with status {self._teachcam.returncode}")
+        self._require_running()
         process, age = psutil.Process(self._teachcam.pid), self.seconds - self._started
         megabytes, frames = process.memory_info().rss / 1e6, self.frames() - self._frames_at_start
         if age > SETTLING_SECONDS:
@@ -179,6 +179,7 @@ class Soak:
             [*command, *REGIONS, *files], cwd=self._folder, env=os.environ | {PASSWORD_VARIABLE: PASSWORD}
         )
         self._stack.callback(self._teachcam.kill)
+        self._is_ending = False
         self.memory.append([])
         self._start_traffic()
 
@@ -198,15 +199,19 @@ class Soak:
         _, first, *others = self.totals().values()
         return first["appear"] == first["disappear"] and all(first == other for other in others)
 
+    def _require_running(self):
+        if not self._is_ending and self._teachcam.poll() is not None:
+            raise SystemExit(f"teachcam ended by itself, with status {self._teachcam.returncode}")
+
     def _is_online(self, topic):
         return self._listener.latest(f"teachcam/{topic}") == "online"
 
     def _wait_for(self, subject, condition):
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not condition():
+            self._require_running()
             if time.monotonic() > deadline:
-                print(self.totals())
-                raise SystemExit(f"waited {PATIENCE_SECONDS} s for {subject}")
+                raise SystemExit(f"waited {PATIENCE_SECONDS} s for {subject}; {self.totals()}")
             time.sleep(0.25)
 
 
