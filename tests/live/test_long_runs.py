@@ -107,6 +107,7 @@ def test_a_video_is_counted_afresh(passing_video):
     [
         RELEASED.encode(),
         counts_as_csv(CARRIED).encode(),
+        RELEASED.replace(",1,", ",1.0,").encode(),
         RELEASED.replace(",", ";").replace("cube", "Cube").encode() + b";;;;\r\n\r\n",
         RELEASED.replace(",", "\t").encode("utf-16-le"),
     ],
@@ -118,8 +119,8 @@ def test_counts_are_read_as_a_release_or_a_spreadsheet_saved_them(content):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("precious", "holds no counts"),
-        (RELEASED.replace("total", "total,notes"), "holds no counts"),
+        ("precious", "does not start with the line"),
+        (RELEASED.replace("total", "total,notes"), "does not start with the line"),
         (RELEASED.replace(",7", ",1.234"), 'line 2, as "1.234" is no'),
         (RELEASED + "door,cube,left,,1\r\n", "line 5, as it repeats"),
         (RELEASED + "door,cube,right,,1,234\r\n", "line 5, as it does not have 5 columns"),

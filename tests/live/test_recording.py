@@ -29,6 +29,7 @@ from tests.support import (
     json_lines,
     played,
     put,
+    refusing,
     result_at,
     teachcam,
     until,
@@ -186,6 +187,19 @@ def test_clips_leave_a_reserve_free_say_so_and_start_again(total, short, enough,
     with pytest.raises(UserError, match="cut short or not saved"):
         clips.finish()
     assert len(saved) == 2 and all(map(played, saved)) and old.exists()
+
+
+def test_clips_start_again_after_the_disk_has_refused_one(tmp_path, monkeypatch):
+    saved = []
+    clips = ClipRecorder(tmp_path, Trigger(), saved.append)
+    with monkeypatch.context() as full:
+        full.setattr(mp4, "claim_free_path", refusing(errno.ENOSPC))
+        for seconds in range(3):
+            clips.handle(result_at(seconds, [CUBE]))
+    assert "No space left" in clips.trouble and not list(tmp_path.iterdir())
+    for seconds in range(3, 15):
+        clips.handle(result_at(seconds, [CUBE] * (seconds < 9)))
+    assert not clips.trouble and played(*saved)
 
 
 def test_under_a_limit_only_the_oldest_clips_go_also_while_the_class_stays_in_view(tmp_path):

@@ -127,7 +127,8 @@ class ClipRecorder(Output):
             self._missed = self._cause
 
     def _save(self, encoded: Encoded, encoder: Encoder, now: float, sighting: tuple[np.ndarray, Boxes] | None) -> None:
-        if encoded.is_key or (sighting and not self._clip):
+        is_starting = sighting and not self._clip
+        if is_starting or (encoded.is_key and (self._clip or self._is_live)):  # the user is told before one is missed
             self._space.require_room(to_resume=bool(self.fault))
             self.fault = ""
         if self._clip and encoded.is_key and self._space.is_long(self._clip.size):

@@ -29,7 +29,8 @@ def read_counts(path: Path, names: Sequence[str]) -> tuple[Count, ...]:
     delimiter = max(",;\t", key=text[: len(COUNTS_MARK)].count)  # a spreadsheet saves with its country's
     columns = tuple(name.lower() for name in re.findall(r"\w+", "".join(text[:200].splitlines()[:1])))
     if columns not in (Count._fields, _FIRST_COLUMNS):
-        raise UserError(f"{path}: already exists, holds no counts, and is never overwritten; choose another name")
+        header = ",".join(Count._fields)
+        raise UserError(f"{path}: does not start with the line {header}, and is never overwritten; choose another name")
     spellings = {class_key(name): name for name in names}
     counts: dict[tuple[str, ...], Count] = {}
     rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
@@ -66,9 +67,9 @@ def _count_of(cells: list[str], columns: int) -> Count:
 
 
 def _number(text: str) -> int:
-    if not text.isdecimal():
+    if not (digits := text.removesuffix(".0")).isdecimal():  # as pandas saves a column with empty cells
         raise ValueError(f'"{text[:20]}" is no plain whole number')
-    return int(text)
+    return int(digits)
 
 
 class CountsFile(Output):

@@ -57,8 +57,10 @@ class LineFile:
         self.close()
         self._file = file = io.FileIO(self._path, "a+")
         end = file.seek(0, os.SEEK_END)
-        file.seek(max(0, end - MAX_TAIL_BYTES))
-        if tail := file.readall().rpartition(b"\n")[2]:
+        file.seek(max(0, end - 1))
+        if file.read(1) not in (b"", b"\n"):
+            file.seek(max(0, end - MAX_TAIL_BYTES))
+            tail = file.readall().rpartition(b"\n")[2]
             if self._is_cut(tail):
                 file.truncate(end - len(tail))
             else:
