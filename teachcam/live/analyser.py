@@ -3,19 +3,22 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from teachcam.boxes import Boxes
 from teachcam.inference.detector import DEFAULT_IOU, Detector, Timing
 from teachcam.inference.several import joined, joint_names
 from teachcam.live.counting import Counting
-from teachcam.live.events import Count
+from teachcam.live.events import Count, Event
 from teachcam.live.frames import Frame, Result
 from teachcam.live.regions import Line, Zone
-from teachcam.live.stillness import Stillness
+from teachcam.live.stillness import NearMisses, Stillness
+from teachcam.live.totals import Totals
 from teachcam.live.tracker import WEAK_SHARE, Tracker
 
 MAX_MODELS = 8
+SAME_BOX_IOU = 0.8
 MAX_REUSE_SECONDS = 1.0  # the model then runs anyway, for a change too faint to be told from noise
 
 
@@ -69,10 +72,14 @@ class Analyser:
     def __init__(self, *, may_reuse: bool = False) -> None:
         """If it `may_reuse`, the model rests while the scene stands still."""
         self._stillness = Stillness() if may_reuse else None
+        self._near_misses = NearMisses()
         self._last: _Detections | None = None
         self._tracker = Tracker()
-        self._tracked_with: tuple[object, ...] = ()
         self._counting = Counting()
+        self._totals = Totals()
+        self._untold: tuple[Event, ...] = ()  # no output gets a repeated frame, so its events wait
+        self._capture: object = None
+        self._detector: Detector | None = None
         self._resets: int | None = None
 
     def __call__(self, frame: Frame, tuning: Tuning, *, alone: bool = False, is_repeat: bool = False) -> Result:
@@ -88,22 +95,46 @@ class Analyser:
         candidates = found[found.class_ids < len(tuning.detector.info.names)] if tuning.companions else found
         result = Result(frame, found[found.scores > thresholds], timing, candidates, tuning.mirror, is_repeat)
         result = replace(result, is_still=is_still, is_reused=reused is not None)
-        if tuning.count:
-            self._counting.look_at(tuning.regions, tuple(name for name in found.names if name not in tuning.hidden))
-        if self._resets != tuning.resets:
-            self._resets = tuning.resets
-            self._counting.restart_from(tuning.earlier_counts)
-        if alone or not (tuning.track or tuning.count):
-            return replace(result, counts=self._counting.counts)
+        events = self._untold + self._prepare(frame, tuning, found.names)
+        events, self._untold = ((), events) if is_repeat else (events, ())
+        if not alone:
+            is_explained = found.scores > thresholds
+            if tuning.track or tuning.count:
+                rows = _best_guesses(found, thresholds, tuning)
+                tracked = self._tracker.update(found[rows], thresholds[rows], frame)
+                is_explained = np.ones(len(found), bool)
+                is_explained[rows] = tracked.is_explained
+                result = replace(result, boxes=tracked.shown) if tuning.track else result
+                if tuning.count:
+                    events += self._count(tracked.seen, tracked.origins, frame, tuning)
+            if not reused:
+                share = (found.scores / thresholds)[~is_explained].max(initial=0)
+                self._near_misses.note(share, has_changed=not (is_still and self._tracker.is_settled))
+        return replace(result, events=events, counts=self._totals.counts)
 
-        if self._tracked_with != (context := (tuning.detector, frame.size)):
-            self._tracked_with = context
+    def _prepare(self, frame: Frame, tuning: Tuning, names: tuple[str, ...]) -> tuple[Event, ...]:
+        """Follows changes of source and settings. What leaves because of them is not in totals that start anew."""
+        events: tuple[Event, ...] = ()
+        is_new_source = frame.capture is not self._capture
+        if is_new_source or tuning.detector is not self._detector:
+            self._capture, self._detector = frame.capture, tuning.detector
             self._tracker.reset()
-        self._tracker.keep_only(set(found.names) - tuning.hidden)
-        tracked = self._tracker.update(found, frame.clock, thresholds, frame.size)
-        events = self._counting.update(tracked, self._tracker.ids, frame, tuning.mirror) if tuning.count else ()
-        boxes = tracked if tuning.track else result.boxes
-        return replace(result, boxes=boxes, events=events, counts=self._counting.counts)
+            events += self._count(Boxes.of([]), {}, frame, tuning)
+        self._tracker.keep_only(set(names) - tuning.hidden)
+        if tuning.count:
+            exits = self._counting.look_at(tuning.regions, frame)
+            self._totals.add(exits)
+            events += exits
+            self._totals.look_at(tuning.regions, tuple(name for name in names if name not in tuning.hidden))
+        if is_new_source or self._resets != tuning.resets:
+            self._resets = tuning.resets
+            self._totals.restart_from(tuning.earlier_counts)
+        return events
+
+    def _count(self, seen: Boxes, origins: dict[int, list[float]], frame: Frame, tuning: Tuning) -> tuple[Event, ...]:
+        events = self._counting.update(seen, origins, frame, tuning.mirror)
+        self._totals.add(events)
+        return events
 
     def _look(self, frame: Frame, tuning: Tuning) -> tuple[bool, _Detections | None]:
         """Whether the scene stands still, and the last detections if they hold for this frame too."""
@@ -115,7 +146,19 @@ class Analyser:
         if not 0 <= frame.clock - last.clock < MAX_REUSE_SECONDS:
             self._stillness.start_from_here()
             return True, None
-        return True, last if self._tracker.is_settled else None
+        return True, last if self._tracker.is_settled and not self._near_misses.may_pass else None
+
+
+def _best_guesses(found: Boxes, thresholds: np.ndarray, tuning: Tuning) -> np.ndarray:
+    """The rows that are left if a model that gives one box two classes keeps only the likelier."""
+    if len(np.unique(found.class_ids)) < 2:
+        return np.arange(len(found))
+    ends = [
+        len(joint_names(d.info.names for d in tuning.detectors[:count])) for count in range(1, len(tuning.detectors))
+    ]
+    models = np.searchsorted(ends, found.class_ids, side="right").tolist()
+    rectangles, merits = np.hstack([found.xyxy[:, :2], found.sizes]).tolist(), (found.scores / thresholds).tolist()
+    return np.sort(cv2.dnn.NMSBoxesBatched(rectangles, merits, models, 0, max(SAME_BOX_IOU, tuning.iou)))
 
 
 def _detect(picture: np.ndarray, tuning: Tuning) -> tuple[Boxes, np.ndarray, Timing]:

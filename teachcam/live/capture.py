@@ -1,5 +1,6 @@
 """The capture thread: it reads without pause, and opens its source again after any fault."""
 
+import itertools
 import threading
 from collections.abc import Callable
 
@@ -42,7 +43,7 @@ class Capture:
         if self._after:
             self._after.join()
             self._after = None
-        source, size = self.source, None
+        source, size, token, numbers = self.source, None, object(), itertools.count()
         while not source.stopping.is_set():
             try:
                 if not source.is_open:
@@ -64,5 +65,6 @@ class Capture:
                 if frame.position is None and size not in (None, frame.size):
                     self._notify(f"{source.name} changed its resolution, and now gives {source.description}.")
                 size = frame.size
+                frame.capture, frame.number = token, next(numbers)
                 self._deliver(frame)
         source.close()

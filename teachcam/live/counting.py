@@ -1,143 +1,148 @@
-"""From tracked boxes to events and counts. An object is where the centre of its box is."""
+"""From tracked boxes to events. An object is where the centre of its box is."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from teachcam.boxes import Box, Boxes
-from teachcam.live.events import Count, Event, Kind
+import numpy as np
+
+from teachcam.boxes import Boxes
+from teachcam.live.events import Event, Kind
 from teachcam.live.frames import Frame
-from teachcam.live.regions import Line, Point, Zone
-from teachcam.live.tracker import FORGOTTEN_SECONDS
+from teachcam.live.regions import Layout, Line, Zone
 
 MIN_CLEARANCE = 0.01  # of the frame's longer side, as a tiny box jitters by more than its own size
-MAX_LISTED_UNSEEN = 10  # with more classes, only those that have been seen get a count
-_MIRRORED = {"left": "right", "right": "left"}
+_MIRRORED: dict[str | None, str] = {"left": "right", "right": "left"}
 
-_Happening = tuple[Kind, str | None, str | None]  # with its zone or line, and its direction
+# Where an object stands to one zone or line. Its box must get clear of the edge between two changes, for hovering.
+_SIDE = np.dtype(
+    [
+        ("is_positive", bool),  # the side that was last counted
+        ("is_clear", bool),
+        ("came_between_ends", bool),
+        ("depth", float),  # NaN until it is measured
+        ("drift", float),  # how far it has moved since then
+    ],
+    align=True,
+)
+_UNMEASURED = np.array((False, False, True, np.nan, np.inf), _SIDE)
 
-
-@dataclass
-class _Side:
-    """Which side of an edge an object is on. Its box must get clear of the edge between two changes, for hovering."""
-
-    is_positive: bool
-    is_clear: bool
-    came_between_ends: bool = True
-
-    def changes(self, depth: float, clearance: float) -> bool:
-        is_far = abs(depth) > clearance
-        changes = (depth > 0) != self.is_positive and (self.is_clear or is_far)
-        if changes:
-            self.is_positive, self.is_clear = depth > 0, False
-        self.is_clear |= is_far
-        return changes
+_Happening = tuple[Kind, str, int, str | None, str | None]  # with its label, id, zone or line, and direction
 
 
 @dataclass
 class _Object:
+    """It leaves under the name that it came under, even if the model has changed its mind."""
+
     label: str
-    centre: Point
-    seen: float
-    sides: dict[Zone | Line, _Side] = field(default_factory=dict)
-
-    @property
-    def zones(self) -> list[Zone]:
-        return [region for region, side in self.sides.items() if isinstance(region, Zone) and side.is_positive]
-
-    def move(self, box: Box, regions: Sequence[Zone | Line], size: tuple[int, int]) -> Iterator[_Happening]:
-        before, self.centre = self.centre, _centre(box)
-        box_size = box.xyxy[2] - box.xyxy[0], box.xyxy[3] - box.xyxy[1]
-        yield from (("exit", zone.name, None) for zone in self.zones if zone not in regions)
-        self.sides = {region: side for region, side in self.sides.items() if region in regions}
-        for region in regions:
-            depth = region.depth(self.centre, size)
-            clearance = max(region.clearance(box_size, size), MIN_CLEARANCE * max(size))
-            if isinstance(region, Zone):
-                if self.sides.setdefault(region, _Side(is_positive=False, is_clear=True)).changes(depth, clearance):
-                    yield "enter" if depth > 0 else "exit", region.name, None
-                continue
-            side = self.sides.setdefault(region, _Side(is_positive=depth > 0, is_clear=False))
-            if (region.depth(before, size) > 0) != (depth > 0):
-                side.came_between_ends = region.is_between(before, self.centre, size)
-            if side.changes(depth, clearance) and side.came_between_ends:
-                yield "cross", region.name, region.directions[depth > 0]
-
-    def leave(self) -> Iterator[_Happening]:
-        yield from (("exit", zone.name, None) for zone in self.zones)
-        yield "disappear", None, None
+    labels_in_zones: dict[str, str] = field(default_factory=dict)
 
 
 class Counting:
     def __init__(self) -> None:
-        self.counts: tuple[Count, ...] = ()  # replaced only when something changes
-        self._objects: dict[int, _Object] = {}
-        self._totals: Counter[tuple[str, str, str]] = Counter()  # by place, class and direction
-        self._exits: Counter[tuple[str, str]] = Counter()  # by place and class
-        self._regions: tuple[Zone | Line, ...] = ()
-        self._names: tuple[str, ...] = ()
+        self._layout = Layout((), (1, 1))
+        self._objects: dict[int, _Object] = {}  # by id, in the order of the rows below
+        self._centres = np.empty((0, 2))
+        self._sides = np.empty((0, 0), _SIDE)  # with a column for each zone and line
 
-    def update(self, boxes: Boxes, known_ids: set[int], frame: Frame, mirror: bool) -> tuple[Event, ...]:
-        """The boxes and ids are the tracker's. Left and right are as the user sees them, so `mirror` swaps them."""
-        events, time = [], frame.time
-
-        def report(track_id: int, happenings: Iterable[_Happening]) -> None:
-            for kind, where, direction in happenings:
-                seen_as = _MIRRORED.get(direction, direction) if mirror and direction else direction
-                events.append(Event(kind, time, self._objects[track_id].label, track_id, where, seen_as))
-
-        shown = {box.track_id: box for box in boxes if box.track_id is not None}
-        for track_id, thing in list(self._objects.items()):
-            is_faded = frame.clock - thing.seen > FORGOTTEN_SECONDS  # weak detections can keep a hidden track alive
-            if track_id not in shown and (is_faded or track_id not in known_ids):
-                report(track_id, thing.leave())
-                del self._objects[track_id]
-        for track_id, box in shown.items():
-            if track_id not in self._objects:
-                self._objects[track_id] = _Object(box.label, _centre(box), frame.clock)
-                report(track_id, [("appear", None, None)])
-            self._objects[track_id].seen = frame.clock
-            report(track_id, self._objects[track_id].move(box, self._regions, frame.size))
-        for event in events:
-            if event.event in ("appear", "enter", "cross"):
-                self._totals[event.where or "", event.label, event.direction or ""] += 1
-            else:
-                self._exits[event.where or "", event.label] += 1
-        if events:
-            self._recount()
-        return tuple(events)
-
-    def look_at(self, regions: tuple[Zone | Line, ...], names: tuple[str, ...]) -> None:
-        """The totals of a zone or line that stays are kept."""
-        if (regions, names) != (self._regions, self._names):
-            kept = {"", *(region.name for region in regions if region in self._regions)}
-            self._totals = Counter({key: total for key, total in self._totals.items() if key[0] in kept})
-            self._exits = Counter({key: exits for key, exits in self._exits.items() if key[0] in kept})
-            self._regions, self._names = regions, names
-            self._recount()
-
-    def restart_from(self, counts: Sequence[Count]) -> None:
-        """The totals and exits become those given, and the others zero."""
-        self._totals = Counter({(each.where, each.label, each.direction): each.total for each in counts if each.total})
-        self._exits = Counter({(each.where, each.label): each.exits for each in counts if each.exits})
-        self._recount()
-
-    def _recount(self) -> None:
-        now = Counter(("", thing.label) for thing in self._objects.values())
-        now.update((zone.name, thing.label) for thing in self._objects.values() for zone in thing.zones)
-        seen = [*(label for _, label, _ in self._totals), *(label for _, label in [*now, *self._exits])]
-        labels = dict.fromkeys([*self._names, *seen] if len(self._names) <= MAX_LISTED_UNSEEN else seen)
-        places = [("", "")]
-        for region in self._regions:
-            places += [(region.name, way) for way in (region.directions if isinstance(region, Line) else [""])]
-        self.counts = tuple(
-            Count(where, label, way, None, self._totals[where, label, way])
-            if way
-            else Count(where, label, "", now[where, label], self._totals[where, label, ""], self._exits[where, label])
-            for where, way in places
-            for label in labels
+    def look_at(self, regions: tuple[Zone | Line, ...], frame: Frame) -> tuple[Event, ...]:
+        """Returns the exits from the zones that are gone."""
+        old = self._layout
+        if (regions, frame.size) == (old.regions, old.size):
+            return ()
+        self._layout, sides = Layout(regions, frame.size), np.full((len(self._objects), len(regions)), _UNMEASURED)
+        for column, region in enumerate(regions):
+            if region in old.regions:
+                sides[:, column] = self._sides[:, old.regions.index(region)]
+        sides["drift"] = np.inf
+        self._sides, self._centres = sides, self._centres * np.divide(frame.size, old.size)
+        gone = [region.name for region in old.regions if region not in regions]
+        return tuple(
+            Event("exit", frame.time, thing.labels_in_zones.pop(name), track_id, name)
+            for track_id, thing in self._objects.items()
+            for name in gone
+            if name in thing.labels_in_zones
         )
 
+    def update(
+        self, seen: Boxes, origins: Mapping[int, Sequence[float]], frame: Frame, mirror: bool
+    ) -> tuple[Event, ...]:
+        """An object appears when it is first among those `seen`, and disappears when it is no longer in `origins`.
 
-def _centre(box: Box) -> Point:
-    return (box.xyxy[0] + box.xyxy[2]) / 2, (box.xyxy[1] + box.xyxy[3]) / 2
+        Left and right are as the user sees them, so `mirror` swaps them.
+        """
+        ids = [] if seen.track_ids is None else seen.track_ids.tolist()
+        labels, time = seen.labels, frame.time
+        happenings = [*self._leave(origins), *self._arrive(ids, labels, origins), *self._move(ids, labels, seen)]
+        return tuple(
+            Event(kind, time, label, track_id, where, _MIRRORED.get(direction, direction) if mirror else direction)
+            for kind, label, track_id, where, direction in happenings
+        )
+
+    def _leave(self, known: Mapping[int, object]) -> Iterator[_Happening]:
+        if gone := [track_id for track_id in self._objects if track_id not in known]:
+            stays = [track_id in known for track_id in self._objects]
+            self._centres, self._sides = self._centres[stays], self._sides[stays]
+        for track_id in gone:
+            thing = self._objects.pop(track_id)
+            yield from (("exit", label, track_id, zone, None) for zone, label in thing.labels_in_zones.items())
+            yield "disappear", thing.label, track_id, None, None
+
+    def _arrive(self, ids: list[int], labels: list[str], origins: Mapping[int, Sequence[float]]) -> list[_Happening]:
+        """Each starts from its origin, as a fast one may have crossed a line before the tracker was sure of it."""
+        new = {track_id: _Object(label) for track_id, label in zip(ids, labels, strict=True)}
+        new = {track_id: thing for track_id, thing in new.items() if track_id not in self._objects}
+        if new:
+            self._objects |= new
+            self._centres = np.vstack([self._centres, [origins[track_id] for track_id in new]])
+            self._sides = np.vstack([self._sides, np.full((len(new), len(self._layout.regions)), _UNMEASURED)])
+        return [("appear", thing.label, track_id, None, None) for track_id, thing in new.items()]
+
+    def _move(self, ids: list[int], labels: list[str], seen: Boxes) -> Iterator[_Happening]:
+        layout, row_of = self._layout, {track_id: row for row, track_id in enumerate(self._objects)}
+        rows = np.array([row_of[track_id] for track_id in ids], int)
+        before, centres = self._centres[rows], (seen.xyxy[:, :2] + seen.xyxy[:, 2:]).astype(float) / 2
+        self._centres[rows] = centres
+        if not (ids and layout.regions):
+            return
+        sides = self._sides[rows]
+        changes = _change_sides(sides, layout, before, centres, seen.sizes)
+        self._sides[rows] = sides
+        is_positive = sides["is_positive"][changes].tolist()
+        for (index, column), positive in zip(np.argwhere(changes).tolist(), is_positive, strict=True):
+            region, track_id, label = layout.regions[column], ids[index], labels[index]
+            if isinstance(region, Line):
+                yield "cross", label, track_id, region.name, region.directions[positive]
+            elif positive:
+                self._objects[track_id].labels_in_zones[region.name] = label
+                yield "enter", label, track_id, region.name, None
+            else:
+                yield "exit", self._objects[track_id].labels_in_zones.pop(region.name), track_id, region.name, None
+
+
+def _change_sides(
+    sides: np.ndarray, layout: Layout, before: np.ndarray, centres: np.ndarray, sizes: np.ndarray
+) -> np.ndarray:
+    """Brings `sides` up to date, and returns which of them changed in a way that counts."""
+    is_positive, is_clear, depths, drifts = sides["is_positive"], sides["is_clear"], sides["depth"], sides["drift"]
+    lines, was_positive = layout.is_line, layout.line_depths(before) > 0
+    if (is_new := np.isnan(depths)).any():  # it starts outside a zone, and on its own side of a line
+        is_positive[:, lines] |= is_new[:, lines] & was_positive
+        is_clear |= is_new & ~lines
+    clearances = np.maximum(layout.clearances(sizes), MIN_CLEARANCE * max(layout.size))
+
+    # A zone's depth is dear to measure, and cannot have changed by more than the object has moved.
+    drifts += np.linalg.norm(centres - before, axis=1, keepdims=True)
+    margins = np.abs(depths) - np.where(is_clear & (is_positive == (depths > 0)), 0, clearances)
+    is_due = ~lines & (drifts > 0) & ~(margins > drifts)
+    depths[is_due], drifts[is_due] = layout.zone_depths(centres, is_due), 0
+    depths[:, lines] = layout.line_depths(centres)
+
+    has_passed = (depths[:, lines] > 0) != was_positive
+    if has_passed.any():
+        is_between = layout.are_between_ends(before, centres)
+        sides["came_between_ends"][:, lines] = np.where(has_passed, is_between, sides["came_between_ends"][:, lines])
+    is_far = np.abs(depths) > clearances
+    changes = ((depths > 0) != is_positive) & (is_clear | is_far)
+    is_positive ^= changes
+    is_clear[:] = is_far | (is_clear & ~changes)
+    return changes & sides["came_between_ends"]

@@ -34,7 +34,8 @@ class Pipeline:
         self._taps = Taps()
         self._shown: Frame | None = None
         self._shown_with: Tuning | None = None  # None if it has no boxes
-        self._frozen = False
+        self._shown_lock = threading.RLock()  # three threads change those two
+        self._is_view_frozen = False
         self._model_fault = ""
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._infer, name="inference", daemon=True)
@@ -59,19 +60,19 @@ class Pipeline:
 
     @property
     def paused(self) -> bool:
-        source = self.source
-        return (source.paused or source.ended) if isinstance(source, Recorded) else self._frozen
+        """Whether the picture stands, and so the button says Play."""
+        return self._is_playback_paused or self._has_playback_ended or self._is_view_frozen
 
     @paused.setter
     def paused(self, paused: bool) -> None:
         """A camera cannot wait, so only the view stops: a recording carries on."""
         source = self.source
         if isinstance(source, Recorded):
-            if source.ended and not paused:
+            if self._has_playback_ended and not paused:
                 source.seek(0)
             source.paused = paused
         else:
-            self._frozen = paused
+            self._is_view_frozen = paused
 
     def switch_to(self, source: Source) -> None:
         """Returns at once, even if the last source hangs."""
@@ -79,9 +80,9 @@ class Pipeline:
             capture.stop()
         ending = [capture for capture in self._captures if capture.is_running]
         cameras = [c for c in ending if isinstance(c.source, Camera) and isinstance(source, Camera)]
-        self._frozen, self._shown = False, None
+        with self._shown_lock:
+            self._is_view_frozen, self._shown = False, None
         self._taps.forget_boxes()
-        self.tune(resets=self.tuning.resets + 1)
         self._captures = [
             *ending,
             Capture(source, self._deliver, self.notices.append, cameras[-1] if cameras else None, self._need),
@@ -108,11 +109,19 @@ class Pipeline:
         self._thread.join()
 
     @property
+    def _is_playback_paused(self) -> bool:
+        return isinstance(source := self.source, Recorded) and source.paused
+
+    @property
+    def _has_playback_ended(self) -> bool:
+        return isinstance(source := self.source, Recorded) and source.ended
+
+    @property
     def _needs_model(self) -> bool:
-        return self._taps.need_model or bool(self.tuning.regions) or (self.shows_boxes and not self._frozen)
+        return self._taps.need_model or bool(self.tuning.regions) or (self.shows_boxes and not self._is_view_frozen)
 
     def _need(self) -> Need:
-        if self.is_on_screen and not self._frozen:
+        if self.is_on_screen and not self._is_view_frozen:
             return Need.PICTURES
         return Need.THUMBNAILS if self._needs_model or self._taps.need_frames else Need.NOTHING
 
@@ -120,7 +129,7 @@ class Pipeline:
         self.frames_captured += 1
         unboxed = Result.unboxed(frame, self.tuning.mirror)
         self._taps.put_frame(unboxed)
-        if not (self.shows_boxes or self._frozen):
+        if not (self.shows_boxes or self._is_view_frozen):
             self._show(unboxed, None)
         if self._needs_model:
             self._frames.put(frame)
@@ -129,9 +138,10 @@ class Pipeline:
             self._taps.forget_boxes()
 
     def _show(self, result: Result, found_with: Tuning | None) -> None:
-        self._shown, self._shown_with = result.frame, found_with
-        if self.results.put(result):
-            self._on_result()
+        with self._shown_lock:
+            self._shown, self._shown_with = result.frame, found_with
+            if self.results.put(result):
+                self._on_result()
 
     def _infer(self) -> None:
         analyser = Analyser(may_reuse=True)
@@ -139,15 +149,25 @@ class Pipeline:
             frame, tuning, is_slide = self._frames.take(timeout=0.05), self.tuning, isinstance(self.source, Stills)
             if frame and (result := self._analyse(analyser, frame, tuning, alone=is_slide)):
                 self._taps.put_result(result)
-                is_overtaken = not self.shows_boxes and self._shown and self._shown.captured >= frame.captured
-                if not (self._frozen or is_overtaken):
-                    self._show(result, tuning)
-            # A picture that stands still must answer the sliders too.
-            stands_still = self._frozen or (frame is None and (self.paused or is_slide))
-            if stands_still and self.shows_boxes and tuning is not self._shown_with and (shown := self._shown):
-                self._shown_with = tuning
-                if result := self._analyse(analyser, shown, tuning, alone=True, is_repeat=True):
-                    self._show(result, tuning)
+                with self._shown_lock:
+                    is_overtaken = not self.shows_boxes and self._shown and self._shown.captured >= frame.captured
+                    if not (self._is_view_frozen or is_overtaken):
+                        self._show(result, tuning)
+            stands_still = self._is_view_frozen or (frame is None and (self.paused or is_slide))
+            if stands_still and self.shows_boxes:
+                self._show_again(analyser, tuning)
+
+    def _show_again(self, analyser: Analyser, tuning: Tuning) -> None:
+        """A picture that stands still must answer the sliders too."""
+        with self._shown_lock:
+            shown = self._shown
+            if shown is None or tuning is self._shown_with:
+                return
+            self._shown_with = tuning
+        result = self._analyse(analyser, shown, tuning, alone=True, is_repeat=True)
+        with self._shown_lock:
+            if result and self._shown is shown:  # another source may have been chosen meanwhile
+                self._show(result, tuning)
 
     def _analyse(self, analyser: Analyser, frame: Frame, tuning: Tuning, **how: bool) -> Result | None:
         try:

@@ -1,6 +1,5 @@
 """Zones and lines, in fractions of the frame, so that they hold at any resolution."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
@@ -61,14 +60,6 @@ class Zone(Region):
         if not (2 < len(self.points) <= MAX_CORNERS and cv2.contourArea(cv2.convexHull(self.in_pixels((1, 1)))) > 1e-6):
             raise UserError(f'"{self.name}": a zone needs 2 to {MAX_CORNERS} corners that enclose an area')
 
-    def depth(self, point: Point, size: tuple[int, int]) -> float:
-        """How many pixels inside it the point is. Outside, that is negative."""
-        return cv2.pointPolygonTest(self.in_pixels(size), point, measureDist=True)
-
-    def clearance(self, box_size: Point, size: tuple[int, int]) -> float:
-        """The depth, either way, from which a box of that size counts as off the edge."""
-        return min(box_size) / 2
-
 
 class Line(Region):
     """Crossed to the left or right if it is nearer upright than level, and otherwise up or down."""
@@ -84,22 +75,45 @@ class Line(Region):
         (x0, y0), (x1, y1) = self.points
         return ("left", "right") if abs(y1 - y0) >= abs(x1 - x0) else ("up", "down")
 
-    def depth(self, point: Point, size: tuple[int, int]) -> float:
-        """How many pixels to the right of it, or below it, the point is."""
-        start, end = self.in_pixels(size)
-        turn = _turn(start, end, point) / math.dist(start, end)
-        is_reversed = end[1] > start[1] if "left" in self.directions else end[0] < start[0]
-        return -turn if is_reversed else turn
 
-    def clearance(self, box_size: Point, size: tuple[int, int]) -> float:
-        """The depth, either way, from which a box of that size no longer touches it."""
-        across, down = np.abs(np.subtract(*self.in_pixels(size))).tolist()
-        return (box_size[0] * down + box_size[1] * across) / math.hypot(across, down) / 2
+class Layout:
+    """Zones and lines in a frame of one size. Answers have a row for each point, and a column for each region asked of.
 
-    def is_between(self, first: Point, second: Point, size: tuple[int, int]) -> bool:
-        """For points on its two sides: whether the way from one to the other passes between its ends."""
-        start, end = self.in_pixels(size)
-        return _turn(first, second, start) * _turn(first, second, end) <= 0
+    A depth is how many pixels a point lies inside a zone, or right of or below a line. Elsewhere it is negative.
+    """
+
+    def __init__(self, regions: tuple[Zone | Line, ...], size: tuple[int, int]) -> None:
+        self.regions, self.size = regions, size
+        self.is_line = np.array([isinstance(region, Line) for region in regions], bool)
+        self._outlines = [region.in_pixels(size) for region in regions]
+        lines = [region for region in regions if isinstance(region, Line)]
+        self._starts, self._ends = np.array([line.in_pixels(size) for line in lines]).reshape(-1, 2, 2).swapaxes(0, 1)
+        normals = (self._ends - self._starts)[:, ::-1] * (1, -1)
+        across = np.array(["up" in line.directions for line in lines], int)
+        lengths = np.linalg.norm(normals, axis=1) * np.sign(normals[np.arange(len(lines)), across])
+        self._normals = normals / lengths[:, None]
+        self._offsets = (self._starts * self._normals).sum(axis=1)
+
+    def line_depths(self, points: np.ndarray) -> np.ndarray:
+        return points[:, :1] * self._normals[:, 0] + points[:, 1:] * self._normals[:, 1] - self._offsets
+
+    def zone_depths(self, points: np.ndarray, is_wanted: np.ndarray) -> list[float]:
+        """Only where they are wanted, row by row."""
+        listed, (rows, columns) = points.tolist(), np.nonzero(is_wanted)
+        return [
+            cv2.pointPolygonTest(self._outlines[column], listed[row], True)
+            for row, column in zip(rows.tolist(), columns.tolist(), strict=True)
+        ]
+
+    def clearances(self, box_sizes: np.ndarray) -> np.ndarray:
+        """The depth, either way, from which a box of that size counts as off the edge."""
+        clearances = np.repeat(box_sizes.min(axis=1, keepdims=True), len(self.regions), axis=1)
+        clearances[:, self.is_line] = box_sizes @ np.abs(self._normals).T
+        return clearances / 2
+
+    def are_between_ends(self, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        """For points on a line's two sides: whether the way from one to the other passes between its ends."""
+        return _turns(firsts, seconds, self._starts) * _turns(firsts, seconds, self._ends) <= 0
 
 
 def distinct(regions: Iterable[Zone | Line]) -> tuple[Zone | Line, ...]:
@@ -113,6 +127,7 @@ def distinct(regions: Iterable[Zone | Line]) -> tuple[Zone | Line, ...]:
     return regions
 
 
-def _turn(start: Point | np.ndarray, end: Point | np.ndarray, point: Point | np.ndarray) -> float:
-    """The cross product, whose sign says on which side of the way from `start` to `end` the point lies."""
-    return float((end[0] - start[0]) * (point[1] - start[1]) - (end[1] - start[1]) * (point[0] - start[0]))
+def _turns(starts: np.ndarray, ends: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Cross products, whose signs say on which side of each way (rows) each point (columns) lies."""
+    ways = ends - starts
+    return ways[:, :1] * (points[:, 1] - starts[:, 1:]) - ways[:, 1:] * (points[:, 0] - starts[:, :1])

@@ -16,6 +16,7 @@ NOISE_TILES = 16, 9  # noise differs across a picture, as between its dark and i
 MAX_LIGHT_SHIFT = 20.0
 LINGERING_FRAMES = 2  # after a change, as the model may miss in one frame what it finds in the next
 MAX_CREEP_FRAMES = 22  # under a second, as a stream's key frames may each look like a change
+NEAR_MISS_LOOKS = 150  # what passes in one frame of 20 fails that many in a row once in 2,000 times
 
 
 class _Scale:
@@ -76,3 +77,23 @@ class Stillness:
         allowance = cv2.resize(shift, (1, NOISE_TILES[1]), interpolation=cv2.INTER_AREA)
         changes = [scale.has_changed(now, allowance) for scale, now in zip(self._scales, (fine, coarse), strict=True)]
         return any(changes) or bool(shift.max() > MAX_LIGHT_SHIFT)
+
+
+class NearMisses:
+    """A faint object passes the threshold only now and then, so one look a second would miss it.
+
+    A candidate below the threshold therefore gets many looks. If it never passes, only a better one gets them again.
+    """
+
+    def __init__(self) -> None:
+        self._best = 0.0
+        self._looks_left = 0
+
+    @property
+    def may_pass(self) -> bool:
+        return self._looks_left > 0
+
+    def note(self, share: float, has_changed: bool) -> None:
+        """For each run of the model: its best score that led to nothing, as a share of the threshold, or else 0."""
+        self._looks_left = NEAR_MISS_LOOKS if share > self._best else self._looks_left - 1
+        self._best = 0 if has_changed else max(self._best, share)

@@ -39,12 +39,15 @@ class Puppet:
 class Stage:
     def __init__(self, *regions, **changes):
         self.model, self._analyse, self._frames = Puppet("cup", "cat"), Analyser(), 0
+        self.capture = None
         self.tuning = replace(Tuning(self.model, 0.5, count=True, regions=regions), **changes)
 
     def show(self, *boxes):
         self.model.boxes, seconds = boxes, self._frames / 30
         self._frames += 1
-        self.result = self._analyse(Frame(PICTURE, seconds, seconds), self.tuning)
+        frame = Frame(PICTURE, seconds, seconds)
+        frame.capture = self.capture
+        self.result = self._analyse(frame, self.tuning)
         return [(event.event, event.where, event.direction) for event in self.result.events]
 
     def walk(self, *stops):
@@ -137,6 +140,60 @@ def test_flicker_gaps_and_changed_settings_count_nothing_twice():
     assert stage.show(at(720, 250)) == [] and Count("shelf", "cup", "", 1, 0, 0) in stage.result.counts
     stage.tuning = replace(stage.tuning, regions=())
     assert stage.show(at(720, 250)) == [("exit", "shelf", None)]
+
+
+def test_a_zone_that_is_moved_starts_from_nothing():
+    stage = Stage(SHELF)
+    stage.walk((700, 250), (720, 250))
+    stage.tuning = replace(stage.tuning, regions=(Zone.parse("shelf=0.6,0,0.9,1"),))
+    assert stage.show(at(720, 250)) == [("exit", "shelf", None), ("enter", "shelf", None)]
+    assert Count("shelf", "cup", "", 1, 1, 0) in stage.result.counts
+
+
+def test_totals_carry_on_from_an_earlier_run():
+    earlier = Count("gate", "cup", "right", None, 7), Count("shelf", "cup", "", 2, 5, 3), Count("", "dog", "", 0, 4)
+    stage = Stage(GATE, SHELF, earlier_counts=earlier)
+    stage.walk((100, 250), (950, 250))
+    expected = Count("gate", "cup", "right", None, 8), Count("shelf", "cup", "", 0, 6, 4), Count("", "dog", "", 0, 4, 0)
+    assert set(expected) <= set(stage.result.counts)
+
+
+def test_what_was_in_the_last_source_is_not_counted_in_the_next():
+    stage = Stage(GATE, SHELF)
+    stage.walk((560, 250), (550, 250))
+    stage.capture = object()
+    assert [kind for kind, _, _ in stage.show(at(450, 250))] == ["exit", "disappear", "appear"]
+    assert [count for count in stage.result.counts if any(count[3:])] == [Count("", "cup", "", 1, 1, 0)]
+
+
+def test_a_box_that_is_only_carried_on_crosses_nothing():
+    stage = Stage(GATE)
+    assert not crossings(stage.walk((100, 250), (490, 250)) + stage.wait())
+
+
+def test_one_box_with_two_classes_is_one_object():
+    stage = Stage(GATE)
+    pairs = [(at(x, 250, "cup", 0.7), at(x + 2, 250, "cat", 0.8 if x % 70 < 30 else 0.6)) for x in range(100, 900, 10)]
+    assert [kind for pair in pairs for kind, _, _ in stage.show(*pair)] == ["appear", "cross"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_whatever_the_model_says_only_what_came_can_go(seed):
+    rng, stage, present = np.random.default_rng(seed), Stage(GATE, SHELF), set()
+    for index in range(300):
+        if index % 50 == 49:
+            hidden, regions = frozenset(["cat"][: rng.integers(2)]), (SHELF, GATE)[rng.integers(2) :]
+            stage.tuning = replace(stage.tuning, hidden=hidden, regions=regions)
+        places = rng.uniform((-30, 200), (1030, 300), (rng.integers(4), 2))
+        stage.show(*(at(x, y, rng.choice(["cup", "cat"]), rng.uniform(0.3, 0.9)) for x, y in places))
+        for kind, _, label, track_id, where, _ in stage.result.events:
+            if kind != "cross":
+                assert ((where, label, track_id) in present) == (kind in ("exit", "disappear"))
+                present ^= {(where, label, track_id)}
+        stays = [count for count in stage.result.counts if not count.direction]
+        assert all(count.now == count.total - count.exits for count in stays)
+        assert sum(count.now for count in stays) == len(present)
+    assert sum(count.exits for count in stays) > 10
 
 
 def test_each_of_several_models_keeps_its_threshold_and_one_object_gets_one_box():

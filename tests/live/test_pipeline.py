@@ -126,6 +126,18 @@ def test_the_model_runs_only_if_something_needs_it(rig):
     assert wait_for(lambda: results.results)[0].boxes.labels == ["cube"]
 
 
+def test_a_frozen_picture_that_is_being_judged_again_does_not_show_over_the_next_source(rig):
+    rig.film()
+    wait_for(rig.pipeline.results.take)
+    rig.pipeline.paused = True
+    rig.model.may_answer.clear()
+    rig.pipeline.tune(conf=0.6)
+    wait_for(lambda: rig.model.calls == 2)
+    rig.pipeline.switch_to(HandCamera())
+    rig.finish()
+    assert rig.pipeline.results.take() is None and not rig.pipeline.paused
+
+
 @pytest.mark.parametrize(("error", "words"), [(MemoryError(), "out of memory"), (RuntimeError("\nbad\nsize"), "bad")])
 def test_any_error_of_the_model_is_shown_and_survived(rig, error, words):
     rig.model.error = error

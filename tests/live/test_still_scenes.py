@@ -83,6 +83,23 @@ def test_events_come_as_early_as_with_no_reuse():
     assert kind == "disappear" and gone <= 31 and not any(result.is_reused for result in results[:gone])
 
 
+@pytest.mark.parametrize("passing", [7, 40, 130])
+def test_a_faint_object_appears_as_early_as_with_no_reuse(passing):
+    scene = Scene()
+    scene.run(10)
+    scene.picture, scene.usual = blotches(1), (CUBE._replace(score=0.4),)
+    scene.queued = [scene.usual] * passing + [[CUBE._replace(score=0.55)]]
+    assert events(scene.run(passing + 2)) == [(passing + 1, "appear")]
+
+
+def test_the_model_rests_beside_a_candidate_that_never_passes_until_a_better_one_comes():
+    scene = Scene(CUBE._replace(score=0.3))
+    scene.run(160)
+    assert sum(not result.is_reused for result in scene.run(90)) <= 3
+    scene.usual = (CUBE._replace(score=0.45),)
+    assert not any(result.is_reused for result in scene.run(90)[31:])
+
+
 def test_new_settings_or_another_size_run_the_model():
     scene = Scene()
     assert scene.run(5)[-1].is_reused

@@ -1,6 +1,7 @@
 import numpy as np
 
 from teachcam.boxes import Box, Boxes
+from teachcam.live.frames import Frame
 from teachcam.live.tracker import Tracker
 
 
@@ -11,7 +12,8 @@ def at(x, score=0.9, label="cube", y=100):
 def track(frames):
     tracker = Tracker()
     return [
-        tracker.update(Boxes.of(boxes, ["cube", "mug"]), i / 30, 0.5, (2000, 720)) for i, boxes in enumerate(frames)
+        tracker.update(Boxes.of(boxes, ["cube", "mug"]), 0.5, Frame(np.empty((720, 2000, 0)), index / 30)).shown
+        for index, boxes in enumerate(frames)
     ]
 
 
@@ -50,8 +52,22 @@ def test_crossing_objects_keep_their_ids():
     assert [(box.track_id, round(box.xyxy[0])) for box in shown[-1]] == [(1, 580), (2, 20)]
 
 
-def test_a_track_never_changes_class():
-    assert {(box.label, box.track_id) for box in track([[at(0)], [at(0, label="mug")], [at(0, label="mug")]])[-1]} == {
-        ("cube", 1),
-        ("mug", 2),
-    }
+def test_blips_far_apart_start_nothing():
+    assert ids(track([[], [at(500)], [at(680)], [at(500, y=250)], []])) == [[]] * 5
+
+
+def test_a_class_that_flickers_is_one_object_under_its_usual_name():
+    shown = track([[at(300, label="cube" if index % 5 == 0 else "mug")] for index in range(90)])
+    assert ids(shown) == [[1]] * 90 and {boxes.labels[0] for boxes in shown[3:]} == {"mug"}
+
+
+def test_another_class_put_in_the_same_place_is_another_object():
+    cube, mug = [[at(300)]] * 20, [[at(300, label="mug")]]
+    for frames in (cube + [[]] * 8 + mug * 2, cube + mug * 32):
+        assert [(box.label, box.track_id) for box in track(frames)[-1]] == [("mug", 2)]
+
+
+def test_a_picture_of_another_size_has_its_boxes_at_once():
+    tracker = Tracker()
+    tracker.update(Boxes.of([at(0)]), 0.5, Frame(np.empty((720, 2000, 0)), 0))
+    assert len(tracker.update(Boxes.of([at(500)]), 0.5, Frame(np.empty((900, 600, 0)), 0.03)).seen) == 1
