@@ -36,7 +36,7 @@ def best_step(tracks: Tracks, edges: np.ndarray, steps: Sequence[float], size: S
     places = shifted(tracks.edges[voters], np.multiply.outer(np.array(steps, np.float32), tracks.velocities[voters]))
     misfits = _misfits(places, tracks.whole_sizes[voters], edges, size)
     misfits[1:] += ODD_STEP_COST + LONE_VOTER_COST / len(voters)
-    return steps[misfits.argmin()]
+    return steps[int(misfits.argmin())]
 
 
 def pair_costs(tracks: Tracks, edges: np.ndarray, classes: np.ndarray, is_strong: np.ndarray, size: Size) -> np.ndarray:
@@ -163,7 +163,7 @@ def _room(edges: np.ndarray, size: Size) -> np.ndarray:
 
 def _is_inside(edges: np.ndarray, size: Size) -> np.ndarray:
     centres = centres_of(edges)
-    return ((centres > 0) & (centres < size)).all(axis=1)
+    return np.minimum(centres, size - centres).min(axis=1) > 0
 
 
 def _by_axis(points: np.ndarray) -> np.ndarray:

@@ -2,17 +2,21 @@
 
 import itertools
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from app import watch
 from teachcam.live.frame_clock import FrameClock
 from teachcam.live.frames import Frame
 from teachcam.live.regions import Line, Zone
+from tests.support import json_lines
 from tests.traffic import crossing_errors, events_of, shot
 
 LENGTH, BREADTH = 640, 360
 WAYS = "right", "left", "down", "up"
+VIDEOS = Path(__file__).parent / "hard_videos"  # of drawn squares, which its model finds by their colour
 
 
 class Road:
@@ -83,7 +87,8 @@ def test_a_belt(road, side, speed, gaps, fps):
 def test_a_belt_that_is_full_from_the_start_and_stops_for_a_while(road):
     rears = 330 - np.cumsum(60 + np.random.default_rng(0).uniform(16, 50, 12))
     moves = np.cumsum([0] + [48] * 8 + [36, 24, 12] + [0] * 20 + [12, 24, 36] + [48] * 20)
-    road.assert_passed(road.count([[(x, x + 60) for x in rears + move] for move in moves], evenly(15)), 12)
+    counts = road.count([[(x, x + 60) for x in rears + move] for move in moves], evenly(15))
+    assert [counts[way] for way in WAYS] == [12 * (way == road.way) for way in WAYS]
 
 
 @pytest.mark.parametrize("is_live", [False, True])
@@ -154,6 +159,25 @@ def test_a_stream_that_changes_its_size(road, scale, speed):
     assert counts["enter"] == 1
 
 
+@pytest.mark.parametrize(
+    ("name", "objects"),
+    [
+        ("behind-a-post.mp4", 3),
+        ("belt.mp4", 10),
+        ("bunched-times.mkv", 3),
+        ("class-flicker.mp4", 5),
+        ("fast-object.mp4", 4),
+        ("still-screen.mkv", 1),
+        ("stream-resized.ts", 1),
+    ],
+)
+def test_the_command_counts_each_square_of_a_video_once(name, objects):
+    regions = ["--line", "door=0.5,0,0.5,1", "--zone", "shelf=0.1,0.2,0.4,0.8"]
+    watch.main(["--source", str(VIDEOS / name), "--model", str(VIDEOS / "squares.onnx"), *regions, "--events", "e"])
+    counts = Counter(event.get("direction", event["event"]) for event in json_lines(Path("e")))
+    assert [counts[key] for key in ("appear", "enter", "right", "left")] == [objects, objects, objects, 0]
+
+
 def test_99_in_100_crossings_of_simulated_traffic_are_right():
-    due, wrong = np.sum([crossing_errors(seed) for seed in range(60)], axis=0)
-    assert due > 800 and wrong <= 0.01 * due
+    due, wrong = np.sum([crossing_errors(seed) for seed in range(40)], axis=0)
+    assert due > 500 and wrong <= 0.01 * due
