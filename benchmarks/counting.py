@@ -54,7 +54,7 @@ def milliseconds(count, corners, is_still):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["speed", "traffic"])
-    parser.add_argument("--seeds", type=int, nargs=2, default=[10_000, 12_000], metavar=("FIRST", "END"))
+    parser.add_argument("--seeds", type=int, nargs=2, default=[10_000, 10_600], metavar=("FIRST", "END"))
     arguments = parser.parse_args()
     if arguments.only != "traffic":
         scenes = {"moving": (4, False), "reused frames": (4, True), f"{MAX_CORNERS} corners": (MAX_CORNERS, False)}

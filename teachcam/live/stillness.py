@@ -16,7 +16,8 @@ NOISE_TILES = 16, 9  # noise differs across a picture, as between its dark and i
 MAX_LIGHT_SHIFT = 20.0
 LINGERING_FRAMES = 2  # after a change, as the model may miss in one frame what it finds in the next
 MAX_CREEP_FRAMES = 22  # under a second, as a stream's key frames may each look like a change
-NEAR_MISS_LOOKS = 150  # what passes in one frame of 20 fails that many in a row once in 2,000 times
+NEAR_MISS_SHARES = 0.6, 0.8  # of the threshold
+NEAR_MISS_LOOKS = 20, 150  # at those. What passes in one frame of 20 fails 150 in a row once in 2,000 times.
 
 
 class _Scale:
@@ -95,5 +96,7 @@ class NearMisses:
 
     def note(self, share: float, has_changed: bool) -> None:
         """For each run of the model: its best score that led to nothing, as a share of the threshold, or else 0."""
-        self._looks_left = NEAR_MISS_LOOKS if share > self._best else self._looks_left - 1
+        self._looks_left -= 1
+        if share > self._best:
+            self._looks_left = max(self._looks_left, int(np.interp(share, NEAR_MISS_SHARES, NEAR_MISS_LOOKS)))
         self._best = 0 if has_changed else max(self._best, share)
