@@ -3,6 +3,9 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 work=${TEACHCAM_CI_DIR:-$PWD/build/ci}
 mkdir -p "$work"
+# Any other need of a test that is absent fails the run. For a machine with no real data, TEACHCAM_MAY_LACK=data.
+may_lack=${TEACHCAM_MAY_LACK:-}
+plain_install=train,ncnn,openvino,labelimg,pycocotools,segmenter,data # what the runs with no trainer go without
 
 need_packages() {
     if ! dpkg -s "$@" >/dev/null 2>&1; then
@@ -14,7 +17,7 @@ need_packages() {
 }
 
 need_test_packages() {
-    need_packages gcc libc6-dev linux-libc-dev fonts-dejavu-core python3-venv mosquitto \
+    need_packages gcc libc6-dev linux-libc-dev fonts-dejavu-core fonts-noto-core fonts-noto-cjk python3-venv mosquitto \
         libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon0
 }
 
