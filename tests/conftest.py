@@ -29,6 +29,7 @@ from teachcam.live.outputs.broker import PASSWORD_VARIABLE
 from teachcam.live.pipeline import Pipeline
 from teachcam.synthesis.cube.scenes import random_scene
 from tests import fakecam, mosquitto
+from tests.needs import require
 from tests.passing_cube import passing_cube
 from tests.support import SCENE_SIZES, cube_frames, write_video
 
@@ -65,13 +66,6 @@ def detector():
     return Detector()
 
 
-def folder_or_skip(variable):
-    folder = os.environ.get(variable)
-    if not (folder and Path(folder).is_dir()):
-        pytest.skip(f"{variable} is not set")
-    return Path(folder).resolve()
-
-
 @pytest.fixture(scope="session")
 def exact_detector():
     """The bundled model's floats, which other programs run."""
@@ -80,12 +74,14 @@ def exact_detector():
 
 @pytest.fixture(scope="session")
 def data():
-    return folder_or_skip("TEACHCAM_DATA")
+    require("data")
+    return Path(os.environ["TEACHCAM_DATA"]).resolve()
 
 
 @pytest.fixture(scope="session")
 def segmenter_folder():
-    return folder_or_skip("TEACHCAM_SEGMENTER")
+    require("segmenter")
+    return Path(os.environ["TEACHCAM_SEGMENTER"]).resolve()
 
 
 @pytest.fixture
@@ -98,8 +94,7 @@ def segmenter(segmenter_folder, home):
 
 @pytest.fixture(scope="session")
 def can_preload():
-    if sys.platform != "linux" or not shutil.which("gcc"):
-        pytest.skip("needs Linux and gcc")
+    require("linux", "gcc")
 
 
 @pytest.fixture(scope="session")
@@ -118,6 +113,7 @@ def camera(fakecam_library, tmp_path):
 @pytest.fixture(scope="session")
 def stock_checkpoint(tmp_path_factory):
     """Builds an Ultralytics checkpoint from its YAML, with weights that give varied scores."""
+    require("train")
     import torch
     from ultralytics.nn.tasks import DetectionModel
 
@@ -176,8 +172,6 @@ def passing_video(tmp_path_factory):
 
 @pytest.fixture
 def broker(tmp_path, monkeypatch):
-    if not mosquitto.PROGRAM:
-        pytest.skip("needs Mosquitto")
     monkeypatch.setenv(PASSWORD_VARIABLE, mosquitto.PASSWORD)
     with mosquitto.Mosquitto(tmp_path) as running:
         yield running

@@ -14,12 +14,15 @@ from contextlib import suppress
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
+from tests.needs import require
+
 PROGRAM = shutil.which("mosquitto", path=os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"]))
 USER, PASSWORD = "maker", "s3cret/pa@ss"
 
 
 class Mosquitto:
     def __init__(self, folder, *settings):
+        require("mosquitto")
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
         self.process = None

@@ -13,7 +13,6 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
-import pytest
 from PySide6.QtCore import QPointF, Qt
 
 from teachcam.boxes import Box, Boxes
@@ -22,6 +21,7 @@ from teachcam.labels import voc
 from teachcam.live.frames import Frame, Result
 from teachcam.pictures import encode_jpeg
 from teachcam.synthesis.cube.scenes import DemoScene
+from tests.needs import require
 
 PATIENCE = 40  # seconds; only a broken program waits this long
 TEACHCAM = [str(Path(sysconfig.get_path("scripts"), "teachcam"))]
@@ -67,12 +67,8 @@ def put(path, content):
 
 
 def link(path, target, **options):
-    """Windows makes symbolic links only in developer mode, and Wine 8 only says that it does."""
-    with contextlib.suppress(OSError):
-        path.symlink_to(target, **options)
-    if sys.platform == "win32" and not path.is_symlink():
-        pytest.skip("needs symbolic links")
-    assert path.is_symlink()
+    require("symlinks")
+    path.symlink_to(target, **options)
 
 
 def put_labelled(path, boxes, picture=None, xml=None):

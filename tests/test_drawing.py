@@ -5,6 +5,7 @@ from PIL import ImageFont
 from teachcam.boxes import Box, Boxes
 from teachcam.drawing import annotated
 from teachcam.system import fonts
+from tests.needs import lacking
 
 NAMES = ["杯子", "컵통", "κύβος", "किताब", "แก้วน้ำ", "كوب", "ốc", "杯แก้ว"]
 
@@ -27,7 +28,7 @@ def is_installed(letter):
 @pytest.mark.parametrize("name", NAMES)
 def test_every_letter_of_a_name_is_drawn(name):
     if not all(map(is_installed, name)):
-        pytest.skip("no font here has these letters")
+        lacking("fonts")
     for letter in name:
         assert not np.array_equal(drawn(name), drawn(name.replace(letter, "?")))
     assert not np.array_equal(drawn(name), drawn(name[::-1]))

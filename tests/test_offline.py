@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -34,6 +33,7 @@ def test_the_app_opens_no_connection(watched):
     assert json.loads(Path("stats.json").read_text())["frames_with_detections"] > 0
 
 
+@pytest.mark.needs("train")
 def test_default_training_opens_no_connection(watched):
     done, connections = watched("finetune", "--epochs", 1)
     assert (done.returncode, connections) == (0, [])
@@ -41,8 +41,7 @@ def test_default_training_opens_no_connection(watched):
     assert Path("runs", "rendered-sample", "model.onnx").exists()
 
 
+@pytest.mark.needs("openvino")
 def test_exporting_to_openvino_opens_no_connection(watched):
-    if not find_spec("openvino"):
-        pytest.skip("needs OpenVINO")
     done, connections = watched("export", "bundled", "--format", "openvino", "--out", "out")
     assert (done.returncode, connections) == (0, [])

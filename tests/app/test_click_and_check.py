@@ -72,6 +72,7 @@ def test_a_slow_answer_blocks_nothing_and_reaches_its_own_picture(
     assert len(saved(tmp_path, 0)) == 1 and len(canvas.boxes) == 2
 
 
+@pytest.mark.needs("train")
 def test_a_missing_segmenter_is_offered_once(window, qtbot, tmp_path):
     put_example(tmp_path / "a.jpg", scene(0, LEFT))
     canvas = open_editor(window, qtbot, tmp_path)

@@ -94,7 +94,7 @@ def test_wildcards_that_the_shell_left(capsys):
     assert "*.bmp: no file matches" in capsys.readouterr().err
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="no file can have such a name")
+@pytest.mark.needs("posix")  # on Windows, no file can have such a name
 def test_a_file_whose_name_holds_a_wildcard_wins():
     for name in ("what?.jpg", "whats.jpg"):
         put(Path(name), blotches(1))

@@ -1,7 +1,6 @@
 """The Label page, by mouse and keys."""
 
 import os
-import sys
 
 import numpy as np
 import pytest
@@ -194,7 +193,7 @@ def test_classes_and_takes_are_listed_and_deleted(window, qtbot, tmp_path, monke
     assert len(list(tmp_path.glob(".teachcam/removed/*.jpg"))) == 2
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+@pytest.mark.needs("linux")  # other systems allow no such name
 def test_a_box_on_a_picture_with_a_latin_1_name_is_kept(window, qtbot, tmp_path):
     put(tmp_path / os.fsdecode(b"caf\xe9.jpg"), blotches(0))
     put_labelled(tmp_path / "z.jpg", [CUBE])

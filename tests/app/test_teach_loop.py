@@ -28,6 +28,7 @@ def no_downloads():
         extra.decline()
 
 
+@pytest.mark.needs("train")
 def test_start_asks_once_about_the_downloads(window, qtbot, tmp_path, monkeypatch):
     train, started = window.train_page, []
     monkeypatch.setattr(train.trainer, "start", lambda *words: started.append(words))
@@ -45,6 +46,7 @@ def test_start_asks_once_about_the_downloads(window, qtbot, tmp_path, monkeypatc
     assert len(started) == 2 and "--device cpu" in " ".join(map(str, started[0])) and train.download.isVisible()
 
 
+@pytest.mark.needs("train")
 def test_the_guide_says_what_is_needed_before_any_effort(window, qtbot, monkeypatch):
     naming = window.teach_page.naming
     click(qtbot, window.live_page.panel.teach)
@@ -80,6 +82,7 @@ def test_a_camera_that_finds_nothing_invites(window, qtbot, monkeypatch):
     assert window.teach_page.naming.isVisible()
 
 
+@pytest.mark.needs("train")
 def test_the_picture_to_click_is_shown_only_once_the_segmenter_has_started(
     window, qtbot, no_downloads, colour_segmenter, monkeypatch
 ):
@@ -103,6 +106,7 @@ def test_pictures_that_await_labels_start_the_segmenter_on_the_capture_page(wind
     until(qtbot, lambda: window.state.segmenter.has_answered)
 
 
+@pytest.mark.needs("train")
 def test_the_guided_path(window, qtbot, no_downloads, colour_segmenter, monkeypatch):
     live, guide, train = window.live, window.teach_page, window.train_page
     monkeypatch.setattr(TurnStep, "seconds", 6)
@@ -143,6 +147,7 @@ def test_the_guided_path(window, qtbot, no_downloads, colour_segmenter, monkeypa
     assert 0 < len(held_out) <= len(take) / 4 and held_out <= {entry.picture.resolve() for entry in take}
 
 
+@pytest.mark.needs("train")
 def test_the_window_survives_the_trainers_failure_and_leaves_no_orphan(window, qtbot, tmp_path, no_downloads):
     train = window.train_page
     put_labelled(tmp_path / "0.jpg", [CUBE], blotches(0))

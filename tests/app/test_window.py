@@ -1,6 +1,5 @@
 import os
 import re
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -166,7 +165,7 @@ def test_damaged_settings_fall_back_to_defaults(content):
     assert Settings.load() == Settings(minutes=9 if "minutes" in content else 5)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="Linux only")
+@pytest.mark.needs("linux")
 def test_no_display_or_a_missing_library_says_what_to_do(monkeypatch):
     bare = {name: value for name, value in os.environ.items() if "DISPLAY" not in name and name != "QT_QPA_PLATFORM"}
     done = teachcam(env=bare)

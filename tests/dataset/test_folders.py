@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import sys
 from pathlib import Path
 
 import pytest
@@ -138,7 +137,7 @@ def test_split_lists_inside_a_dataset_move_with_it(tmp_path):
     assert read_list(moved / "runs" / "split" / "train.txt")[0].samefile(moved / "a.jpg")
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse these names")
+@pytest.mark.needs("linux")  # other systems refuse these names
 @pytest.mark.parametrize("stem", ["caf\udce9", "bell\a", "two\nlines"])
 def test_awkward_file_names_survive_the_xml_and_the_split_lists(stem, tmp_path):
     picture = put_labelled(tmp_path / stem / f"{stem}.jpg", [CUBE], blotches(1))

@@ -33,6 +33,7 @@ def test_it_converts_with_the_right_counts(name, data):
     assert (len(converted.samples), box_counts(converted)) == COUNTS[name]
 
 
+@pytest.mark.needs("train")
 def test_three_classes_train_into_a_model_that_runs(data):
     finetune.main([str(data / "bccd"), "--epochs", "2", "--out", "run"])
     test_list = Path("run", "split", "test.txt").read_text().splitlines()

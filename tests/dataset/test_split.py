@@ -95,6 +95,7 @@ def test_near_duplicates_are_found_beyond_one_block():
     assert sorted(g for g in groups if len(g) > 1) == [[index, len(vectors) - 100 + index] for index in range(100)]
 
 
+@pytest.mark.needs("train")
 def test_ultralytics_finds_every_converted_box(tmp_path, monkeypatch):
     from ultralytics.data.dataset import YOLODataset
     from ultralytics.data.utils import check_det_dataset

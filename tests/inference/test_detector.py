@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from ultralytics import YOLO
 
 from teachcam import Detector, UserError
 from teachcam.boxes import pairwise_iou
@@ -21,6 +20,8 @@ from tests.support import SCENE_SIZES, cube_frames, put
 
 
 def assert_same_as_ultralytics(path, conf, **options):
+    from ultralytics import YOLO
+
     theirs, ours = YOLO(path, task="detect"), Detector(OnnxNetwork(Path(path)), conf=conf, iou=0.5)
     for seed, size in enumerate(SCENE_SIZES):
         frame = random_scene(np.random.default_rng(seed), *size, cubes=2)[0]
@@ -33,19 +34,26 @@ def assert_same_as_ultralytics(path, conf, **options):
         np.testing.assert_array_equal(found.class_ids, expected[:, 5])
 
 
+@pytest.mark.needs("train")
 def test_bundled_boxes_are_ultralytics_own_for_the_same_file():
     assert_same_as_ultralytics(BUNDLED_MODEL, 0.1, imgsz=416)
 
 
 @pytest.mark.parametrize(("name", "options", "as_rows"), [("yolo11n", {}, False), ("yolo26n", {"nms": False}, True)])
+@pytest.mark.needs("train")
 def test_stock_exports_in_both_layouts(name, options, as_rows, stock_checkpoint):
+    from ultralytics import YOLO
+
     path = YOLO(stock_checkpoint(name)).export(format="onnx", imgsz=320, simplify=False, **options)
     info = Detector(path).info
     assert (info.names, info.output_as_rows) == (("ant", "bee", "cat"), as_rows)
     assert_same_as_ultralytics(path, 1e-4)
 
 
+@pytest.mark.needs("train")
 def test_the_checkpoint_gives_the_same_boxes_as_its_export(exact_detector):
+    from ultralytics import YOLO
+
     frame, checkpoint, detector = cube_frames(1)[0], BUNDLED_MODEL.with_suffix(".pt"), exact_detector
     np.testing.assert_allclose(Detector(checkpoint)(frame).xyxy, detector(frame).xyxy, atol=0.5)
     plain = YOLO(checkpoint).predict(frame, conf=detector.conf, iou=detector.iou, verbose=False)[0]
@@ -106,6 +114,7 @@ class _Trap:
         return Path.touch, (Path("sprung"),)
 
 
+@pytest.mark.needs("train")
 def test_a_checkpoint_cannot_run_code(tmp_path):
     import torch
 

@@ -6,7 +6,6 @@ import sys
 
 import cv2
 import pytest
-from libs.pascal_voc_io import PascalVocReader, PascalVocWriter
 
 from app.shell.labelimg_command import labelimg_command
 from teachcam import UserError
@@ -28,7 +27,10 @@ def only_document(folder):
     return Document(*Workspace(folder).entries)
 
 
+@pytest.mark.needs("labelimg")
 def test_labelimg_and_teachcam_read_each_other_and_unused_fields_are_kept(tmp_path):
+    from libs.pascal_voc_io import PascalVocReader, PascalVocWriter
+
     picture, xml = put(tmp_path / "images" / "a.jpg", blotches(0)), put(tmp_path / "annotations" / "a.xml", "")
     writer = PascalVocWriter("images", "a.jpg", (120, 200, 3), local_img_path=str(picture))
     writer.verified = True
@@ -147,6 +149,7 @@ window.save_file()
 """
 
 
+@pytest.mark.needs("labelimg")
 def test_the_real_labelimg_zooms_scrolls_draws_and_saves_in_our_folders(tmp_path, home):
     put_labelled(tmp_path / "images" / "a.jpg", [CUBE], xml=tmp_path / "annotations" / "a.xml")
     arguments = labelimg_command(Workspace(tmp_path))[4:]
@@ -160,6 +163,7 @@ def test_the_real_labelimg_zooms_scrolls_draws_and_saves_in_our_folders(tmp_path
         labelimg_command(Workspace(tmp_path))
 
 
+@pytest.mark.needs("labelimg")
 def test_an_edit_supersedes_labels_in_another_format(tmp_path):
     for name in "ab":
         put(tmp_path / f"{name}.jpg", blotches(ord(name)))

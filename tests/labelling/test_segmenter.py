@@ -7,7 +7,7 @@ import pytest
 
 from teachcam import UserError
 from teachcam.boxes import Box, overlaps
-from teachcam.downloads.extras import SEGMENTER
+from teachcam.downloads.extras import Extra
 from teachcam.labelling import segmenter as client
 from teachcam.labelling.carrying import carry_through
 from teachcam.labelling.segmenter import Click, Segmenter
@@ -21,14 +21,15 @@ from tests.labelling.test_carrying import clip, iou, moving_object, thing
 from tests.support import PATIENCE, put, put_labelled
 
 
+@pytest.mark.needs("train")
 def test_without_the_download_it_says_how_to_get_it():
     with pytest.raises(UserError, match="teachcam fetch segmenter"):
         Segmenter()
 
 
+@pytest.mark.needs("train")
 def test_a_process_that_dies_is_reported_with_its_last_words(tmp_path, monkeypatch):
-    for name in SEGMENTER.contents:
-        put(SEGMENTER.folder / name, "")
+    monkeypatch.setattr(Extra, "is_present", True)
     monkeypatch.setattr(client, "module_command", lambda *_: module_command("no_such_module"))
     with Segmenter() as segmenter, pytest.raises(UserError, match=r"stopped \(.*no_such_module"):
         segmenter.show(tmp_path / "a.jpg")
@@ -37,11 +38,13 @@ def test_a_process_that_dies_is_reported_with_its_last_words(tmp_path, monkeypat
         segmenter.show(tmp_path / "a.jpg")
 
 
+@pytest.mark.needs("train")
 def test_the_process_ends_with_its_input(segmenter_folder):
     command = module_command("train.segment", segmenter_folder)
     assert subprocess.run(command, input=b"", timeout=5 * PATIENCE).returncode == 0
 
 
+@pytest.mark.needs("train")
 def test_clicking_carrying_and_loose_photos(segmenter, tmp_path):
     """In one test, as the process is slow to start."""
     with Segmenter() as model:

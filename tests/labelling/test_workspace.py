@@ -128,7 +128,7 @@ def test_a_new_picture_never_inherits_a_removed_ones_label(form, arrival, tmp_pa
     assert [sample.path.name for sample in read_dataset(folder).samples] == ["whole.jpg"]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such names")
+@pytest.mark.needs("linux")  # other systems allow no such names
 @pytest.mark.parametrize("name", [b"caf\xe9.jpg", b"bell\x07.jpg"])
 def test_boxes_and_notes_are_kept_for_a_picture_with_an_odd_name(name, tmp_path):
     put(tmp_path / os.fsdecode(name), blotches(0))
@@ -189,7 +189,7 @@ def test_a_picture_has_no_name_until_it_is_whole(how, tmp_path, monkeypatch):
     assert seen and not any(seen) and len(Workspace(folder).entries) == 1
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="no such photo can be made there")
+@pytest.mark.needs("posix")  # Windows allows no such name
 def test_a_photo_named_like_a_windows_device_gets_a_safe_name_of_its_own(tmp_path):
     put_labelled(tmp_path / "set" / "images" / "con_.png", [CUBE])
     add_photos(workspace := Workspace(tmp_path / "set"), [put(tmp_path / "con.jpg", blotches(1))])

@@ -63,7 +63,7 @@ def counted():
     return totals(csv.DictReader(COUNTS.read_text("utf-8-sig").splitlines()))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="a limit on the size of files stands for the full disk")
+@pytest.mark.needs("linux")  # a limit on the size of files stands for the full disk
 def test_nothing_is_lost_to_a_full_disk_or_a_kill(broker):
     def is_frozen_between_events():
         process.suspend()
@@ -172,7 +172,7 @@ def test_a_line_that_half_fits_leaves_nothing_and_the_loss_is_told(monkeypatch):
     assert "lacks 1 frames" in output.loss_message and not output.trouble
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="an open file cannot be renamed")
+@pytest.mark.needs("posix")  # on Windows, an open file cannot be renamed
 def test_a_log_that_is_moved_away_starts_again():
     file = LineFile(EVENTS, EVENT_MARK, carries_on=True)
     file.write(LINE)
@@ -182,7 +182,7 @@ def test_a_log_that_is_moved_away_starts_again():
     assert EVENTS.read_text() == older.read_text() == LINE
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="a child can only be killed")
+@pytest.mark.needs("posix")  # on Windows, a child can only be killed
 def test_a_pipe_that_nobody_reads_does_not_keep_it_alive_after_a_signal():
     script = "from teachcam.live import headless; headless.STUCK_SECONDS = 0.1; from app import watch; watch.main()"
     reader, writer = os.pipe()

@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+import jinja2
 import pytest
 
 from app import watch
@@ -60,7 +61,7 @@ def test_home_assistant_is_told_of_each_count_and_no_name_alters_a_topic(broker)
     ours = r"shed/door/(status|camera|events|counts)|homeassistant/(\w*sensor|event)/[a-z0-9_]+/[a-z0-9_]+/config"
     assert all(re.fullmatch(ours, topic) for topic, _ in listener.messages) and not output.error
 
-    jinja2, state = pytest.importorskip("jinja2"), listener.json_on("shed/door/counts")[-1]
+    state = listener.json_on("shed/door/counts")[-1]
     sensors = [json.loads(payload) for topic, payload in listener.messages if "/sensor/" in topic]
     shown = {each["name"]: jinja2.Template(each["value_template"]).render(value_json=state) for each in sensors}
     assert [shown[f"{name} {name} total"] for name in names] == list("012345") and shown["# # now"] == "1"

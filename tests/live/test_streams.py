@@ -1,10 +1,8 @@
 """Network cameras, against a loopback MJPEG server."""
 
 import base64
-import ctypes
 import http.server
 import ssl
-import sys
 import threading
 import time
 from contextlib import closing, nullcontext
@@ -21,8 +19,7 @@ from teachcam.pictures import encode_jpeg
 from tests.support import click, contents, cube_frames, teachcam, until
 
 PASSWORD = "s3cr3t"
-IS_WINE = sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version")
-checks_certificates = pytest.mark.skipif(IS_WINE, reason="Wine's Schannel accepts any certificate")
+checks_certificates = pytest.mark.needs("certificates")
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
@@ -124,7 +121,7 @@ def test_an_unknown_certificate_is_named_and_gets_no_password(server, scheme):
     assert PASSWORD not in str(refusal.value) and not server.logins
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="other systems keep their authorities in no file")
+@pytest.mark.needs("linux")  # other systems keep their authorities in no file
 @pytest.mark.parametrize(("server", "is_right"), [("127.0.0.1", True), ("camera.example", False)], indirect=["server"])
 def test_a_known_authority_is_believed_for_the_right_host_only(server, is_right, monkeypatch):
     server.authority.cert_pem.write_to_path("authority.pem")

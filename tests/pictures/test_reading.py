@@ -1,5 +1,4 @@
 import io
-import sys
 from pathlib import Path
 
 import cv2
@@ -151,7 +150,7 @@ def test_many_files_passed_over_are_counted_by_kind():
     assert said.startswith("in: passed over 0.nef, 1.nef") and said.endswith("9.nef and 3 more (.jxl, .nef)")
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="making a link needs a privilege")
+@pytest.mark.needs("posix")  # on Windows, making a link needs a privilege
 def test_a_linked_folder_is_named_as_it_is_not_entered():
     put(Path("in", "a.jpg"), "x")
     link(Path("in", "more"), put(Path("elsewhere", "b.jpg"), "x").parent.resolve())

@@ -8,6 +8,7 @@ import pytest
 
 from teachcam import UserError
 from teachcam.inference.onnx_network import OnnxNetwork
+from tests.needs import require
 from tests.support import cube_frames
 from train import deploy
 from train.export.runtimes import FORMATS
@@ -18,8 +19,8 @@ def test_ultralytics_finds_our_box_with_each_export(name, exact_detector, monkey
     from ultralytics import YOLO
 
     monkeypatch.setitem(sys.modules, "openvino_telemetry", None)
-    for module in FORMATS[name].modules:
-        pytest.importorskip(module)
+    if name != "onnx":
+        require(name)
     deploy.main(["bundled", "--format", name, "--out", "für pi", "--size", "416x256"])
     (export,) = Path("für pi").iterdir()
     (result,) = YOLO(export, task="detect")(picture := cube_frames(1)[0], conf=exact_detector.conf)
@@ -55,10 +56,10 @@ def test_a_bad_size_and_a_missing_extra_are_named(monkeypatch):
         deploy.main(["bundled", "--format", "openvino", "--out", "out"])
 
 
+@pytest.mark.needs("ncnn")
 def test_a_stock_yolo_exports_to_ncnn(stock_checkpoint, capsys):
     from train.reexport import reexport
 
-    pytest.importorskip("ncnn")
     reexport(stock_checkpoint("yolo11n"), Path("stock.onnx"))
     deploy.main(["stock.onnx", "--format", "ncnn", "--out", "out", "--size", "320"])
     assert "Its 10 best boxes are within" in capsys.readouterr().out
