@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import re
 import sys
-import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -21,7 +20,7 @@ from teachcam.labelling.workspace import Workspace
 from teachcam.labels.record import class_name
 from teachcam.live.outputs.json_lines import LINE_MARK, frame_line
 from teachcam.pictures import upright_size
-from teachcam.system.files import move, prepare_output, require_unused, write_atomically
+from teachcam.system.files import move, prepare_output, require_unused, scratch_folder, write_atomically
 from teachcam.system.progress import progress_bar
 
 STANDARD_OUTPUT = Path("-")
@@ -93,8 +92,8 @@ def _unpacked(video: Path, boxes: list[tuple[int, Box]], out: Path | None) -> It
     if out:
         require_unused(out)
         out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".frames-", dir=out.parent if out else None) as scratch:
-        (folder := Path(scratch, "frames")).mkdir()
+    with scratch_folder(out.parent if out else None) as scratch:
+        (folder := scratch / "frames").mkdir()
         unpack_video(video, by_frame, folder, progress_bar)
         yield folder
         if out:

@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from teachcam.dataset.scan import dataset_folder
 from teachcam.dataset.split import split
 from teachcam.dataset.yolo_layout import stage
 from teachcam.errors import UserError, run_command
-from teachcam.system.files import move, require_unused, require_writable
+from teachcam.system.files import move, require_unused, require_writable, scratch_folder
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -40,11 +39,11 @@ def main(argv: Sequence[str] | None = None) -> None:
             print(f"images/{part} is empty, so Ultralytics will not train yet. Label more pictures of each class.")
 
     require_writable(out.parent)
-    with tempfile.TemporaryDirectory(prefix=".converting-", dir=out.parent) as scratch:
-        stage(parts, dataset.names, Path(scratch))
+    with scratch_folder(out.parent) as scratch:
+        stage(parts, dataset.names, scratch)
         out.mkdir(exist_ok=True)
         for name in ("images", "labels", "data.yaml"):
-            move(Path(scratch, name), out / name)
+            move(scratch / name, out / name)
     print(f"Wrote {arguments.out / 'data.yaml'}")
 
 

@@ -3,7 +3,6 @@
 import argparse
 import re
 import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from teachcam.pictures import read_picture
 from teachcam.runs.owned import file_stem
 from teachcam.synthesis.cube.scenes import DemoScene
 from teachcam.system.command_line import model_path
-from teachcam.system.files import move, require_writable
+from teachcam.system.files import move, require_writable, scratch_folder
 from train.export.runtimes import FORMATS, Request
 from train.export.same_boxes import compare
 
@@ -62,8 +61,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         raise UserError(f"{target}: already exists, and is never overwritten; choose another folder")
     require_writable(arguments.out)
 
-    with tempfile.TemporaryDirectory(prefix=".exporting-", dir=arguments.out.absolute()) as scratch:
-        written = Path(scratch, target.name)
+    with scratch_folder(arguments.out) as scratch:
+        written = scratch / target.name
         try:
             gap = compare(ours, wanted.write(request, written), request.size, pictures)
         except (OSError, MemoryError):

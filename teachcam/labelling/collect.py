@@ -21,7 +21,7 @@ from teachcam.labelling.workspace import Workspace
 from teachcam.live.frames import Result
 from teachcam.live.outputs.base import Output, Tap
 from teachcam.pictures import encode_jpeg, inspect_picture, shrink
-from teachcam.system.files import write_atomically
+from teachcam.system.files import claim_number, write_atomically
 from teachcam.system.names import safe_path
 
 WINDOW_SECONDS = 0.3  # the sharpest frame of each such stretch is considered
@@ -107,7 +107,8 @@ class Take(Output):
         self.lead_in_frames = LEAD_IN_FRAMES  # that the trail may still take while it waits
         self._moves = DuplicateFilter(compared=1)
         self._workspace = workspace
-        self._name = f"{TAKE_PREFIX}{_next_number(workspace, TAKE_PREFIX):03}"
+        number = claim_number(workspace.take_numbers_folder, _next_number(workspace, TAKE_PREFIX))
+        self._name = f"{TAKE_PREFIX}{number:03}"  # claimed, as another window may start before this one has a picture
         self._duplicates = DuplicateFilter()
         self._sharpness: deque[float] = deque(maxlen=30)
         self._best: tuple[float, int, np.ndarray] | None = None

@@ -29,6 +29,7 @@ class Workspace:
         self.root, self.entries, self.warnings = self._index.root, self._index.entries, self._index.warnings
         self.trail_folder = self.root / OWN_FOLDER / "trail"
         self.removed_folder = self.root / OWN_FOLDER / "removed"
+        self.take_numbers_folder = self.root / OWN_FOLDER / "takes"
         self.runs_folder = self.root / "runs"
         self._lock = threading.RLock()
         self._notes_file = NotesFile(self.root / NOTES_FILE)

@@ -194,3 +194,9 @@ def test_a_photo_named_like_a_windows_device_gets_a_safe_name_of_its_own(tmp_pat
     put_labelled(tmp_path / "set" / "images" / "con_.png", [CUBE])
     add_photos(workspace := Workspace(tmp_path / "set"), [put(tmp_path / "con.jpg", blotches(1))])
     assert workspace.entries[-1].picture.name == "con_-2.jpg"
+
+
+def test_two_takes_that_start_at_once_get_two_names(tmp_path):
+    takes = [Take(Workspace(tmp_path)) for _ in range(2)]
+    names = [take.open_with(blotches(seed)).picture.name for seed, take in enumerate(takes)]
+    assert [name.partition("_")[0] for name in names] == ["take-001", "take-002"]
