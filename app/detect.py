@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from app.shell import arguments as options
 from teachcam.dataset.picture_list import read_list
-from teachcam.errors import UserError, describe, run_command
+from teachcam.errors import UserError
 from teachcam.live.analyser import Analyser, Tuning
 from teachcam.live.frames import Frame, Result
 from teachcam.live.outputs.annotated_copies import COPY_MARK, copy_stems, is_copy, save_picture
@@ -33,8 +33,9 @@ from teachcam.pictures import (
     read_with_note,
 )
 from teachcam.system.addresses import redact
+from teachcam.system.failures import describe, run_command
+from teachcam.system.processes import tell, write_if_read
 from teachcam.system.quit_signals import on_quit_signals
-from teachcam.system.streams import tell, write_if_read
 
 FRAME_SECONDS = 1 / 30  # when pictures are tracked as the frames of a clip
 _progress = partial(tqdm, leave=False, delay=1, disable=None)  # only on a terminal

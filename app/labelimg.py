@@ -8,8 +8,9 @@ from pathlib import Path
 
 from app.shell.display import prepare_display
 from app.shell.labelimg_command import labelimg_command
-from teachcam.errors import UserError, run_command
-from teachcam.labelling.workspace import Workspace
+from teachcam.dataset.editing.workspace import Workspace
+from teachcam.errors import UserError
+from teachcam.system.failures import run_command
 
 
 def main(argv: Sequence[str] | None = None) -> None:

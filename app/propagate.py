@@ -9,17 +9,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from teachcam.boxes import Box, Boxes
-from teachcam.errors import UserError, run_command
-from teachcam.labelling.carrying import carry_through, note_carried
-from teachcam.labelling.document import Document
-from teachcam.labelling.entry import Entry
+from teachcam.dataset.editing.document import Document
+from teachcam.dataset.editing.entry import Entry
+from teachcam.dataset.editing.workspace import Workspace
+from teachcam.dataset.formats.record import class_name
+from teachcam.errors import UserError
+from teachcam.labelling.carrying.suggestions import carry_through, note_carried
 from teachcam.labelling.footage import Carried
 from teachcam.labelling.segmenter import Segmenter, can_segment, how_to_get_it
 from teachcam.labelling.video_frames import unpack_video
-from teachcam.labelling.workspace import Workspace
-from teachcam.labels.record import class_name
 from teachcam.live.outputs.json_lines import LINE_MARK, frame_line
 from teachcam.pictures import upright_size
+from teachcam.system.failures import run_command
 from teachcam.system.files import move, prepare_output, require_unused, scratch_folder, write_atomically
 from teachcam.system.progress import progress_bar
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from app.shell import arguments as options
 from teachcam.dataset.class_match import class_key
-from teachcam.errors import UserError, run_command
+from teachcam.errors import UserError
 from teachcam.live.analyser import Tuning
 from teachcam.live.events import KINDS, NEEDED_REGIONS, Count
 from teachcam.live.headless import feed
@@ -28,8 +28,9 @@ from teachcam.live.sources import make_source
 from teachcam.live.sources.base import Recorded, Source
 from teachcam.live.sources.video import Video
 from teachcam.system.command_line import positive
+from teachcam.system.failures import run_command
 from teachcam.system.files import prepare_output, require_writable
-from teachcam.system.streams import tell
+from teachcam.system.processes import tell
 
 
 def _say(text: object) -> None:

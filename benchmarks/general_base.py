@@ -14,8 +14,8 @@ from torchvision.ops import box_convert, nms
 
 from teachcam.boxes import areas, intersections, pairwise_iou
 from teachcam.dataset import read_dataset
-from teachcam.inference.letterbox import INPUT_SIZE, PADDING_GREY, STRIDE, as_blob
 from teachcam.pictures import files_under, read_picture
+from teachcam.pictures.letterbox import INPUT_SIZE, PADDING_GREY, STRIDE, as_blob
 from teachcam.synthesis.camera_faults import expose
 from teachcam.synthesis.views import log_uniform
 from train.export.checkpoint import load_checkpoint

@@ -17,9 +17,9 @@ import numpy as np
 
 from teachcam import Detector
 from teachcam.boxes import Box, overlaps
+from teachcam.dataset.editing.entry import State
+from teachcam.dataset.editing.workspace import Workspace
 from teachcam.downloads.extras import BACKDROPS, SEGMENTER
-from teachcam.labelling.entry import State
-from teachcam.labelling.workspace import Workspace
 from teachcam.live.sources.video import read_video
 from teachcam.pictures import files_under, read_picture
 from tests import fakecam

@@ -2,7 +2,7 @@
 
 import shutil
 
-from teachcam.labels import voc
+from teachcam.dataset.formats import voc
 
 
 def is_held_out(dataset_name, sample):

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from teachcam.dataset import read_dataset
-from teachcam.dataset.health import check_health
+from teachcam.dataset.editing.document import Document
+from teachcam.dataset.editing.workspace import Workspace
+from teachcam.dataset.formats import voc
+from teachcam.dataset.reading.health import check_health
 from teachcam.dataset.split import split
-from teachcam.labelling.document import Document
-from teachcam.labelling.workspace import Workspace
-from teachcam.labels import voc
 from teachcam.pictures import encode_jpeg
 from teachcam.synthesis.cube.scenes import random_scene
 from teachcam.system.processes import module_command

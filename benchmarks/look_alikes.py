@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from teachcam.boxes import Box
-from teachcam.labels import voc
+from teachcam.dataset.formats import voc
 from teachcam.pictures import encode_jpeg, files_under, read_picture
 from teachcam.synthesis.cube.faces import random_faces
 from teachcam.synthesis.cube.render import paste, random_pose, render_cube

@@ -17,8 +17,8 @@ from teachcam import Detector
 from teachcam.dataset import read_dataset
 from teachcam.downloads.extras import SEGMENTER
 from teachcam.pictures import files_under, read_picture
+from teachcam.scoring.scores import score
 from teachcam.system.processes import module_command
-from train.evaluation.scoring import score
 
 OBJECTS = ("mug", "scissors", "boards")
 RECIPES = ("photographs", "offline", "stock")

@@ -24,6 +24,6 @@ def train_stock(dataset, minutes, scratch):
     """Leaves the model in `scratch`/run."""
     options = {"cwd": scratch, "check": True, "stdout": sys.stderr}
     (scratch / "run").mkdir()
-    subprocess.run(module_command("train.convert", dataset, "--out", "yolo"), **options)
+    subprocess.run(module_command("teachcam.convert", dataset, "--out", "yolo"), **options)
     env = {name: value for name, value in os.environ.items() if name not in ("OMP_NUM_THREADS", "YOLO_VERBOSE")}
     subprocess.run([sys.executable, "-c", SCRIPT, str(minutes)], env=env | {"YOLO_CONFIG_DIR": str(scratch)}, **options)

@@ -14,8 +14,8 @@ from benchmarks.held_out import is_held_out, write_copy
 from benchmarks.stock import train_stock
 from teachcam import Detector
 from teachcam.dataset import read_dataset
+from teachcam.scoring.scores import score
 from teachcam.system.processes import module_command
-from train.evaluation.scoring import score
 
 MINUTES = {"rubiks-emaraic": 10, "raccoon": 10, "bccd": 20, "look-alikes": 10, "screws": 10}
 

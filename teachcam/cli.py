@@ -3,17 +3,17 @@
 import importlib
 import sys
 
-from teachcam.errors import run_command
+from teachcam.system.failures import run_command
 
 WINDOW = "app.launch"
 COMMANDS = {
     "detect": ("app.detect", "find objects in pictures and videos, with no window"),
     "watch": ("app.watch", "save clips, count, or send events from a camera, with no window"),
     "finetune": ("train.finetune", "teach the detector the objects in labelled folders"),
-    "evaluate": ("train.evaluate", "score a model on a labelled folder"),
+    "evaluate": ("teachcam.evaluate", "score a model on a labelled folder"),
     "compare": ("train.compare", "set families of detector side by side on a labelled folder"),
     "export": ("train.deploy", "write a model as NCNN, OpenVINO or fixed-size ONNX"),
-    "convert": ("train.convert", "write a labelled folder in YOLO's layout"),
+    "convert": ("teachcam.convert", "write a labelled folder in YOLO's layout"),
     "propagate": ("app.propagate", "carry boxes through a video or a folder of frames"),
     "labelimg": ("app.labelimg", "open a dataset in LabelImg"),
     "fetch": ("teachcam.downloads.command", "download a public dataset, the segmenter, the backdrops or yolo11n"),

@@ -21,12 +21,12 @@ from app.state.messages import Messages
 from app.state.settings import Settings
 from teachcam import Detector
 from teachcam.downloads.extras import SEGMENTER
-from teachcam.inference.letterbox import Letterbox
 from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.inference.onnx_network import OnnxNetwork
 from teachcam.live.analyser import Tuning
 from teachcam.live.outputs.broker import PASSWORD_VARIABLE
 from teachcam.live.pipeline import Pipeline
+from teachcam.pictures.letterbox import Letterbox
 from teachcam.synthesis.cube.scenes import random_scene
 from tests import fakecam, mosquitto
 from tests.needs import require

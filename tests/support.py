@@ -16,8 +16,8 @@ import numpy as np
 from PySide6.QtCore import QPointF, Qt
 
 from teachcam.boxes import Box, Boxes
+from teachcam.dataset.formats import voc
 from teachcam.inference.detector import Timing
-from teachcam.labels import voc
 from teachcam.live.frames import Frame, Result
 from teachcam.pictures import encode_jpeg
 from teachcam.synthesis.cube.scenes import DemoScene

@@ -11,9 +11,9 @@ from app.state.address_file import Remembered, read_addresses
 from app.state.live_regions import remove_leaked_passwords
 from app.state.settings import Settings, settings_file
 from teachcam.boxes import Box
+from teachcam.dataset.editing.workspace import Workspace
+from teachcam.dataset.notes import UNTIL_CONFIRMED, Note
 from teachcam.inference.model_info import ModelInfo
-from teachcam.labelling.notes import UNTIL_CONFIRMED, Note
-from teachcam.labelling.workspace import Workspace
 from teachcam.live.sources import make_source
 from teachcam.runs.folder import Run
 from teachcam.runs.options import RunOptions
@@ -81,7 +81,12 @@ def test_the_results_of_run_version_1_in_a_dataset_that_was_renamed():
     scores = {"map50": 0.9, "precision": 0.8, "recall": 0.7, "false_alarms": 0, "pictures": 5, "optimistic": False}
     put(run.metrics_file, json.dumps(scores | {"mistakes": [mistake], "history": [{"seconds": 50}], "seconds": 60}))
     results = run.results()
-    assert (results.map50, results.minutes, results.verdict, results.travel.photos_with_a_box) == (0.9, 1, None, None)
+    assert (results.map50, results.minutes, results.verdict, results.generalisation.photos_with_a_box) == (
+        0.9,
+        1,
+        None,
+        None,
+    )
     assert results.mistakes == [WrongPicture(Path("cups/a.jpg").resolve(), [Box("mug", (1, 2, 3, 4))], [])]
     assert run.options().datasets == [str(Path("cups").resolve())]
 

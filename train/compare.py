@@ -1,6 +1,8 @@
 """Train families of detector on one split for equal time, or take trained models, and compare them."""
 
 import argparse
+import os
+import subprocess
 import sys
 import threading
 from collections.abc import Sequence
@@ -9,20 +11,23 @@ from pathlib import Path
 from teachcam import Detector
 from teachcam.dataset import Dataset, Sample, add_dataset_options
 from teachcam.dataset.class_match import match_classes
-from teachcam.dataset.scan import dataset_folder
+from teachcam.dataset.reading.scan import dataset_folder
 from teachcam.dataset.split import split
-from teachcam.errors import UserError, require_extra, run_command
-from teachcam.inference.model_info import BUNDLED_MODEL
+from teachcam.errors import UserError
+from teachcam.inference.model_info import BUNDLED_MODEL, model_path
+from teachcam.runs.console import Console
+from teachcam.runs.events import Failed, Message, Progress, from_line, unexplained_end
 from teachcam.runs.families import FAMILIES
 from teachcam.runs.folder import Run
 from teachcam.runs.options import RunOptions
-from teachcam.system.command_line import model_path, positive
+from teachcam.scoring.comparison import measure
+from teachcam.system.command_line import positive
+from teachcam.system.extras import require_extra
+from teachcam.system.failures import run_command
 from teachcam.system.files import claim_free_path, require_unused
+from teachcam.system.processes import module_command
 from teachcam.system.quit_signals import finishing_on_quit_signals
-from train.engine.console import Console
-from train.engine.reading import read_for_run, too_crowded
-from train.evaluation.comparison.child import train_family
-from train.evaluation.comparison.measure import measure
+from teachcam.teaching.examples import read_for_run, too_crowded
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -46,7 +51,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 def main(argv: Sequence[str] | None = None) -> None:
     arguments = parse(argv)
     require_extra("train", "ultralytics", "Comparing")
-    from train.evaluation.comparison.results import Results
+    from teachcam.scoring.comparison import Results
 
     if arguments.out:
         require_unused(arguments.out)
@@ -128,6 +133,44 @@ def _finetune_arguments(arguments: argparse.Namespace) -> list[str | Path]:
     words += [f"--device={arguments.device}"] if arguments.device else []
     words += [f"--unannotated={arguments.unannotated}"] if arguments.unannotated else []
     return [*words, "--skip-bad"] if arguments.skip_bad else words
+
+
+def train_family(arch: str, finetune_arguments: Sequence[str | Path], run: Run, stop: threading.Event) -> list[str]:
+    """Returns the trainer's warnings. All that it says goes to a log beside the run."""
+    # The bundled base would give ours a head start, and would change the split by the pictures that it has seen.
+    options = ["--arch", arch, "--base", "imagenet", "--out", run.folder, "--events"]
+    command = module_command("train.finetune", *finetune_arguments, *options)
+    log_path, cause = run.folder.with_suffix(".log"), None
+    warnings = []
+    with (
+        subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+            env=os.environ | {"TQDM_DISABLE": "1"},  # progress bars would litter the log
+        ) as child,
+        log_path.open("x", encoding="utf-8", errors="backslashreplace") as log,
+        Console() as console,
+    ):
+        assert child.stdin and child.stdout
+        for line in child.stdout:
+            if stop.is_set():
+                child.stdin.close()
+            match from_line(line.rstrip("\n")):
+                case Message(text, is_warning):
+                    print(text, file=log, flush=True)
+                    if is_warning:
+                        warnings.append(text)
+                case Failed(text):
+                    cause = text
+                case Progress() as progress:
+                    console(progress)
+    if child.returncode:
+        raise UserError(cause or f"{unexplained_end(child.returncode)} See {log_path}")
+    return [*warnings, "It was stopped early."] if run.is_unfinished else warnings
 
 
 if __name__ == "__main__":

@@ -4,8 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from teachcam.errors import run_command
-from train.engine.device import choose_device
+from teachcam.system.failures import run_command
+from train.device import choose_device
 from train.recipes.cubes.data import load_data
 from train.recipes.cubes.stages import STAGES, run_stage
 

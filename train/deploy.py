@@ -7,17 +7,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from teachcam.downloads.everyday_model import located
-from teachcam.errors import UserError, describe, require_extra, run_command
+from teachcam.errors import UserError
 from teachcam.inference.detector import onnx_file
-from teachcam.inference.model_info import MAX_INPUT_SIZE
+from teachcam.inference.model_info import MAX_INPUT_SIZE, model_path
 from teachcam.inference.onnx_network import OnnxNetwork
 from teachcam.pictures import read_picture
-from teachcam.runs.owned import file_stem
 from teachcam.synthesis.cube.scenes import DemoScene
-from teachcam.system.command_line import model_path
+from teachcam.system.extras import require_extra
+from teachcam.system.failures import describe, run_command
 from teachcam.system.files import move, require_writable, scratch_folder
-from train.export.runtimes import FORMATS, Request
-from train.export.same_boxes import compare
+from teachcam.teaching.versions import file_stem
+from train.export.runtimes import FORMATS, Request, compare
 
 
 def _size(text: str) -> tuple[int, int]:

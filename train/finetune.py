@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from teachcam.dataset import add_dataset_options
-from teachcam.dataset.scan import dataset_folder
-from teachcam.errors import UserError, require_extra, run_command
-from teachcam.inference.letterbox import STRIDE
+from teachcam.dataset.reading.scan import dataset_folder
+from teachcam.errors import UserError
 from teachcam.inference.model_info import MAX_INPUT_SIZE
+from teachcam.pictures.letterbox import STRIDE
+from teachcam.runs.console import Console
 from teachcam.runs.events import Message, reporting_failure
 from teachcam.runs.families import DARKNET_FAMILY, DEFAULT_FAMILY, FAMILIES, FamilyOption
 from teachcam.runs.folder import Run, runs_in
@@ -20,12 +21,13 @@ from teachcam.runs.options import RunOptions
 from teachcam.synthesis.cube.sample import write_sample
 from teachcam.system.allocator import keep_freed_memory
 from teachcam.system.command_line import count, positive
+from teachcam.system.extras import require_extra
+from teachcam.system.failures import run_command
 from teachcam.system.files import claim_free_path, require_unused
+from teachcam.system.processes import on_end_of_input
 from teachcam.system.quit_signals import finishing_on_quit_signals
-from teachcam.system.streams import on_end_of_input
-from train.engine.backdrop_sources import offer_downloads
-from train.engine.console import Console
-from train.engine.reading import read_for_run
+from teachcam.teaching.backdrops import offer_downloads
+from teachcam.teaching.examples import read_for_run
 from train.families.pretrained import fetch_weights
 
 RUNS_FOLDER = Path("runs")

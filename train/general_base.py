@@ -4,9 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
-from teachcam.errors import run_command
 from teachcam.system.command_line import count
-from train.engine.device import choose_device
+from teachcam.system.failures import run_command
+from train.device import choose_device
 from train.recipes.general.training import train_general_base
 
 VIEWS = 420_000

@@ -4,10 +4,11 @@ import argparse
 import sys
 from pathlib import Path
 
-from teachcam.errors import UserError, run_command
+from teachcam.errors import UserError
+from teachcam.runs.console import Console
 from teachcam.runs.events import reporting_failure
 from teachcam.runs.families import family_named
-from train.engine.console import Console
+from teachcam.system.failures import run_command
 from train.export.checkpoint import read_checkpoint
 from train.families.learner import learner_type
 from train.families.nano.learner import Nano

@@ -10,18 +10,19 @@ import cv2
 import numpy as np
 import torch
 
-from teachcam.errors import UserError, describe, run_command
+from teachcam.errors import UserError
 from teachcam.labelling import segmenter_messages as messages
 from teachcam.labelling.segmenter_messages import Answer, Failure
 from teachcam.pictures import read_shrunk
 from teachcam.synthesis.outlines import crop_edges
 from teachcam.system.allocator import keep_freed_memory
+from teachcam.system.failures import describe, run_command
 from teachcam.system.processes import training_cores
 from train.segmenter import clicks
+from train.segmenter.lookalikes import Wanted, find_twin
 from train.segmenter.memory import Found, Memory
 from train.segmenter.network import INSIDE, Sam, View
 from train.segmenter.outlines import SIDE, Shape
-from train.segmenter.twins import Wanted, find_twin
 
 PICTURE_SIDE = 1920  # larger ones are shrunk
 WHOLE = [0.0, 0, 1, 1]

@@ -8,12 +8,12 @@ from pathlib import Path
 from teachcam import Detector
 from teachcam.downloads.everyday_model import located
 from teachcam.errors import UserError
-from teachcam.inference.model_info import BUNDLED_MODEL
+from teachcam.inference.model_info import BUNDLED_MODEL, model_path
 from teachcam.live.analyser import MAX_MODELS
 from teachcam.live.outputs.broker import PASSWORD_VARIABLE
 from teachcam.live.regions import Line, Zone, distinct
 from teachcam.system.addresses import looks_like_address, redact
-from teachcam.system.command_line import fraction, model_path
+from teachcam.system.command_line import fraction
 
 
 def add_detector_options(parser: argparse.ArgumentParser, remembers: bool = False) -> None:

@@ -3,9 +3,10 @@
 from collections import Counter
 from pathlib import Path
 
-from teachcam.errors import UserError, require_extra
-from teachcam.labelling.entry import Entry
-from teachcam.labelling.workspace import Workspace
+from teachcam.dataset.editing.entry import Entry
+from teachcam.dataset.editing.workspace import Workspace
+from teachcam.errors import UserError
+from teachcam.system.extras import require_extra
 from teachcam.system.processes import module_command
 
 

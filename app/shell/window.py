@@ -25,8 +25,9 @@ from app.widgets.controls import button, column, frame, label, row
 from app.widgets.recent_datasets import recent_datasets_button
 from app.widgets.teach_banner import TEACH
 from app.widgets.theme import ACCENT, apply_theme, icon
-from teachcam.errors import UserError, describe
+from teachcam.errors import UserError
 from teachcam.labelling.importing import holds_labels
+from teachcam.system.failures import describe
 
 FIRST_FRAME_PATIENCE = 30  # seconds
 FRAME_SIZE = QSize(16, 40)  # borders and title bar, which Qt cannot measure before the window is shown

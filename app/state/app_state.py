@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from app.state.carrying import Carrying
+from app.state.carrying_task import Carrying
 from app.state.current_dataset import CurrentDataset
 from app.state.live_feed import LiveFeed
 from app.state.messages import Messages
@@ -12,7 +12,7 @@ from app.state.remembered_streams import RememberedStreams
 from app.state.settings import Settings
 from app.state.shared_segmenter import SharedSegmenter
 from app.state.tasks import Tasks
-from app.state.training_process import TrainingProcess
+from app.state.training import TrainingProcess
 from teachcam.live.analyser import Tuning
 
 

@@ -12,11 +12,11 @@ from app.state.live_feed import LiveFeed
 from app.state.messages import Messages
 from app.state.settings import Settings
 from app.state.tasks import Tasks
+from teachcam.dataset.editing.entry import Entry
+from teachcam.dataset.editing.workspace import Workspace
+from teachcam.dataset.formats.record import LabelError, class_name
 from teachcam.errors import UserError
 from teachcam.labelling.collect import UnsureFrames, add_wrong_frame
-from teachcam.labelling.entry import Entry
-from teachcam.labelling.workspace import Workspace
-from teachcam.labels.record import LabelError, class_name
 from teachcam.live.frames import Result
 from teachcam.system.files import claim_free_path
 from teachcam.system.progress import ShowProgress

@@ -13,10 +13,11 @@ from PySide6.QtCore import QObject, Signal
 
 from app.state.messages import Messages
 from app.state.settings import locked, set_aside, settings_file
-from teachcam.errors import UserError, describe
+from teachcam.errors import UserError
 from teachcam.live.pipeline import Pipeline
 from teachcam.live.regions import Line, Point, Zone, distinct
 from teachcam.live.sources.base import Remote, Source
+from teachcam.system.failures import describe
 from teachcam.system.files import write_atomically
 
 FORMAT_VERSION = 1

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from teachcam.errors import describe
+from teachcam.system.failures import describe
 
 
 class Messages(QObject):

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 from app.state.messages import Messages
 from app.state.running_outputs import RunningOutputs
 from app.state.settings import Settings
-from teachcam.errors import UserError, describe
+from teachcam.errors import UserError
 from teachcam.live.outputs.snapshots import clips_folder, new_video_path, videos_folder
+from teachcam.system.failures import describe
 from teachcam.system.files import require_writable
 
 if TYPE_CHECKING:  # imported when first used, as PyAV would slow every start

@@ -8,7 +8,8 @@ from PySide6.QtCore import QObject, Signal
 from app.state.address_file import Remembered, Role, change_addresses, read_addresses
 from app.state.messages import Messages
 from app.state.secret_store import SecretStore
-from teachcam.errors import UserError, describe
+from teachcam.errors import UserError
+from teachcam.system.failures import describe
 
 
 class RememberedAddresses(QObject):

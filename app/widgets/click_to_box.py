@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QWidget
 from app.state.app_state import AppState
 from app.widgets.download_offer import offer_downloads
 from teachcam.boxes import Box
+from teachcam.dataset.editing.document import Document
+from teachcam.dataset.editing.entry import Entry
 from teachcam.downloads.extras import SEGMENTER
-from teachcam.errors import lacks_trainer
-from teachcam.labelling.document import Document
-from teachcam.labelling.entry import Entry
 from teachcam.labelling.segmenter import Click, Picked, can_segment, how_to_get_it
+from teachcam.system.extras import lacks_trainer
 
 LINGER_MS = 200  # a picture that is only passed is not prepared
 SMALLEST_SIDE = 2  # pixels

@@ -8,7 +8,7 @@ from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QWidget
 
 from app.widgets.controls import button, column, label, row
-from teachcam.runs.owned import model_name, usage
+from teachcam.teaching.versions import model_name, usage
 
 
 class ModelUsage(QDialog):

@@ -12,9 +12,9 @@ from app.widgets.click_to_box import ClickToBox
 from app.widgets.controls import action, column, label
 from app.widgets.editor_canvas import EditorCanvas
 from teachcam.boxes import Box
+from teachcam.dataset.editing.document import Document
+from teachcam.dataset.editing.entry import Entry
 from teachcam.errors import UserError
-from teachcam.labelling.document import Document
-from teachcam.labelling.entry import Entry
 from teachcam.pictures import read_picture
 
 ARROWS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}

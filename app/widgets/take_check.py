@@ -9,10 +9,10 @@ from app.state.app_state import AppState
 from app.widgets.class_picker import ClassPicker
 from app.widgets.controls import Panel, action, button, confirm, label, row
 from app.widgets.take_player import TakePlayer
-from teachcam.labelling import bulk
+from teachcam.dataset.editing import bulk
+from teachcam.dataset.editing.document import Document
+from teachcam.dataset.editing.entry import Entry, State
 from teachcam.labelling.checking import boxes_by_class, doubts, takes_among
-from teachcam.labelling.document import Document
-from teachcam.labelling.entry import Entry, State
 
 WHOLE, BACKGROUND, DOUBTFUL, WRONG = "#047857", "#1d4ed8", "#b45309", "#b42318"
 ADVICE = """Watch for an object with no box, or a box on the wrong thing.

@@ -12,7 +12,7 @@ from app.widgets.controls import action, button, column, frame, label, row
 from app.widgets.picture_editor import PictureEditor
 from app.widgets.theme import icon
 from app.widgets.timeline import Timeline
-from teachcam.labelling.entry import Entry
+from teachcam.dataset.editing.entry import Entry
 
 FRAME_MS = 250  # about life's pace, as a take keeps some three frames a second
 

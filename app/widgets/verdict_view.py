@@ -18,4 +18,4 @@ class VerdictView(QWidget):
         if results and results.verdict:
             self.headline.setText(results.verdict.headline)
             self.advice.setText(f"What would help most: {results.verdict.advice}")
-            self.figures.setText("\n".join(results.travel.lines()))
+            self.figures.setText("\n".join(results.generalisation.lines()))

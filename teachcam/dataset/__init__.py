@@ -1,7 +1,7 @@
 """One reader for labelled folders, whatever their format and layout."""
 
-from teachcam.dataset.model import Dataset, Finding, Sample, merge
-from teachcam.dataset.options import Unannotated, add_dataset_options
-from teachcam.dataset.read import read_dataset
+from teachcam.dataset.reading.read import add_dataset_options, read_dataset
+from teachcam.dataset.reading.reconcile import Unannotated
+from teachcam.dataset.samples import Dataset, Finding, Sample, merge
 
 __all__ = ["Dataset", "Finding", "Sample", "Unannotated", "add_dataset_options", "merge", "read_dataset"]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from teachcam.dataset.model import Finding
+from teachcam.dataset.samples import Finding
 from teachcam.errors import UserError
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from teachcam.dataset.model import Sample
+from teachcam.dataset.samples import Sample
 
 NEAR_DUPLICATE = 0.92  # correlations of thumbnails
 MOVING_CAMERA = 0.75  # a numbered series is a take if a quarter of its neighbours are this alike

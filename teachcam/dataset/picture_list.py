@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from teachcam.dataset.model import Sample
+from teachcam.dataset.samples import Sample
 from teachcam.system.files import write_atomically
 from teachcam.system.text import read_text
 

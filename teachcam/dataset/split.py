@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from teachcam.dataset import Finding, Sample, likeness
-from teachcam.dataset.model import PARTS
 from teachcam.dataset.picture_list import write_list
+from teachcam.dataset.samples import PARTS
 
 VALIDATION_SHARE = 0.15
 LARGEST_SHARE = 0.5  # of any class's pictures, where takes are too large to get nearer

@@ -10,9 +10,9 @@ import yaml
 
 from teachcam.boxes import Boxes
 from teachcam.dataset import Sample
-from teachcam.dataset.pairing import fold
+from teachcam.dataset.formats import yolo
+from teachcam.dataset.reading.pairing import fold
 from teachcam.dataset.split import Split
-from teachcam.labels import yolo
 from teachcam.pictures import encode_jpeg, read_shrunk
 from teachcam.system.processes import usable_cores
 from teachcam.system.progress import progress_bar

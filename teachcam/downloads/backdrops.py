@@ -4,8 +4,8 @@ import csv
 from pathlib import Path
 
 from teachcam.boxes import Boxes
+from teachcam.dataset.formats import voc
 from teachcam.downloads.archive import unpack
-from teachcam.labels import voc
 from teachcam.pictures import encode_jpeg, read_picture, shrink
 from teachcam.system.progress import ShowProgress
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from teachcam.downloads.archive import unpack
 from teachcam.downloads.extras import BACKDROPS, SEGMENTER, YOLO11N, Extra
 from teachcam.downloads.transfer import download_unpinned
-from teachcam.errors import UserError, run_command
+from teachcam.errors import UserError
+from teachcam.system.failures import run_command
 from teachcam.system.files import move, require_unused, require_writable, scratch_folder
 from teachcam.system.progress import progress_bar
 from teachcam.system.quoting import shell_line

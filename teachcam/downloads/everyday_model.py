@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from teachcam.downloads import extras
-from teachcam.downloads.asking import agrees_to
-from teachcam.errors import UserError, require_extra
+from teachcam.errors import UserError
+from teachcam.system.command_line import agrees_to
+from teachcam.system.extras import require_extra
 from teachcam.system.progress import progress_bar
 
 EVERYDAY_MODEL = Path("yolo11n.pt")

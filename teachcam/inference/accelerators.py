@@ -7,7 +7,7 @@ from time import perf_counter
 import cv2
 import numpy as np
 
-from teachcam.errors import describe
+from teachcam.system.failures import describe
 
 # Named one by one, because the list of available providers also has one that calls a cloud service.
 ACCELERATED_PROVIDERS = (

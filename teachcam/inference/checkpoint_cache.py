@@ -6,9 +6,10 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from teachcam.errors import UserError, require_extra
+from teachcam.errors import UserError
 from teachcam.runs.events import Failed, from_line, unexplained_end
 from teachcam.system.cache import cache_folder, digest_of, keep_newest
+from teachcam.system.extras import require_extra
 from teachcam.system.files import move, scratch_folder
 from teachcam.system.processes import module_command
 from teachcam.system.quoting import shell_line

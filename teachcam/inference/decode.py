@@ -1,12 +1,46 @@
 """From a YOLO network's output to boxes: threshold and class-aware non-maximum suppression."""
 
+from enum import Enum, auto
+
 import cv2
 import numpy as np
 
 from teachcam.boxes import Boxes
+from teachcam.inference.model_info import ModelInfo
 
 MAX_BOXES = 300
 MAX_CANDIDATES = 3000
+
+_MAX_FRACTION = 2  # no network that answers in pixels keeps all its boxes this near the corner
+
+
+class Layout(Enum):
+    COLUMNS = auto()  # [4 + classes, N]: centre, size and each class's score
+    ROWS = auto()  # [N, 6]: corners, score and class
+    YOLOV5 = auto()  # [N, 5 + classes]: centre, size, objectness and each class's score
+
+
+def layout_of(output: np.ndarray, info: ModelInfo, metadata: dict[str, str]) -> Layout:
+    """From the output for any picture. Raises ValueError, with the cause, if it cannot be decoded."""
+    classes = len(info.names)
+    down, across = output.shape if output.ndim == 2 else (0, 0)
+    is_columns = down == 4 + classes and not (across == 6 and info.output_as_rows)
+    boxes = output[:4] if is_columns else output[..., :4]
+    is_in_fractions = (is_columns or across in (6, 4 + classes)) and 0 < np.abs(boxes).max(initial=0) <= _MAX_FRACTION
+    if metadata.get("head") == "RTDETRDecoder" or is_in_fractions:
+        raise ValueError("it is an RT-DETR model, or another that gives boxes in fractions; teachcam runs YOLO models")
+    if is_columns:
+        return Layout.COLUMNS
+    # With one class, YOLOv5 too has six numbers a row. Its last is a score, where the only class's number is 0.
+    if across == 5 + classes and (classes > 1 or (output[:, 5] > 0).any()):
+        return Layout.YOLOV5
+    if across == 6:
+        return Layout.ROWS
+    raise ValueError(f"its output has the shape {list(output.shape)}, which is no YOLO layout")
+
+
+def yolov5_as_columns(output: np.ndarray) -> np.ndarray:
+    return np.hstack([output[:, :4], output[:, 4:5] * output[:, 5:]]).T
 
 
 def decode(output: np.ndarray, names: tuple[str, ...], *, as_rows: bool, conf: float, iou: float) -> Boxes:

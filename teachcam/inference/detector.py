@@ -13,10 +13,10 @@ from teachcam.downloads.everyday_model import located
 from teachcam.errors import UserError
 from teachcam.inference.checkpoint_cache import exported
 from teachcam.inference.decode import decode
-from teachcam.inference.letterbox import Letterbox
 from teachcam.inference.model_info import BUNDLED_MODEL, ModelInfo
 from teachcam.inference.onnx_network import OnnxNetwork
 from teachcam.inference.quick_network import QuickNetwork
+from teachcam.pictures.letterbox import Letterbox
 
 DEFAULT_IOU = 0.45
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from teachcam.inference.letterbox import INPUT_SIZE, STRIDE
+from teachcam.pictures.letterbox import INPUT_SIZE, STRIDE
 
 FORMAT_VERSION = 2  # only for a model that takes proposals. The rest are written as 1, which older teachcams open.
 METADATA_KEY = "teachcam"
@@ -86,3 +86,7 @@ class ModelInfo:
             )
         except (SyntaxError, TypeError, KeyError, AttributeError, RecursionError, MemoryError):
             raise ValueError("its metadata is damaged") from None
+
+
+def model_path(text: str) -> Path:
+    return BUNDLED_MODEL if text == "bundled" else Path(text)

@@ -9,13 +9,14 @@ import cv2
 import numpy as np
 import onnxruntime
 
-from teachcam.errors import UserError, describe
+from teachcam.errors import UserError
 from teachcam.inference import accelerators, trials
-from teachcam.inference.layouts import Layout, layout_of, yolov5_as_columns
-from teachcam.inference.letterbox import Letterbox
+from teachcam.inference.decode import Layout, layout_of, yolov5_as_columns
 from teachcam.inference.model_info import MAX_INPUT_SIZE, ModelInfo
 from teachcam.inference.quick_network import QUICK_KEY, QuickNetwork
 from teachcam.inference.selective_search import network_inputs
+from teachcam.pictures.letterbox import Letterbox
+from teachcam.system.failures import describe
 from teachcam.system.processes import usable_cores
 
 CPU = "CPUExecutionProvider"

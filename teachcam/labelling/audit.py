@@ -7,15 +7,29 @@ from typing import NamedTuple
 
 from teachcam import Detector
 from teachcam.boxes import Box, overlaps
+from teachcam.dataset.editing.bulk import for_each
+from teachcam.dataset.editing.document import SAME_OBJECT_IOU, Document
+from teachcam.dataset.editing.entry import Entry, State
+from teachcam.dataset.editing.workspace import Workspace
 from teachcam.errors import UserError
-from teachcam.labelling.document import SAME_OBJECT_IOU, Document
-from teachcam.labelling.entry import Entry
-from teachcam.labelling.workspace import Workspace
 from teachcam.pictures import encode_jpeg, read_picture
 from teachcam.runs.results import WrongPicture
 from teachcam.system.progress import ShowProgress
 
 CLIP_FRAMES = 150  # tried, evenly spaced
+
+
+def suggest_with(detector: Detector, workspace: Workspace, progress: ShowProgress) -> list[str]:
+    if workspace.classes and not any(map(workspace.class_spelled_like, detector.info.names)):
+        raise UserError("The live model knows none of this dataset's classes. Draw a box and carry it instead.")
+
+    def suggest(entry: Entry) -> None:
+        entry.suggest(workspace.of_its_classes(detector(read_picture(entry.picture))))
+
+    try:
+        return for_each([entry for entry in workspace.entries if entry.state is State.UNLABELLED], suggest, progress)
+    finally:
+        workspace.save_notes()
 
 
 @dataclass

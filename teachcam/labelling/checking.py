@@ -2,14 +2,17 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 
 from teachcam.boxes import Boxes, pairwise_iou
+from teachcam.dataset.editing.bulk import for_each
+from teachcam.dataset.editing.document import Document, after_accepting
+from teachcam.dataset.editing.entry import Entry, State
+from teachcam.dataset.editing.workspace import Workspace
 from teachcam.dataset.likeness import series_key
 from teachcam.errors import UserError
-from teachcam.labelling.document import after_accepting
-from teachcam.labelling.entry import Entry, State
 from teachcam.pictures import upright_size
+from teachcam.system.progress import ShowProgress
 
 NEAR_EDGE = 0.05  # of the picture; from there an object can leave before the take's next frame
 
@@ -64,3 +67,27 @@ def _may_have_left(name: str, before: Entry, after: Entry) -> bool:
     except UserError:
         return False
     return bool((abs(fractions - 0.5) > 0.5 - NEAR_EDGE).any(axis=1).all())
+
+
+def accept_take(
+    workspace: Workspace,
+    frames: list[Entry],
+    wrong: Set[Entry],
+    on_changed: Callable[[Document], object],
+    progress: ShowProgress,
+) -> list[str]:
+    """Frames in doubt stay as they are. Wrong ones are marked first, so that stopping half way trains on none."""
+
+    def settle(entry: Entry) -> None:
+        document = Document(entry)
+        if entry in wrong:
+            document.doubt()
+        else:
+            document.decide(entry.suggestions, [])
+        workspace.add_classes(box.label for box in document.boxes)
+        on_changed(document)
+
+    with workspace.editing():
+        left_out = wrong | doubts(frames).keys()
+        whole = [entry for entry in frames if entry.suggestions and entry not in left_out]
+        return for_each([entry for entry in frames if entry in wrong] + whole, settle, progress)

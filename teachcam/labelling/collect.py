@@ -10,14 +10,14 @@ import cv2
 import numpy as np
 
 from teachcam.boxes import Box
+from teachcam.dataset.editing.document import Document
+from teachcam.dataset.editing.entry import Entry
+from teachcam.dataset.editing.workspace import Workspace
 from teachcam.dataset.likeness import TAKE_PREFIX
-from teachcam.dataset.pairing import fold
+from teachcam.dataset.notes import UNTIL_CONFIRMED
+from teachcam.dataset.reading.pairing import fold
 from teachcam.errors import UserError
-from teachcam.labelling.document import Document
-from teachcam.labelling.entry import Entry
-from teachcam.labelling.follow import WORKING_SIDE
-from teachcam.labelling.notes import UNTIL_CONFIRMED
-from teachcam.labelling.workspace import Workspace
+from teachcam.labelling.carrying.optical_flow import WORKING_SIDE
 from teachcam.live.frames import Result
 from teachcam.live.outputs.base import Output, Tap
 from teachcam.pictures import encode_jpeg, inspect_picture, shrink

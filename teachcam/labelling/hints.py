@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 
 from teachcam.boxes import Boxes
+from teachcam.dataset.editing.entry import Entry, State
+from teachcam.dataset.editing.workspace import Workspace
 from teachcam.labelling.checking import boxes_by_class
-from teachcam.labelling.entry import Entry, State
-from teachcam.labelling.workspace import Workspace
 
 ENOUGH_PICTURES = 80
 ENOUGH_TAKES = 3

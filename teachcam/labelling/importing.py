@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from teachcam.dataset.editing.bulk import mark_as_background
+from teachcam.dataset.editing.workspace import Workspace
 from teachcam.errors import UserError
-from teachcam.labelling.bulk import mark_as_background
 from teachcam.labelling.collect import Take, add_photos
-from teachcam.labelling.workspace import Workspace
 from teachcam.pictures import PICTURE_SUFFIXES, VIDEO_SUFFIXES, files_under, is_still, passed_over
 from teachcam.system.progress import ShowProgress
 

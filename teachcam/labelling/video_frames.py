@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from teachcam.boxes import Box, Boxes
+from teachcam.dataset.formats import voc
+from teachcam.dataset.formats.record import LabelError
 from teachcam.dataset.likeness import TAKE_PREFIX
-from teachcam.dataset.mend import place
+from teachcam.dataset.reading.mend import place
 from teachcam.errors import UserError
-from teachcam.labels import voc
-from teachcam.labels.record import LabelError
 from teachcam.live.sources.video import read_video
 from teachcam.live.sources.video_file import VideoFile
 from teachcam.pictures import encode_jpeg, inspect_picture

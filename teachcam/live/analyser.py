@@ -8,7 +8,7 @@ import numpy as np
 
 from teachcam.boxes import Boxes
 from teachcam.inference.detector import DEFAULT_IOU, Detector, Timing
-from teachcam.inference.several import joined, joint_names
+from teachcam.inference.ensemble import joined, joint_names
 from teachcam.live.counting import Counting
 from teachcam.live.events import Count, Event
 from teachcam.live.frames import Frame, Result

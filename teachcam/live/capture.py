@@ -4,9 +4,10 @@ import itertools
 import threading
 from collections.abc import Callable
 
-from teachcam.errors import UserError, describe
+from teachcam.errors import UserError
 from teachcam.live.frames import Frame
 from teachcam.live.sources.base import FrameError, LoginError, Need, Source
+from teachcam.system.failures import describe
 
 RETRY_SECONDS = 0.25
 LOGIN_RETRY_SECONDS = 300

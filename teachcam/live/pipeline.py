@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from teachcam.errors import describe
 from teachcam.live.analyser import Analyser, Tuning
 from teachcam.live.capture import Capture
 from teachcam.live.frames import Frame, Result, Slot
@@ -15,6 +14,7 @@ from teachcam.live.sources.base import Need, Recorded, Source
 from teachcam.live.sources.camera import Camera
 from teachcam.live.sources.stills import Stills
 from teachcam.live.taps import Taps
+from teachcam.system.failures import describe
 
 JOIN_SECONDS = 6  # longer than any source's time-out
 

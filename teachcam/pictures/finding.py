@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from teachcam.runs import OPTIONS_FILE
+OPTIONS_FILE = "run.json"  # it marks a run's folder, which readers of pictures pass over
 
 
 def _suffixes(words: str) -> frozenset[str]:

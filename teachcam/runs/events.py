@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import get_args
 
-from teachcam.errors import UserError, describe
+from teachcam.errors import UserError
+from teachcam.system.failures import describe
 
 
 @dataclass(frozen=True)

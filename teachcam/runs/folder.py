@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from teachcam.errors import UserError
-from teachcam.runs import OPTIONS_FILE
+from teachcam.pictures.finding import OPTIONS_FILE
 from teachcam.runs.options import RunOptions
 from teachcam.runs.results import RunResults
 from teachcam.system.files import write_atomically

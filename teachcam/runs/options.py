@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from teachcam.dataset.options import Unannotated
+from teachcam.dataset.reading.reconcile import Unannotated
 from teachcam.downloads.extras import BACKDROPS, SEGMENTER, Extra
 from teachcam.runs.families import DEFAULT_FAMILY, Family, OptionValue, family_named
 

@@ -8,7 +8,7 @@ from teachcam.boxes import Box
 
 
 @dataclass(frozen=True)
-class Travel:
+class Generalisation:
     """How a model does away from the user's pictures. A share is None where it could not be measured."""
 
     photos: int = 0  # unrelated ones, which chose neither the weights nor the threshold
@@ -55,7 +55,7 @@ class RunResults:
     is_optimistic: bool
     mistakes: list[WrongPicture]  # worst first
     minutes: float
-    travel: Travel
+    generalisation: Generalisation
     verdict: Verdict | None  # runs of release 0.1 have none
 
     @classmethod
@@ -74,7 +74,7 @@ class RunResults:
             mistakes=sorted(mistakes, key=lambda item: -len(item.missed) - len(item.false)),
             # `seconds` is the last command's whole time, and the history also has a resumed run's earlier training.
             minutes=max([saved["seconds"], *(point["seconds"] for point in saved["history"])]) / 60,
-            travel=Travel(**saved.get("travel", {})),
+            generalisation=Generalisation(**saved.get("travel", {})),
             verdict=Verdict(**saved["verdict"]) if "verdict" in saved else None,
         )
 

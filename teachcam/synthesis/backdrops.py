@@ -7,12 +7,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from teachcam.errors import UserError, describe
-from teachcam.inference.letterbox import INPUT_SIZE
+from teachcam.errors import UserError
 from teachcam.pictures import digest_of, read_shrunk
+from teachcam.pictures.letterbox import INPUT_SIZE
 from teachcam.synthesis import drawn
 from teachcam.synthesis.camera_faults import saturate
 from teachcam.synthesis.views import CACHE_BYTES, log_uniform
+from teachcam.system.failures import describe
 
 HELD_OUT_ONE_IN = 8
 DRAWN_VARIETY = 1500

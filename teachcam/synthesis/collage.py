@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from teachcam.boxes import Box, Boxes, intersections
-from teachcam.inference.letterbox import PADDING_GREY
+from teachcam.pictures.letterbox import PADDING_GREY
 from teachcam.synthesis.camera_faults import degrade, expose, motion_blur, overexpose
 from teachcam.synthesis.fingers import any_fingers
 from teachcam.synthesis.sprites import padded, partly_hidden, paste, posed, relit, shadow_of

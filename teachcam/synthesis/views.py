@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 
 from teachcam.boxes import Boxes, areas
-from teachcam.inference.letterbox import INPUT_SIZE, PADDING_GREY, STRIDE
 from teachcam.pictures import read_picture
+from teachcam.pictures.letterbox import INPUT_SIZE, PADDING_GREY, STRIDE
 from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.camera_faults import degrade
 

@@ -2,9 +2,7 @@
 
 import argparse
 import math
-from pathlib import Path
-
-from teachcam.inference.model_info import BUNDLED_MODEL
+import sys
 
 
 def fraction(text: str) -> float:
@@ -24,5 +22,13 @@ def count(text: str) -> int:
     return int(text)
 
 
-def model_path(text: str) -> Path:
-    return BUNDLED_MODEL if text == "bundled" else Path(text)
+def agrees_to(question: str) -> bool | None:
+    """None if there is nobody to answer."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        return None
+    print(f"{question} [y/n] ", end="", file=sys.stderr, flush=True)  # standard output may be a pipe
+    try:
+        return input().strip().lower() in ("y", "yes")
+    except EOFError:
+        print(file=sys.stderr)
+        return None

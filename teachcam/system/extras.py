@@ -1,5 +1,6 @@
 """How to add an optional part to this very installation."""
 
+import importlib.util
 import json
 import platform
 import re
@@ -12,9 +13,24 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from teachcam.errors import UserError
 from teachcam.system.quoting import shell_line
 
 TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
+
+
+def require_extra(extra: str, module: str, purpose: str) -> None:
+    if importlib.util.find_spec(module) is None:
+        raise UserError(f'{purpose} needs the "{extra}" extra. {install_advice(extra)}')
+
+
+def lacks_trainer() -> str:
+    """What to install before a model can be trained, or nothing."""
+    try:
+        require_extra("train", "ultralytics", "Training")
+    except UserError as error:
+        return str(error)
+    return ""
 
 
 def install_advice(extra: str) -> str:

@@ -11,9 +11,9 @@ from app.pages.label.check_dialog import CheckDialog
 from app.pages.label.suggestion_grid import SIDE, make_crops
 from teachcam.boxes import Box
 from teachcam.dataset import read_dataset
+from teachcam.dataset.editing.entry import State
+from teachcam.dataset.editing.workspace import Workspace
 from teachcam.downloads.extras import SEGMENTER
-from teachcam.labelling.entry import State
-from teachcam.labelling.workspace import Workspace
 from teachcam.system.progress import progress_bar
 from tests.app.dartboard import ColourSegmenter, draw_dartboard, red_boxes
 from tests.app.test_editor import open_editor, saved, states

@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QMessageBox
 from app.pages.label import filmstrip
 from app.pages.label.suggestion_grid import SuggestionGrid
 from app.pages.label.take_list import TakeList
-from teachcam.labelling.entry import State
-from teachcam.labelling.workspace import Workspace
+from teachcam.dataset.editing.entry import State
+from teachcam.dataset.editing.workspace import Workspace
 from tests.support import CUBE, MUG, blotches, click, drag, idle, put, put_labelled, until
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier

@@ -16,7 +16,7 @@ from teachcam.live.regions import Line, Zone
 from teachcam.live.sources import make_source
 from teachcam.runs.folder import Run
 from teachcam.runs.options import RunOptions
-from teachcam.runs.owned import model_name
+from teachcam.teaching.versions import model_name
 from tests.mosquitto import PASSWORD, Listener
 from tests.passing_cube import STORY, told
 from tests.support import click, contents, cube_frames, drag, idle, put, teachcam, until

@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 from app.pages.teach.film_steps import BackgroundStep, TurnStep
 from app.pages.teach.train_step import TrainStep
 from app.widgets.controls import Panel
+from teachcam.dataset.editing.entry import State
 from teachcam.dataset.picture_list import read_list
 from teachcam.downloads.extras import BACKDROPS, SEGMENTER, Extra
-from teachcam.labelling.entry import State
 from teachcam.pictures import read_picture
 from tests.app.dartboard import ColourSegmenter, Room, centre_of, true_box
 from tests.app.test_editor import open_editor
@@ -52,7 +52,7 @@ def test_the_guide_says_what_is_needed_before_any_effort(window, qtbot, monkeypa
     click(qtbot, window.live_page.panel.teach)
     assert f"{BACKDROPS.megabytes} MB" in naming.needs.text() and f"{SEGMENTER.megabytes} MB" in naming.needs.text()
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
-    monkeypatch.setattr("teachcam.errors.install_advice", lambda extra: f"To install it, run:\n    get {extra}")
+    monkeypatch.setattr("teachcam.system.extras.install_advice", lambda extra: f"To install it, run:\n    get {extra}")
     for page in ("live", "teach"):
         click(qtbot, window.tabs[page])
     qtbot.keyClicks(naming.names, "mug")
@@ -64,7 +64,7 @@ def test_the_guide_says_what_is_needed_before_any_effort(window, qtbot, monkeypa
 
 def test_with_no_trainer_the_other_pages_lead_to_its_command(window, qtbot, tmp_path, monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
-    monkeypatch.setattr("teachcam.errors.install_advice", lambda extra: f"To install it, run:\n    get {extra}")
+    monkeypatch.setattr("teachcam.system.extras.install_advice", lambda extra: f"To install it, run:\n    get {extra}")
     put_labelled(tmp_path / "0.jpg", [], blotches(0))
     click(qtbot, open_editor(window, qtbot, tmp_path))
     assert window.notices.text.text().endswith("A click needs the segmenter. The Teach page says how to install it.")

@@ -9,8 +9,8 @@ import pytest
 from teachcam import UserError
 from teachcam.boxes import Box
 from teachcam.dataset import read_dataset
-from teachcam.dataset.health import check_health
-from teachcam.labels import voc
+from teachcam.dataset.formats import voc
+from teachcam.dataset.reading.health import check_health
 from tests.support import CUBE, MUG, blotches, link, put, put_labelled
 
 

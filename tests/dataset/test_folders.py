@@ -7,15 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from teachcam import UserError
+from teachcam import UserError, convert
 from teachcam.dataset import read_dataset
-from teachcam.dataset.agreement import fingerprint
+from teachcam.dataset.formats import voc
 from teachcam.dataset.picture_list import read_list
+from teachcam.dataset.reading.agreement import fingerprint
 from teachcam.dataset.split import split
-from teachcam.labels import voc
 from tests.dataset.folders import boxes_in, coco, put_pictures, said_about
 from tests.support import CUBE, MUG, blotches, put, put_labelled
-from train import convert
 
 
 @pytest.mark.parametrize("run", ["runs/detect/mine", "yolov5/runs/val/exp2", "runs/segment/predict-3", "out/predict2"])

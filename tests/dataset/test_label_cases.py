@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 import yaml
 
+from teachcam import convert
 from teachcam.dataset import read_dataset
-from teachcam.errors import run_command
+from teachcam.system.failures import run_command
 from tests.support import contents
-from train import convert
 
 CASES = sorted(path for path in Path(__file__).with_name("label_cases").iterdir() if path.is_dir())
 REFUSED = {"yolo-keypoints": "task: pose"}  # ambiguous, with what the error must say

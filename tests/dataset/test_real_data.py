@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 from app import propagate
-from teachcam import Detector
+from teachcam import Detector, convert
 from teachcam.boxes import pairwise_iou
 from teachcam.dataset import read_dataset
-from teachcam.dataset.health import box_counts
+from teachcam.dataset.reading.health import box_counts
 from teachcam.live.sources.video import read_video
 from teachcam.pictures import read_picture
 from tests.support import json_lines
-from train import convert, finetune
+from train import finetune
 
 COUNTS = {
     "rubiks-emaraic": (371, {"Rubix Cube": 371}),

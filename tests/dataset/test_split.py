@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 
-from teachcam import UserError
+from teachcam import UserError, convert
 from teachcam.dataset import likeness, read_dataset
 from teachcam.dataset.split import split
 from tests.support import CUBE, MUG, blotches, contents, put, put_labelled
-from train import convert
 
 
 def put_take(folder, name, seed, boxes, frames=12):

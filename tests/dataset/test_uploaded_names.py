@@ -7,7 +7,7 @@ import pytest
 from teachcam import UserError
 from teachcam.dataset import read_dataset
 from tests.dataset.folders import boxes_in, coco, put_pictures
-from tests.labels.test_shapes import FILES
+from tests.dataset.formats.test_shapes import FILES
 from tests.support import CUBE, put
 
 UPLOADS = {

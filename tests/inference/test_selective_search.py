@@ -6,10 +6,10 @@ import pytest
 
 from teachcam.boxes import pairwise_iou
 from teachcam.dataset import read_dataset
-from teachcam.inference.letterbox import Letterbox
 from teachcam.inference.model_info import METADATA_KEY, ModelInfo
 from teachcam.inference.selective_search import network_inputs, propose
 from teachcam.pictures import read_picture
+from teachcam.pictures.letterbox import Letterbox
 from tests.support import blotches
 
 

@@ -11,11 +11,11 @@ from app import propagate
 from teachcam import UserError
 from teachcam.boxes import Box, pairwise_iou
 from teachcam.dataset import read_dataset
-from teachcam.labelling.carrying import carry_through, note_carried
-from teachcam.labelling.document import Document
-from teachcam.labelling.entry import State
-from teachcam.labelling.workspace import Workspace
-from teachcam.labels import voc
+from teachcam.dataset.editing.document import Document
+from teachcam.dataset.editing.entry import State
+from teachcam.dataset.editing.workspace import Workspace
+from teachcam.dataset.formats import voc
+from teachcam.labelling.carrying.suggestions import carry_through, note_carried
 from teachcam.system.progress import progress_bar
 from tests.support import CUBE, MUG, blotches, contents, json_lines, put, put_labelled, write_video
 

@@ -1,12 +1,13 @@
 """Accepting takes, background, the hints on places, and a take's lead-in."""
 
 from teachcam.dataset import read_dataset
-from teachcam.labelling import bulk
+from teachcam.dataset.editing import bulk
+from teachcam.dataset.editing.entry import State
+from teachcam.dataset.editing.workspace import Workspace
+from teachcam.labelling import checking
 from teachcam.labelling.collect import Take
-from teachcam.labelling.entry import State
 from teachcam.labelling.hints import hints
 from teachcam.labelling.importing import import_files
-from teachcam.labelling.workspace import Workspace
 from teachcam.system.progress import progress_bar
 from tests.support import CUBE, MUG, blotches, put, put_labelled, write_video
 
@@ -23,7 +24,7 @@ def take_of(folder, first_labels, suggestions):
 
 def accepted(workspace, wrong=()):
     frames = workspace.entries
-    assert not bulk.accept_take(workspace, frames, {frames[index] for index in wrong}, lambda _: None, progress_bar)
+    assert not checking.accept_take(workspace, frames, {frames[index] for index in wrong}, lambda _: None, progress_bar)
     return [int(sample.path.stem[-1]) for sample in read_dataset(workspace.root).samples]
 
 

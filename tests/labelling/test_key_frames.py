@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from teachcam.boxes import Box
-from teachcam.labelling import key_frames
+from teachcam.labelling.carrying import key_frames
+from teachcam.labelling.carrying.across_frames import propagate
 from teachcam.labelling.footage import Place, Still
-from teachcam.labelling.propagate import propagate
 from teachcam.labelling.segmenter_messages import Answer
 from teachcam.pictures import inspect_picture
 from teachcam.system.progress import progress_bar

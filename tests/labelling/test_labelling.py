@@ -11,13 +11,13 @@ from app.shell.labelimg_command import labelimg_command
 from teachcam import UserError
 from teachcam.boxes import Box
 from teachcam.dataset import read_dataset
-from teachcam.labelling import bulk
+from teachcam.dataset.editing import bulk
+from teachcam.dataset.editing.document import Document
+from teachcam.dataset.editing.entry import State
+from teachcam.dataset.editing.workspace import Workspace
 from teachcam.labelling.collect import Take, UnsureFrames, add_frame, add_photos
-from teachcam.labelling.document import Document
-from teachcam.labelling.entry import State
 from teachcam.labelling.hints import hints, suggestion_notes
 from teachcam.labelling.importing import import_files
-from teachcam.labelling.workspace import Workspace
 from teachcam.system.progress import progress_bar
 from tests.labelling.test_carrying import moving_object
 from tests.support import CUBE, MUG, blotches, put, put_labelled, result_at

@@ -6,11 +6,11 @@ import pytest
 
 from teachcam.boxes import Box
 from teachcam.dataset import read_dataset
-from teachcam.labelling import bulk
+from teachcam.dataset.editing import bulk
+from teachcam.dataset.editing.document import Document
+from teachcam.dataset.editing.entry import State
+from teachcam.dataset.editing.workspace import Workspace
 from teachcam.labelling.collect import add_wrong_frame
-from teachcam.labelling.document import Document
-from teachcam.labelling.entry import State
-from teachcam.labelling.workspace import Workspace
 from teachcam.system.progress import progress_bar
 from tests.support import CUBE, MUG, blotches, put, put_labelled
 

@@ -7,11 +7,11 @@ import pytest
 
 from teachcam import UserError
 from teachcam.boxes import Box, overlaps
+from teachcam.dataset.editing.workspace import Workspace
 from teachcam.downloads.extras import Extra
 from teachcam.labelling import segmenter as client
-from teachcam.labelling.carrying import carry_through
+from teachcam.labelling.carrying.suggestions import carry_through
 from teachcam.labelling.segmenter import Click, Segmenter
-from teachcam.labelling.workspace import Workspace
 from teachcam.pictures import inspect_picture
 from teachcam.synthesis.cube.scenes import DemoScene
 from teachcam.synthesis.outlines import OutlineCache

@@ -9,8 +9,8 @@ from av.stream import Disposition
 
 from app import detect, watch
 from teachcam import UserError
+from teachcam.dataset.editing.workspace import Workspace
 from teachcam.labelling.importing import import_files
-from teachcam.labelling.workspace import Workspace
 from teachcam.live.sources.base import FrameError, SourceError
 from teachcam.live.sources.decoding import upright
 from teachcam.live.sources.stills import Stills

@@ -9,9 +9,9 @@ from PIL import ExifTags, Image
 from teachcam import UserError
 from teachcam.boxes import Box
 from teachcam.dataset import read_dataset
+from teachcam.dataset.formats import voc
 from teachcam.dataset.split import split
 from teachcam.dataset.yolo_layout import stage
-from teachcam.labels import voc
 from teachcam.pictures import files_under, inspect_picture, passed_over, read_picture, read_shrunk, upright_size
 from tests.pictures import CASES
 from tests.support import blotches, link, put

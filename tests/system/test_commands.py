@@ -11,8 +11,10 @@ import psutil
 import pytest
 
 from teachcam import cli
-from teachcam.errors import UserError, describe, require_extra, run_command
+from teachcam.errors import UserError
 from teachcam.system import extras, processes, quoting
+from teachcam.system.extras import require_extra
+from teachcam.system.failures import describe, run_command
 from teachcam.system.quoting import shell_line
 from tests.support import put
 

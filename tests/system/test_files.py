@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from teachcam.errors import UserError, describe
+from teachcam.errors import UserError
 from teachcam.system import files, names
+from teachcam.system.failures import describe
 from teachcam.system.files import claim_free_path, move, require_writable, scratch_folder, write_atomically, write_new
 from tests.support import contents, put, refusing
 

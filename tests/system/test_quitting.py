@@ -26,7 +26,7 @@ def test_only_a_second_ctrl_c_gives_up():
 def test_the_end_of_input_is_waited_for_without_keeping_standard_input_busy():
     code = f"""if True:
         import sys, threading
-        from teachcam.system.streams import on_end_of_input
+        from teachcam.system.processes import on_end_of_input
 
         ended = threading.Event()
         on_end_of_input(ended.set)

@@ -9,9 +9,9 @@ from teachcam import Detector, UserError
 from teachcam.dataset import read_dataset
 from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.synthesis.cube.sample import write_sample
+from teachcam.teaching.publishing import restamp
 from tests.support import CUBE, MUG, put_labelled, teachcam
 from train import compare
-from train.export.onnx_file import restamp
 
 
 def results(folder):

@@ -17,15 +17,14 @@ from teachcam.runs.families import FAMILIES, MOBILENET_V3, VGG16
 from teachcam.runs.folder import Run
 from teachcam.runs.options import RunOptions
 from teachcam.runs.schedule import Schedule
+from teachcam.scoring.metrics import Evaluation, single_box_scores
 from tests.support import CUBE, MUG, blotches, metrics_of, put_labelled
 from train import finetune
 from train.engine.logbook import Logbook
 from train.engine.loop import fit
-from train.engine.plan import TrainingPlan
-from train.evaluation.metrics import Evaluation, single_box_scores
 from train.export.checkpoint import read_checkpoint
 from train.families.imagenet import backbones as imagenet
-from train.families.learner import learner_type
+from train.families.learner import TrainingPlan, learner_type
 from train.families.two_head import network as two_head
 from train.families.two_head.features import FeatureStore
 from train.reexport import reexport

@@ -10,7 +10,7 @@ from ultralytics.cfg import get_cfg
 
 from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.cube.scenes import random_scene
-from train.engine.plan import TrainingPlan
+from train.families.learner import TrainingPlan
 from train.families.nano.bases import load_base
 from train.families.nano.fast_layers import Depthwise, FastLoss, fold
 from train.families.nano.learner import FROM_TRAINED_NECK, Nano, in_float32

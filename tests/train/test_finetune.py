@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from app import detect
-from teachcam import Detector, UserError
+from teachcam import Detector, UserError, evaluate
 from teachcam.boxes import Box
 from teachcam.dataset import read_dataset
 from teachcam.runs.events import Finished, Progress, from_line
@@ -27,7 +27,7 @@ from tests.support import (
     put_labelled,
     wait_for,
 )
-from train import evaluate, finetune
+from train import finetune
 from train.export.checkpoint import info_of, load_checkpoint
 from train.export.onnx_file import check_agreement
 from train.families.nano.bases import load_base

@@ -13,11 +13,10 @@ from teachcam.runs.options import RunOptions
 from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.views import LabelledFiles
 from tests.support import CUBE, blotches
+from train.device import choose_device, memory_format
 from train.engine import logbook, loop
-from train.engine.device import choose_device, memory_format
 from train.engine.loop import fit
-from train.engine.plan import TrainingPlan
-from train.families.learner import Learner, Step
+from train.families.learner import Learner, Step, TrainingPlan
 from train.families.nano.learner import Nano
 
 TRUTH = Boxes.of([CUBE])

@@ -14,12 +14,11 @@ from teachcam.inference.detector import open_network
 from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.inference.onnx_network import OnnxNetwork
 from teachcam.inference.quick_network import QuickNetwork
+from teachcam.scoring.quick_check import QuickCheck
 from teachcam.synthesis.cube.scenes import random_scene
 from teachcam.synthesis.pasted_views import CutOuts
+from teachcam.teaching.publishing import HeldOut, restamp, set_quick_form
 from tests.support import CUBE, MUG, SCENE_SIZES, cube_frames, put_labelled
-from train.evaluation.held_out import HeldOut
-from train.evaluation.quick_check import QuickCheck
-from train.export.onnx_file import restamp, set_quick_form
 from train.export.quick.graph import quick_form
 from train.export.quick.rounding import WEIGHT_LIMIT, rounded
 
@@ -82,7 +81,7 @@ def test_a_run_keeps_it_only_if_it_finds_as_much(model, is_good, monkeypatch):
 
 
 def test_a_run_neither_keeps_nor_praises_one_that_cannot_run(model, monkeypatch):
-    monkeypatch.setattr("train.evaluation.held_out.quick_form", lambda *_: b"no graph")
+    monkeypatch.setattr("teachcam.teaching.publishing.quick_form", lambda *_: b"no graph")
     put_labelled(Path("set", "a.jpg"), [CUBE])
     before, held_out = model.read_bytes(), HeldOut(read_dataset(Path("set")).samples, [], CutOuts((), {}), 0)
     assert held_out.try_model(model, Scenes())[1] is None and model.read_bytes() == before

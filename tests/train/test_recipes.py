@@ -8,14 +8,13 @@ from teachcam import Detector
 from teachcam.boxes import Boxes
 from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.runs.schedule import Schedule
+from teachcam.scoring.metrics import Evaluation
 from teachcam.synthesis.backdrops import Backdrops
 from teachcam.synthesis.cube.scenes import CUBE_CLASS, random_room, random_scene
 from teachcam.synthesis.decoys import scrap_of
 from tests.support import CUBE, blotches, cube_frames, put
-from train.evaluation.metrics import Evaluation
-from train.recipes.cubes.assess import CHOOSING, threshold_for
+from train.recipes.cubes.assess import CHOOSING, false_alarms, threshold_for
 from train.recipes.cubes.scenes import CubeViews, Mix, Source
-from train.recipes.cubes.searching import false_alarms
 
 
 def test_the_cube_recipes_boxes_are_where_the_bundled_model_sees_cubes():

@@ -13,13 +13,12 @@ from teachcam.boxes import Box, Boxes
 from teachcam.runs.families import FAMILIES
 from teachcam.runs.options import RunOptions
 from teachcam.runs.schedule import Schedule
+from teachcam.scoring.metrics import Evaluation
 from tests.support import blotches
 from tests.train.test_families import no_downloads  # noqa: F401
 from train import deploy
 from train.engine.loop import fit
-from train.engine.plan import TrainingPlan
-from train.evaluation.metrics import Evaluation
-from train.families.learner import learner_type
+from train.families.learner import TrainingPlan, learner_type
 from train.reexport import reexport
 
 NAMES, SIDE = ("cube", "mug"), 96

@@ -13,13 +13,12 @@ from teachcam.pictures import read_picture
 from teachcam.runs.families import FAMILIES
 from teachcam.runs.options import RunOptions
 from teachcam.runs.schedule import Schedule
+from teachcam.scoring.metrics import LOWEST_SCORE, Evaluation
 from teachcam.synthesis.views import DatasetViews, LabelledFiles
 from tests.support import blotches
 from tests.train.test_families import no_downloads  # noqa: F401 (a fixture)
 from train.engine.loop import fit
-from train.engine.plan import TrainingPlan
-from train.evaluation.metrics import LOWEST_SCORE, Evaluation
-from train.families.learner import learner_type
+from train.families.learner import TrainingPlan, learner_type
 from train.families.yolo.grid import Truth
 from train.families.yolo.mosaic import Mosaics
 from train.families.yolo.priors import Slots, k_means

@@ -13,9 +13,9 @@ from teachcam.errors import UserError
 from teachcam.runs.events import Progress, Validated
 from teachcam.runs.folder import STATE_FILE
 from teachcam.runs.schedule import Schedule
+from teachcam.scoring.metrics import Evaluation, Pair
 from teachcam.system.files import replacing
-from train.engine.plan import TrainingPlan
-from train.evaluation.metrics import Evaluation, Pair
+from train.families.learner import TrainingPlan
 
 MIN_ROUND_SECONDS = 15
 VALIDATION_SHARE = 0.05  # of the time, at most

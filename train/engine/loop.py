@@ -11,11 +11,10 @@ from torch import nn
 from teachcam.errors import UserError
 from teachcam.runs.events import Message, Validated
 from teachcam.system.allocator import keep_freed_memory
+from train.device import memory_format
 from train.engine.average import WeightAverage
-from train.engine.device import memory_format
 from train.engine.logbook import Logbook
-from train.engine.plan import TrainingPlan
-from train.families.learner import Learner
+from train.families.learner import Learner, TrainingPlan
 
 MAX_GRADIENT = 10.0
 MAX_BAD_STEPS = 20  # in a row

@@ -10,8 +10,8 @@ from teachcam import Detector
 from teachcam.dataset.split import Split
 from teachcam.pictures import read_picture
 from teachcam.runs.events import Event, Message
+from teachcam.scoring.generalisation import FEWEST_PHOTOS, MOST_PICTURES
 from teachcam.system.processes import usable_cores
-from train.evaluation.travel import FEWEST_PHOTOS, MOST_PICTURES
 from train.export.torch_network import TorchNetwork
 from train.families.learner import Learner
 

@@ -12,35 +12,32 @@ import numpy as np
 import torch
 
 from teachcam import Detector
-from teachcam.dataset.health import summary
-from teachcam.dataset.input_size import input_sides
+from teachcam.dataset.reading.health import input_sides, summary
 from teachcam.dataset.split import split
 from teachcam.dataset.yolo_layout import Staged, stage
 from teachcam.errors import UserError
-from teachcam.inference.letterbox import INPUT_SIZE
 from teachcam.pictures import read_picture
+from teachcam.pictures.letterbox import INPUT_SIZE
 from teachcam.runs.events import Event, Finished, Message, Validated
 from teachcam.runs.folder import Run
 from teachcam.runs.options import RunOptions
-from teachcam.runs.results import Travel
+from teachcam.runs.results import Generalisation
 from teachcam.runs.schedule import Schedule
+from teachcam.scoring.report import write_report
+from teachcam.scoring.scores import Scored, score
+from teachcam.scoring.verdict import Circumstances, judge
 from teachcam.synthesis.pasted_views import CutOuts
 from teachcam.synthesis.views import DatasetViews, LabelledFiles, Views
 from teachcam.system.files import write_atomically
 from teachcam.system.quoting import shell_line
-from train.engine.backdrop_sources import find_backdrops
-from train.engine.device import choose_device
+from teachcam.teaching.backdrops import find_backdrops
+from teachcam.teaching.examples import CheckedDataset
+from teachcam.teaching.publishing import HeldOut, Tried, restamp
+from train.device import choose_device
 from train.engine.loop import fit
-from train.engine.plan import TrainingPlan
-from train.engine.reading import CheckedDataset
+from train.engine.pasting import Pasting
 from train.engine.time_budget import MAX_VALIDATION, TimeBudget
-from train.engine.world import World
-from train.evaluation.held_out import HeldOut, Tried
-from train.evaluation.report import write_report
-from train.evaluation.scoring import Scored, score
-from train.evaluation.verdict import Circumstances, judge
-from train.export.onnx_file import restamp
-from train.families.learner import Learner, learner_type
+from train.families.learner import Learner, TrainingPlan, learner_type
 
 STAGED_SCALE = 1.54  # times the input size, which is enough for the strongest zoom
 
@@ -72,7 +69,7 @@ class TrainingRun:
                 raise UserError(f"{options.datasets[0]}: no picture with a box is left to {purpose}; label more")
         self._say(self._split.summary(), *(finding.text() for finding in self._split.findings))
         self._budget = TimeBudget(options.minutes, started, self._learner, self._split)
-        self._world = World(find_backdrops(options, names, report), self._split, names, self._budget.seconds)
+        self._world = Pasting(find_backdrops(options, names, report), self._split, names, self._budget.seconds)
 
     def run(self, run: Run, monitor: bool = False) -> None:
         run.folder.mkdir(parents=True, exist_ok=True)
@@ -150,7 +147,7 @@ class TrainingRun:
             pictures = self._budget.travel_pictures(plan.schedule.seconds_done)
             held_out = HeldOut(parts["val"], world.held_out_photos, cut_outs, pictures)
             tried, check = held_out.try_model(run.model, plan.views if learner.has_quick_form else None)
-            results, travel = self._score(run, tried)
+            results, generalisation = self._score(run, tried)
             scores = asdict(results["val"].overall) | {"pictures_trained_on": sum(results["val"].seen)}
             info = replace(info, threshold=results["val"].threshold, scores=scores)
             restamp(run.model, info)
@@ -160,15 +157,15 @@ class TrainingRun:
         circumstances = Circumstances(
             len(parts["train"]), world.scenes, plan.schedule.views_done, world.has_photographs, world.has_segmenter
         )
-        verdict = judge(results["val"].overall.recall, travel, circumstances)
+        verdict = judge(results["val"].overall.recall, generalisation, circumstances)
         on_speed = [check.text()] if check else []
         description = "\n".join([summary(self._dataset), self._split.summary(), world.note, *on_speed])
         findings, title = self._health + self._split.findings, run.folder.resolve().name
-        write_report(run.report, title, description, list(results.values()), findings, history, verdict, travel)
+        write_report(run.report, title, description, list(results.values()), findings, history, verdict, generalisation)
         metrics = results["val"].to_json() | {key: results[key].to_json() for key in results if key != "val"}
         metrics |= {
             "verdict": asdict(verdict),
-            "travel": asdict(travel),
+            "travel": asdict(generalisation),
             "quick_form": check and asdict(check) | {"is_kept": check.is_passed},
             "optimistic": self._split.is_optimistic or any(results["val"].seen),
             "history": [asdict(point) for point in history],
@@ -176,9 +173,9 @@ class TrainingRun:
         }
         write_atomically(run.metrics_file, json.dumps(metrics, indent=2))
         self._say(*(result.text() for result in results.values()), *(item.text(0) for item in self._split.findings))
-        self._say(*on_speed, *travel.lines(), verdict.headline, f"What would help most: {verdict.advice}")
+        self._say(*on_speed, *generalisation.lines(), verdict.headline, f"What would help most: {verdict.advice}")
 
-    def _score(self, run: Run, tried: Tried) -> tuple[dict[str, Scored], Travel]:
+    def _score(self, run: Run, tried: Tried) -> tuple[dict[str, Scored], Generalisation]:
         parts, family, (validation, trial) = self._split.parts, self._options.family, tried
         threshold = trial.threshold(validation.evaluation) if family.pastes else validation.evaluation.best_threshold()
         results = {"val": validation.at(threshold)}

@@ -10,10 +10,11 @@ from pathlib import Path
 import torch
 from ultralytics.nn.tasks import DetectionModel, torch_safe_load
 
-from teachcam.errors import UserError, describe
+from teachcam.errors import UserError
 from teachcam.inference.checkpoint_cache import refuse_yolov5
-from teachcam.inference.letterbox import INPUT_SIZE, STRIDE
 from teachcam.inference.model_info import METADATA_KEY, ModelInfo
+from teachcam.pictures.letterbox import INPUT_SIZE, STRIDE
+from teachcam.system.failures import describe
 from teachcam.system.files import replacing, scratch_folder
 
 WEIGHTS_KEY = "baseline_weights"

@@ -1,6 +1,5 @@
 """Exporting a network to ONNX, and checking that the two agree."""
 
-import base64
 import io
 import warnings
 from pathlib import Path
@@ -11,11 +10,10 @@ import torch
 from torch import nn
 
 from teachcam.errors import UserError
-from teachcam.inference.letterbox import Letterbox
 from teachcam.inference.model_info import ModelInfo
 from teachcam.inference.onnx_network import OnnxNetwork
-from teachcam.inference.quick_network import QUICK_KEY
 from teachcam.inference.selective_search import network_inputs
+from teachcam.pictures.letterbox import Letterbox
 from teachcam.synthesis.cube.scenes import DemoScene
 from teachcam.system.files import replacing
 from train.export.torch_network import TorchNetwork
@@ -52,24 +50,6 @@ def write_onnx(
     with replacing(path) as scratch:
         scratch.write_bytes(graph.SerializeToString())
         check_agreement(original, scratch, DemoScene().at(0)[0] if probe is None else probe, in_order)
-
-
-def restamp(path: Path, info: ModelInfo) -> None:
-    """Store a threshold and scores, which are only known once the export has been run."""
-    _update_metadata(path, info.to_metadata())
-
-
-def set_quick_form(path: Path, quick_form: bytes | None) -> None:
-    _update_metadata(path, {QUICK_KEY: base64.b64encode(quick_form or b"").decode()})
-
-
-def _update_metadata(path: Path, changes: dict[str, str]) -> None:
-    """An empty value removes its key."""
-    graph = onnx.load_from_string(path.read_bytes())
-    metadata = {entry.key: entry.value for entry in graph.metadata_props} | changes
-    onnx.helper.set_model_props(graph, {key: value for key, value in metadata.items() if value})
-    with replacing(path) as scratch:
-        scratch.write_bytes(graph.SerializeToString())
 
 
 def check_agreement(model: nn.Module, path: Path, probe: np.ndarray, in_order: bool = True) -> None:

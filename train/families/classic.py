@@ -10,14 +10,13 @@ import torch
 from torch import nn
 from torchvision.ops import box_convert
 
-from teachcam.inference.letterbox import INPUT_SIZE, STRIDE
 from teachcam.inference.model_info import ModelInfo
+from teachcam.pictures.letterbox import INPUT_SIZE, STRIDE
 from teachcam.runs.options import RunOptions
 from teachcam.synthesis.views import DatasetViews
-from train.engine.plan import TrainingPlan
 from train.export.checkpoint import save_bare_weights
 from train.export.onnx_file import write_onnx
-from train.families.learner import Learner
+from train.families.learner import Learner, TrainingPlan
 
 
 class ClassicDetector(nn.Module, Learner):

@@ -1,8 +1,10 @@
 """What the training loop and a run need of a family of detectors."""
 
 import pkgutil
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -12,12 +14,24 @@ from torch import nn
 
 from teachcam import Detector
 from teachcam.inference.model_info import ModelInfo
+from teachcam.runs.events import Event
 from teachcam.runs.families import Family
 from teachcam.runs.options import RunOptions
-from teachcam.synthesis.views import LabelledFiles
-from train.engine.plan import TrainingPlan
-from train.evaluation.metrics import LOWEST_SCORE, Pair
+from teachcam.runs.schedule import Schedule
+from teachcam.scoring.metrics import LOWEST_SCORE, Pair
+from teachcam.synthesis.views import LabelledFiles, Views
 from train.export.torch_network import TorchNetwork
+
+
+@dataclass
+class TrainingPlan:
+    views: Views
+    validation: LabelledFiles | None  # with None, the last weights count as the best
+    schedule: Schedule
+    folder: Path  # a killed run leaves its state here, and a run that finds one carries on from it
+    report: Callable[[Event], None]
+    device: str = "cpu"
+    stop: threading.Event = field(default_factory=threading.Event)
 
 
 class Step(NamedTuple):

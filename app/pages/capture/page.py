@@ -10,9 +10,9 @@ from app.state.app_state import AppState
 from app.widgets.controls import Panel, action, button, label, row, set_quietly
 from app.widgets.live_view import LiveView
 from app.widgets.source_picker import SourcePicker
+from teachcam.dataset.editing.entry import State
 from teachcam.errors import UserError
 from teachcam.labelling.collect import Take, add_frame
-from teachcam.labelling.entry import State
 from teachcam.labelling.hints import count_states, hints
 from teachcam.labelling.importing import import_files
 from teachcam.live.sources.base import Recorded

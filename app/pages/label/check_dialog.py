@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QDialog, QPushButton, QWidget
 from app.state.app_state import AppState
 from app.widgets.controls import column
 from app.widgets.take_check import TakeCheck
-from teachcam.labelling.entry import Entry
+from teachcam.dataset.editing.entry import Entry
 
 
 def frames_to_check(takes: list[list[Entry]], current: list[Entry]) -> list[Entry]:

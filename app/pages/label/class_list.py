@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QInputDialog, QListWidget, QListWidgetItem, QWidge
 
 from app.state.app_state import AppState
 from app.widgets.controls import button, column, confirm, row, swatch
+from teachcam.dataset.editing import bulk
+from teachcam.dataset.formats.record import LabelError, class_name
 from teachcam.errors import UserError
-from teachcam.labelling import bulk
-from teachcam.labels.record import LabelError, class_name
 
 
 class ClassList(QWidget):

@@ -10,8 +10,8 @@ from app.pages.label.filmstrip import Filmstrip
 from app.state.app_state import AppState
 from app.widgets.controls import action
 from app.widgets.picture_editor import PictureEditor
-from teachcam.labelling.document import Document
-from teachcam.labelling.entry import Entry
+from teachcam.dataset.editing.document import Document
+from teachcam.dataset.editing.entry import Entry
 from teachcam.labelling.hints import what_is_left
 
 

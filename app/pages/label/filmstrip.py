@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOpti
 
 from app.widgets.controls import plain_tip, to_image
 from app.widgets.theme import ACCENT, STAGE
+from teachcam.dataset.editing.entry import Entry, State
 from teachcam.errors import UserError
-from teachcam.labelling.entry import Entry, State
 from teachcam.pictures import read_shrunk
 
 CELL = QSize(124, 92)

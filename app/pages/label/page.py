@@ -15,12 +15,13 @@ from app.state.app_state import AppState
 from app.widgets.click_to_box import offer_segmenter, segmenter_advice
 from app.widgets.controls import Panel, action, button, label, row
 from teachcam import Detector
-from teachcam.labelling import bulk
-from teachcam.labelling.document import Document
-from teachcam.labelling.entry import Entry, State
+from teachcam.dataset.editing import bulk
+from teachcam.dataset.editing.document import Document
+from teachcam.dataset.editing.entry import Entry, State
+from teachcam.dataset.editing.workspace import Workspace
+from teachcam.labelling import audit, checking
 from teachcam.labelling.footage import Carried
 from teachcam.labelling.hints import states_in_words
-from teachcam.labelling.workspace import Workspace
 
 KEYS = """Click an object, or drag a box.
 Space: this picture is complete.
@@ -146,7 +147,7 @@ class LabelPage(QWidget):
 
     def _check(self) -> None:
         def accept(frames: list[Entry], wrong: set[Entry]) -> None:
-            self._change_undoably(partial(bulk.accept_take, self._workspace, frames, wrong))
+            self._change_undoably(partial(checking.accept_take, self._workspace, frames, wrong))
 
         dialog = CheckDialog(self._state, self)
         dialog.check.accepted.connect(accept)
@@ -155,7 +156,7 @@ class LabelPage(QWidget):
 
     def _suggest(self) -> None:
         workspace, model, conf = self._workspace, self._live.model, self._live.pipeline.tuning.conf
-        self._dataset.change_in_bulk(lambda progress: bulk.suggest_with(Detector(model, conf), workspace, progress))
+        self._dataset.change_in_bulk(lambda progress: audit.suggest_with(Detector(model, conf), workspace, progress))
 
     def _review(self) -> None:
         def show(crops: list[Crop]) -> None:

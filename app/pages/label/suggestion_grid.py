@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QApplication, QDialog, QListWidget, QListWidgetIte
 
 from app.widgets.controls import action, button, column, label, plain_tip, row, to_image
 from teachcam.boxes import Box
+from teachcam.dataset.editing.bulk import Verdict
+from teachcam.dataset.editing.entry import Entry
+from teachcam.dataset.editing.workspace import Workspace
 from teachcam.drawing import class_colour
 from teachcam.errors import UserError
-from teachcam.labelling.bulk import Verdict
-from teachcam.labelling.entry import Entry
-from teachcam.labelling.workspace import Workspace
 from teachcam.pictures import read_picture
 from teachcam.system.progress import ShowProgress
 

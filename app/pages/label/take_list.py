@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QDialog, QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from app.state.current_dataset import CurrentDataset
 from app.widgets.controls import button, column, confirm, row
-from teachcam.labelling.bulk import mark_as_background
-from teachcam.labelling.entry import Entry
+from teachcam.dataset.editing.bulk import mark_as_background
+from teachcam.dataset.editing.entry import Entry
 from teachcam.labelling.hints import states_in_words
 
 

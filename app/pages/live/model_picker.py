@@ -14,7 +14,7 @@ from teachcam.downloads import everyday_model, extras
 from teachcam.downloads.everyday_model import EVERYDAY_TITLE
 from teachcam.errors import UserError
 from teachcam.inference.model_info import BUNDLED_MODEL
-from teachcam.runs.owned import known_models, model_name
+from teachcam.teaching.versions import known_models, model_name
 
 BUNDLED = "Rubik's cubes (bundled)"
 Use = Callable[[Path | None], object]

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 from app.widgets.picture_view import Mark
 from teachcam import Detector
+from teachcam.dataset.editing.entry import Entry, State
+from teachcam.dataset.editing.workspace import Workspace
 from teachcam.dataset.picture_list import read_list
 from teachcam.drawing import FOUND_COLOUR, TRUTH_COLOUR, caption
 from teachcam.labelling import audit
-from teachcam.labelling.entry import Entry, State
-from teachcam.labelling.workspace import Workspace
 from teachcam.runs.folder import Run
-from teachcam.runs.owned import model_name
 from teachcam.runs.results import WrongPicture
 from teachcam.system.progress import ShowProgress
+from teachcam.teaching.versions import model_name
 
 AS_THE_MODELS = "missed", "false"
 AS_THE_LABELS = "doubtful label", "missing label"

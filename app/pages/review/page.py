@@ -16,11 +16,12 @@ from app.pages.review.findings import Findings, Line
 from app.state.app_state import AppState
 from app.widgets.controls import Panel, button, label, plain_tip, row
 from app.widgets.picture_view import PictureView
-from teachcam.errors import UserError, describe
+from teachcam.errors import UserError
 from teachcam.labelling.audit import ClipFrame
 from teachcam.labelling.collect import add_wrong_frame
 from teachcam.pictures import read_picture
 from teachcam.runs.folder import Run
+from teachcam.system.failures import describe
 from teachcam.system.progress import ShowProgress
 
 ADVICE = "If the label is wrong, fix it. If the model is, capture more pictures like this one. Then train again."

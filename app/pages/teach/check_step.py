@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from app.pages.teach.lesson import Lesson, Step
+from app.pages.teach.guide import Lesson, Step
 from app.state.app_state import AppState
 from app.widgets.controls import column
 from app.widgets.take_check import TakeCheck
-from teachcam.labelling import bulk
-from teachcam.labelling.entry import Entry
+from teachcam.dataset.editing.entry import Entry
+from teachcam.labelling import checking
 
 FEWEST_FRAMES = 4  # to train on some, and score on others
 
@@ -33,5 +33,5 @@ class CheckStep(Step):
             else:
                 self.finished.emit()
 
-        work = partial(bulk.accept_take, self._state.dataset.open_workspace, frames, wrong, lambda _: None)
+        work = partial(checking.accept_take, self._state.dataset.open_workspace, frames, wrong, lambda _: None)
         self._state.tasks.start(work, done, blocking=True)

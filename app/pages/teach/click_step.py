@@ -2,7 +2,7 @@
 
 from PySide6.QtGui import QHideEvent
 
-from app.pages.teach.lesson import Lesson, Step
+from app.pages.teach.guide import Lesson, Step
 from app.state.app_state import AppState
 from app.widgets.class_picker import ClassPicker
 from app.widgets.controls import Panel, action, button, label, row

@@ -4,7 +4,7 @@ import math
 
 from PySide6.QtWidgets import QProgressBar
 
-from app.pages.teach.lesson import Lesson, Step
+from app.pages.teach.guide import Lesson, Step
 from app.state.app_state import AppState
 from app.widgets.controls import Panel, action, button, column, label, row
 from app.widgets.live_view import LiveView

@@ -6,15 +6,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QLineEdit, QPlainTextEdit
 
-from app.pages.teach.lesson import Step
+from app.pages.teach.guide import Step
 from app.state.app_state import AppState
 from app.widgets.controls import Panel, button, label, row
 from app.widgets.download_offer import offer_downloads
 from app.widgets.live_view import LiveView
 from app.widgets.source_picker import SourcePicker
 from teachcam.downloads.extras import Extra
-from teachcam.errors import lacks_trainer
 from teachcam.runs.options import RunOptions
+from teachcam.system.extras import lacks_trainer
 
 PITCH = "You will click it once, and turn it for 20 seconds. It takes about five minutes, all on this machine."
 AFTERWARDS = "Run that in a terminal, on Windows with teachcam closed. Then start teachcam again."

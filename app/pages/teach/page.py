@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from app.pages.teach.check_step import CheckStep
 from app.pages.teach.click_step import ClickStep
 from app.pages.teach.film_steps import BackgroundStep, TurnStep
-from app.pages.teach.lesson import Lesson, Step
+from app.pages.teach.guide import Lesson, Step
 from app.pages.teach.name_step import NameStep
 from app.pages.teach.train_step import TrainStep
 from app.state.app_state import AppState

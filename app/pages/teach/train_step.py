@@ -2,13 +2,13 @@
 
 from PySide6.QtWidgets import QProgressBar
 
-from app.pages.teach.lesson import Step
+from app.pages.teach.guide import Step
 from app.state.app_state import AppState
 from app.widgets.controls import Panel, button, clock, column, label, row
 from app.widgets.curves import Curves
 from app.widgets.theme import ACCENT
 from teachcam.runs.events import Event, Progress, Validated
-from teachcam.runs.owned import finished_runs
+from teachcam.teaching.versions import finished_runs
 
 ADVICE = """The model is learning your object, and goes live by itself.
 

@@ -9,8 +9,8 @@ from app.state.app_state import AppState
 from app.widgets.controls import ask_save_path, button, column, confirm, row
 from app.widgets.model_usage import ModelUsage
 from teachcam.errors import UserError
-from teachcam.runs import owned
 from teachcam.runs.folder import Run
+from teachcam.teaching import versions
 
 
 class ModelActions(QWidget):
@@ -33,24 +33,24 @@ class ModelActions(QWidget):
             self._state.messages.problem(error)
 
     def _save(self, run: Run) -> None:
-        if path := ask_save_path(self, "Save the model", f"{owned.file_stem(run.model)}.onnx"):
-            owned.save_copy(run, path)
+        if path := ask_save_path(self, "Save the model", f"{versions.file_stem(run.model)}.onnx"):
+            versions.save_copy(run, path)
             self._state.messages.notice(f"Saved {path}", path)
 
     def _rename(self, run: Run) -> None:
-        name, confirmed = QInputDialog.getText(self, "Rename the model", "Name", text=owned.model_name(run.model))
+        name, confirmed = QInputDialog.getText(self, "Rename the model", "Name", text=versions.model_name(run.model))
         if confirmed:
-            owned.rename(run, name)
+            versions.rename(run, name)
             self._state.live.model_changed.emit()
             self.changed.emit()
 
     def _delete(self, run: Run) -> None:
         if self._state.dataset.is_training:
             raise UserError("Models cannot be deleted during training, which may be building on them.")
-        question = f'Delete "{owned.model_name(run.model)}" for good, with its report and all else in {run.folder}?'
+        question = f'Delete "{versions.model_name(run.model)}" for good, with its report and all else in {run.folder}?'
         if confirm(self, "Delete the model", question):
             try:
-                owned.delete(run)
+                versions.delete(run)
             finally:
                 self._state.live.drop_missing_models()
                 self.changed.emit()

@@ -4,8 +4,8 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from teachcam.errors import UserError
 from teachcam.runs.folder import Run
-from teachcam.runs.owned import model_name
 from teachcam.runs.results import RunResults
+from teachcam.teaching.versions import model_name
 
 COLUMNS = ("Model", "mAP50", "Its base's", "Recall", "Precision", "Unrelated photos with a box", "Scored on")
 
@@ -45,7 +45,7 @@ def _results_of(run: Run) -> RunResults | None:
 
 
 def _cells(results: RunResults) -> list[str]:
-    alarms = results.travel.photos_with_a_box
+    alarms = results.generalisation.photos_with_a_box
     return [
         f"{results.map50:.3f}",
         "–" if results.base_map50 is None else f"{results.base_map50:.3f}",

@@ -15,15 +15,16 @@ from app.widgets.download_offer import offer_downloads
 from app.widgets.theme import ACCENT
 from app.widgets.verdict_view import VerdictView
 from teachcam.dataset import read_dataset
-from teachcam.dataset.health import check_health, summary
+from teachcam.dataset.reading.health import check_health, summary
 from teachcam.downloads.extras import Extra
-from teachcam.errors import UserError, require_extra
+from teachcam.errors import UserError
 from teachcam.labelling.hints import suggestion_notes
 from teachcam.runs.events import Event, Message, Progress, Validated
 from teachcam.runs.folder import Run
 from teachcam.runs.options import RunOptions
-from teachcam.runs.owned import finished_runs
+from teachcam.system.extras import require_extra
 from teachcam.system.progress import ShowProgress
+from teachcam.teaching.versions import finished_runs
 
 
 class TrainPage(QWidget):

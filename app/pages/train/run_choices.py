@@ -9,7 +9,7 @@ from app.state.settings import Settings
 from app.widgets.controls import check_box, column, confirm, label
 from teachcam.downloads.everyday_model import EVERYDAY_MODEL, EVERYDAY_TITLE, download_question, needs_download
 from teachcam.runs.folder import Run
-from teachcam.runs.owned import model_name
+from teachcam.teaching.versions import model_name
 
 MAX_MINUTES = 24 * 60
 

@@ -6,8 +6,8 @@ import threading
 import time
 from abc import ABC, abstractmethod
 
-from teachcam.errors import describe
 from teachcam.live.frames import Result
+from teachcam.system.failures import describe
 
 QUEUE_LENGTH = 12  # 33 MB of 720p, and well under the second that a crash may cost
 IDLE_SECONDS = 0.2

@@ -13,13 +13,14 @@ import numpy as np
 from teachcam.boxes import Boxes
 from teachcam.dataset.class_match import class_key
 from teachcam.drawing import annotated
-from teachcam.errors import UserError, describe
+from teachcam.errors import UserError
 from teachcam.live.frames import Result
 from teachcam.live.outputs.base import Output, Tap
 from teachcam.live.outputs.clip_space import ClipSpace
 from teachcam.live.outputs.mp4 import KEY_FRAME_SECONDS, Encoded, Encoder, Mp4File
 from teachcam.live.outputs.snapshots import new_video_path
 from teachcam.pictures import encode_jpeg, shrink
+from teachcam.system.failures import describe
 from teachcam.system.files import write_new
 
 MAX_BUFFER_BYTES = 64_000_000

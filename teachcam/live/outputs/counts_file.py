@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from teachcam.dataset.class_match import class_key
-from teachcam.errors import UserError, describe
+from teachcam.errors import UserError
 from teachcam.live.events import Count, counts_as_csv
 from teachcam.live.frames import Result
 from teachcam.live.outputs.base import Output, Tap
+from teachcam.system.failures import describe
 from teachcam.system.files import write_atomically
 from teachcam.system.text import read_text
 

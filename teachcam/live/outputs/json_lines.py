@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from teachcam.boxes import Boxes
-from teachcam.errors import UserError, describe
+from teachcam.errors import UserError
 from teachcam.live.events import MAX_WAITING_EVENTS, Event
 from teachcam.live.frames import Result
 from teachcam.live.outputs.base import IDLE_SECONDS, Output, ReaderLeft, Tap
 from teachcam.live.outputs.event_output import EventOutput, event_record
 from teachcam.live.outputs.file_lock import sole_writer
 from teachcam.live.outputs.line_file import LineFile, check_line_file
-from teachcam.system.streams import write_if_read
+from teachcam.system.failures import describe
+from teachcam.system.processes import write_if_read
 
 LINE_MARK = b'{"source": '
 EVENT_MARK = b'{"event": '

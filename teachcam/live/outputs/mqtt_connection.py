@@ -8,8 +8,8 @@ from paho.mqtt.client import Client, ConnectFlags, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from teachcam.errors import describe
 from teachcam.live.outputs.broker import Broker
+from teachcam.system.failures import describe
 from teachcam.system.tls import tls_context
 
 KEEPALIVE_SECONDS = 10  # which is also how long a broker has to accept the connection

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import platformdirs
 
+from teachcam.dataset.formats import voc
 from teachcam.drawing import annotated
-from teachcam.labels import voc
 from teachcam.live.frames import Result
 from teachcam.pictures import encode_jpeg
 from teachcam.system.files import write_new

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from teachcam.labels import voc
+from teachcam.dataset.formats import voc
 from teachcam.pictures import encode_jpeg
 from teachcam.synthesis.cube.scenes import random_scene
 

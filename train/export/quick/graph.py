@@ -15,8 +15,7 @@ from onnx import helper, numpy_helper
 
 from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.views import Views
-from train.export.quick.calibration import calibrate
-from train.export.quick.rounding import Rounded, rounded
+from train.export.quick.rounding import Rounded, calibrate, rounded
 
 MICROSOFT = "com.microsoft"  # its operators take channels last
 SIGNED_ZERO = 128

@@ -10,10 +10,9 @@ from torchvision.models import mobilenet_v3_large
 from torchvision.ops import FrozenBatchNorm2d
 
 from teachcam.synthesis.views import Labelled
-from train.engine.plan import TrainingPlan
 from train.families.classic import ClassicDetector
 from train.families.imagenet.backbones import load_weights
-from train.families.learner import Step
+from train.families.learner import Step, TrainingPlan
 
 BATCH = 8
 FROZEN_BLOCKS = 7  # down to stride 8, as in the default recipe

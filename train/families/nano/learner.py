@@ -14,9 +14,8 @@ from teachcam.inference.model_info import ModelInfo
 from teachcam.runs.options import RunOptions
 from teachcam.synthesis.views import Labelled
 from teachcam.system.processes import training_cores
-from train.engine.device import has_bfloat16
-from train.engine.plan import TrainingPlan
-from train.families.learner import Step
+from train.device import has_bfloat16
+from train.families.learner import Step, TrainingPlan
 from train.families.nano.bases import load_base
 from train.families.nano.export_head import ExportHead
 from train.families.nano.false_alarms import worst_false_alarms

@@ -4,7 +4,7 @@ from torch import nn
 from torchvision.models.detection.faster_rcnn import TwoMLPHead
 
 from teachcam.synthesis.views import Labelled
-from train.engine.plan import TrainingPlan
+from train.families.learner import TrainingPlan
 from train.families.rcnn.searching import BLOCKS, CHANNELS, STRIDE, SearchingDetector, Warp
 
 POOLED_SIDE, WIDTH = 5, 256

@@ -11,11 +11,11 @@ from torchvision.models.detection.image_list import ImageList
 from torchvision.models.detection.transform import GeneralizedRCNNTransform
 from torchvision.ops import MultiScaleRoIAlign
 
-from teachcam.inference.letterbox import INPUT_SIZE
+from teachcam.pictures.letterbox import INPUT_SIZE
 from teachcam.synthesis.views import Labelled
-from train.engine.plan import TrainingPlan
 from train.families.imagenet.backbones import DEVIATION, MEAN, normalised
 from train.families.imagenet.mobilenet import BATCH, MobileNetDetector
+from train.families.learner import TrainingPlan
 from train.families.rcnn.region_heads import region_columns
 
 PYRAMID_BLOCKS = (12, 16)  # they end strides 16 and 32, and pooling adds 64

@@ -6,8 +6,8 @@ import torch
 from torch import nn
 
 from teachcam.synthesis.views import Labelled
-from train.engine.plan import TrainingPlan
 from train.families.classic import own_views
+from train.families.learner import TrainingPlan
 from train.families.rcnn.searching import BLOCKS, CHANNELS, STRIDE, Regions, Searched, SearchingDetector, Warp
 
 WARPED_SIDE = 48

@@ -13,10 +13,9 @@ from torchvision.ops import roi_align
 from teachcam.boxes import Boxes
 from teachcam.inference.selective_search import propose
 from teachcam.synthesis.views import Labelled
-from train.engine.plan import TrainingPlan
 from train.families.imagenet.backbones import normalised
 from train.families.imagenet.mobilenet import MobileNetDetector, as_tensors
-from train.families.learner import Step
+from train.families.learner import Step, TrainingPlan
 from train.families.rcnn.region_heads import region_columns
 
 BLOCKS, STRIDE, CHANNELS = 13, 16, 112  # of the MobileNet. Its last four would leave a small object less than one cell.

@@ -8,10 +8,10 @@ from torchvision.models.detection.ssd import SSD
 from torchvision.models.detection.ssdlite import SSDLiteFeatureExtractorMobileNet, SSDLiteHead
 
 from teachcam.synthesis.views import Labelled
-from train.engine.plan import TrainingPlan
 from train.families.classic import as_columns, own_views
 from train.families.imagenet.backbones import DEVIATION, MEAN, normalised
 from train.families.imagenet.mobilenet import BATCH, MobileNetDetector
+from train.families.learner import TrainingPlan
 
 FIRST_MAP_BLOCK = 13  # its expansion, at stride 16, is the finest feature map
 

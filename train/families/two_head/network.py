@@ -14,15 +14,14 @@ from torchvision.models import vgg
 from torchvision.ops import distance_box_iou_loss
 
 from teachcam.inference.decode import decode
-from teachcam.inference.letterbox import Letterbox
+from teachcam.pictures.letterbox import Letterbox
 from teachcam.runs.events import Message
 from teachcam.runs.options import RunOptions
+from teachcam.scoring.metrics import Pair
 from teachcam.synthesis.views import LabelledFiles
-from train.engine.plan import TrainingPlan
-from train.evaluation.metrics import Pair
 from train.families.classic import ClassicDetector, as_columns, own_views
 from train.families.imagenet.backbones import load_weights, normalised
-from train.families.learner import Step
+from train.families.learner import Step, TrainingPlan
 from train.families.two_head.features import FeatureStore
 
 SIDE = 224

@@ -7,9 +7,8 @@ import torch
 from torch import nn
 
 from teachcam.synthesis.views import Labelled
-from train.engine.plan import TrainingPlan
 from train.families.classic import ClassicDetector
-from train.families.learner import Step
+from train.families.learner import Step, TrainingPlan
 from train.families.yolo.learner import collate
 from train.families.yolo.mosaic import Mosaics
 

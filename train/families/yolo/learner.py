@@ -12,10 +12,9 @@ from ultralytics.utils.ops import xyxy2xywh
 
 from teachcam.inference.model_info import ModelInfo
 from teachcam.synthesis.views import Labelled
-from train.engine.device import memory_format
-from train.engine.plan import TrainingPlan
+from train.device import memory_format
 from train.export.checkpoint import save_checkpoint
-from train.families.learner import Learner, Step
+from train.families.learner import Learner, Step, TrainingPlan
 from train.families.yolo.export import export_yolo
 
 LOSS_STAGES = 100  # YOLO26 shifts weight between its two heads by the epoch, and our runs may go by the clock

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from teachcam.boxes import Boxes
-from teachcam.inference.letterbox import STRIDE
+from teachcam.pictures.letterbox import STRIDE
 from teachcam.synthesis.camera_faults import degrade
 from teachcam.synthesis.views import DatasetViews, Labelled, log_uniform, mirror, random_focus, random_stretch, window
-from train.engine.plan import TrainingPlan
 from train.families.classic import own_views
+from train.families.learner import TrainingPlan
 
 SMALLEST_TILE = 0.2  # of the input's side
 LEAST_MARGIN, MOST_MARGIN = 1.2, 1.6  # a tile's sides over its object's. The most grows by one in the course of a run.

@@ -9,8 +9,8 @@ from torch.nn import functional
 from torchvision.ops import box_iou
 
 from teachcam.synthesis.views import LabelledFiles
-from train.engine.plan import TrainingPlan
 from train.families.classic import own_views
+from train.families.learner import TrainingPlan
 from train.families.yolo.grid import GridDetector, Truth, by_cell, corners, output_layer
 
 MOST_PICTURES = 400  # whose boxes are clustered

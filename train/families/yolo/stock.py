@@ -9,8 +9,8 @@ from ultralytics.nn.tasks import DetectionModel
 
 from teachcam.runs.options import RunOptions
 from teachcam.synthesis.views import Labelled
-from train.engine.plan import TrainingPlan
 from train.export.checkpoint import info_of
+from train.families.learner import TrainingPlan
 from train.families.yolo import quick_start
 from train.families.yolo.learner import Recipe, Yolo
 from train.families.yolo.mosaic import Mosaics

@@ -1,7 +1,7 @@
 """The pictures that a cube detector is tried on, and its figures on them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -10,11 +10,12 @@ import numpy as np
 
 from teachcam import Boxes, Detector
 from teachcam.boxes import Box
-from teachcam.pictures import read_picture
+from teachcam.pictures import read_picture, read_shrunk
+from teachcam.pictures.letterbox import INPUT_SIZE
+from teachcam.scoring.metrics import Evaluation, Pair
 from teachcam.synthesis.camera_faults import add_noise, compress, expose, motion_blur
 from teachcam.synthesis.cube.scenes import CUBE_CLASS
 from teachcam.synthesis.views import Labelled
-from train.evaluation.metrics import Evaluation, Pair
 from train.recipes.cubes.data import HELD_OUT, CubeData
 
 WIDTH, HEIGHT = 1280, 720
@@ -22,6 +23,9 @@ LOWEST_THRESHOLD = 0.2
 ALARM_SHARE = 0.01  # of the choosing pictures
 CHOOSING = "cube-free, for choosing the threshold"
 Answers = dict[str, list[Pair]]
+
+ALARM_SCORE = 0.12
+FalseAlarm = tuple[Labelled, np.ndarray]  # a cube-free picture, and the box
 
 
 def far_and_dim(photos: Sequence[Labelled], rooms: Sequence[Path]) -> Iterator[Labelled]:
@@ -81,3 +85,10 @@ def figures(answered: Answers, threshold: float) -> Iterator[str]:
         if len(pairs[0][0]):
             rates = f"{Evaluation(pairs).recall(threshold):.1%} found, {(counts == 1).mean():.1%} with exactly one box"
         yield f"{name:38} {len(pairs):4} pictures: {rates}"
+
+
+def false_alarms(model: Path, backdrops: Iterable[Path]) -> Iterator[FalseAlarm]:
+    detector = Detector(model, ALARM_SCORE)
+    for path in dict.fromkeys(backdrops):
+        found = detector(picture := read_shrunk(path, INPUT_SIZE))
+        yield from (((picture, found[:0]), box) for box in found.xyxy[:2])

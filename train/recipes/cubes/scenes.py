@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from teachcam.boxes import Boxes
-from teachcam.inference.letterbox import INPUT_SIZE
+from teachcam.pictures.letterbox import INPUT_SIZE
 from teachcam.runs.schedule import Schedule
 from teachcam.synthesis import decoys
 from teachcam.synthesis.backdrops import Backdrops
@@ -17,7 +17,7 @@ from teachcam.synthesis.mined import MinedDecoys
 from teachcam.synthesis.sprites import recoloured
 from teachcam.synthesis.views import Labelled, any_of, log_uniform, mirror, random_stretch, window
 from train.recipes.cubes import sprites
-from train.recipes.cubes.searching import FalseAlarm
+from train.recipes.cubes.assess import FalseAlarm
 
 SMALL_CUBES = 17, 48  # pixels at the network's input; 60 px in a 720p frame are 19.5
 SMALL_VIEW, LARGE_VIEW, WHOLE_VIEW = 192, 320, 384

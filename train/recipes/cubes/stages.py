@@ -14,23 +14,22 @@ from teachcam import Detector
 from teachcam.inference.detector import open_network
 from teachcam.inference.onnx_network import OnnxNetwork
 from teachcam.pictures import digest_of
+from teachcam.runs.console import Console
 from teachcam.runs.schedule import Schedule
+from teachcam.scoring.quick_check import QuickCheck
 from teachcam.synthesis.backdrops import Backdrops
 from teachcam.synthesis.cube.scenes import CUBE_CLASS
 from teachcam.system.files import write_atomically
-from train.engine.console import Console
+from teachcam.teaching.publishing import restamp, set_quick_form
 from train.engine.loop import fit
-from train.engine.plan import TrainingPlan
-from train.evaluation.quick_check import QuickCheck
-from train.export.onnx_file import restamp, set_quick_form
 from train.export.quick.graph import quick_form
+from train.families.learner import TrainingPlan
 from train.families.nano.bases import GENERAL_BASE, load_base
 from train.families.nano.learner import FROM_TRAINED_NECK, Nano
 from train.families.yolo.learner import Recipe
-from train.recipes.cubes.assess import answers, figures, threshold_for
+from train.recipes.cubes.assess import answers, false_alarms, figures, threshold_for
 from train.recipes.cubes.data import HELD_OUT, WEIGHTS, CubeData
 from train.recipes.cubes.scenes import CubeViews, Mix, Source
-from train.recipes.cubes.searching import false_alarms
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from teachcam.boxes import Boxes, areas, intersections
-from teachcam.inference.letterbox import INPUT_SIZE
+from teachcam.pictures.letterbox import INPUT_SIZE
 from teachcam.runs.schedule import Schedule
 from teachcam.synthesis import decoys, drawn
 from teachcam.synthesis.collage import PLACES, Collage

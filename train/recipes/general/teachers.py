@@ -13,7 +13,7 @@ from teachcam.boxes import pairwise_iou
 from teachcam.downloads.extras import SEGMENTER
 from teachcam.synthesis.outlines import crop_edges
 from teachcam.synthesis.sprites import masked, trimmed
-from train.engine.device import has_bfloat16
+from train.device import has_bfloat16
 from train.segmenter.network import BOTTOM_RIGHT, TOP_LEFT, Sam
 from train.segmenter.outlines import shapes_of
 

@@ -9,11 +9,11 @@ from torch import nn
 from torch.nn import functional
 from ultralytics.nn.tasks import DetectionModel
 
+from teachcam.runs.console import Console
 from teachcam.runs.schedule import Schedule
-from train.engine.console import Console
 from train.engine.loop import fit
-from train.engine.plan import TrainingPlan
 from train.export.checkpoint import info_of
+from train.families.learner import TrainingPlan
 from train.families.nano.learner import Batch, Nano
 from train.families.nano.network import FEATURE_LENGTH, Maps, build_nano, pooled_features
 from train.families.yolo.learner import Recipe

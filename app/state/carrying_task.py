@@ -1,0 +1,76 @@
+"""Carrying a take's boxes while the window stays in use."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from app.state.messages import Messages
+from app.state.shared_segmenter import SharedSegmenter
+from app.state.tasks import Tasks
+from teachcam.dataset.editing.entry import Entry
+from teachcam.dataset.editing.workspace import Workspace
+from teachcam.errors import UserError
+from teachcam.labelling.carrying.suggestions import carry_through, note_carried
+from teachcam.labelling.footage import Carried
+from teachcam.system.progress import ShowProgress
+
+
+class _StoppedError(Exception):
+    pass
+
+
+class Carrying(QObject):
+    """One job at a time. What is found is noted only if the job reaches its end."""
+
+    progressed = Signal(str, float)
+    ended = Signal(object)  # what was found for each entry; nothing if it was stopped or failed
+
+    def __init__(self, messages: Messages, tasks: Tasks, segmenter: SharedSegmenter) -> None:
+        super().__init__()
+        self.is_running = False
+        self._messages, self._tasks, self._segmenter = messages, tasks, segmenter
+        self._stopping = threading.Event()
+
+    def start(self, workspace: Workspace, takes: list[list[Entry]], *, blocking: bool = False) -> None:
+        if self.is_running:
+            self._messages.problem("Boxes are still being carried through another take. Try again when that ends.")
+            return
+        segmenter = self._segmenter.started()
+
+        def work(progress: ShowProgress) -> dict[Entry, Carried]:
+            def watched(items: Iterable[Any], total: int, title: str) -> Iterator[Any]:
+                for count, item in enumerate(progress(items, total, title)):
+                    if self._stopping.is_set():
+                        raise _StoppedError
+                    self.progressed.emit(title, count / max(1, total))
+                    yield item
+
+            found: dict[Entry, Carried] = {}
+            try:
+                for take in takes:
+                    if found.keys().isdisjoint(take):  # one pass covers all of a folder's loose photos
+                        found |= carry_through(workspace, take, watched, segmenter)
+            except (_StoppedError, UserError):
+                if not self._stopping.is_set():
+                    raise
+                return {}
+            return found
+
+        def done(found: dict[Entry, Carried]) -> None:
+            try:
+                note_carried(workspace, found)
+            except (UserError, OSError) as error:
+                self._messages.problem(error)
+            self.is_running = False
+            self._segmenter.let_go(self)
+            self.ended.emit(found)
+
+        self.is_running = True
+        self._stopping.clear()
+        self._segmenter.hold(self)
+        self._tasks.start(work, done, blocking=blocking, otherwise=lambda: done({}))
+
+    def stop(self) -> None:
+        self._stopping.set()

@@ -1,0 +1,1 @@
+"""A dataset that is open for editing: its pictures, takes and states."""

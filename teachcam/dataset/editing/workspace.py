@@ -1,0 +1,130 @@
+"""A dataset that is open for editing. Threads may share one, and other windows may have the same folder open."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from teachcam.boxes import Box
+from teachcam.dataset.class_match import class_key
+from teachcam.dataset.editing.entry import Entry
+from teachcam.dataset.editing.label_index import LabelIndex
+from teachcam.dataset.likeness import series_key
+from teachcam.dataset.notes import NOTES_FILE, UNTIL_CONFIRMED, Note, Notes, NotesFile, merge
+from teachcam.dataset.reading.pairing import fold
+from teachcam.pictures import natural_key
+from teachcam.system.files import move_to_free_path, write_new
+from teachcam.system.progress import ShowProgress, progress_bar
+
+OWN_FOLDER = NOTES_FILE.parent  # hidden, so that no reader takes suggestions for labels
+
+
+class Workspace:
+    """`entries` and `classes` are replaced and never changed in place, so any thread may loop over them."""
+
+    def __init__(self, folder: Path, progress: ShowProgress = progress_bar) -> None:
+        """Opening writes nothing."""
+        self._index = LabelIndex(folder, progress)
+        self.root, self.entries, self.warnings = self._index.root, self._index.entries, self._index.warnings
+        self.trail_folder = self.root / OWN_FOLDER / "trail"
+        self.removed_folder = self.root / OWN_FOLDER / "removed"
+        self.take_numbers_folder = self.root / OWN_FOLDER / "takes"
+        self.runs_folder = self.root / "runs"
+        self._lock = threading.RLock()
+        self._notes_file = NotesFile(self.root / NOTES_FILE)
+        self._saved_notes = self._notes_file.read()
+        self._removed: dict[str, Note] = {}  # the notes of pictures removed since the last save
+        self.classes = self._saved_notes.classes
+        for entry in self.entries:
+            entry.note = self._saved_notes.of(entry.name)
+        self.add_classes(box.label for entry in self.entries for box in entry.boxes or [])
+
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        """Keeps other windows out, takes in their notes first, and saves ours afterwards."""
+        with self._notes_file.locked():
+            self.save_notes()
+            try:
+                yield
+            finally:
+                self.save_notes()
+
+    def save_notes(self) -> None:
+        """Saves what has changed here, and takes in what others have saved."""
+        with self._notes_file.locked(), self._lock:
+            own = {entry: entry.note for entry in self.entries}
+            pictures = self._saved_notes.pictures | self._removed | {entry.name: note for entry, note in own.items()}
+            theirs = self._notes_file.read()
+            merged = merge(self._saved_notes, Notes(self.classes, pictures), theirs)
+            if merged != theirs:
+                self._notes_file.write(merged)
+            self._saved_notes, self.classes, self._removed = merged, merged.classes, {}
+            for entry, note in own.items():
+                if merged.of(entry.name) != note:
+                    entry.note = merged.of(entry.name)
+
+    def add_picture(self, file_name: str, content: bytes) -> Entry:
+        """The name must not be one of `used_names`."""
+        picture = write_new(self.root / "images" / file_name, content)
+        with self._lock:
+            entry = self._index.unlabelled_entry(picture)
+            self.entries = [*self.entries, entry]
+        return entry
+
+    def used_names(self) -> set[str]:
+        """Folded stems, also of pictures that are gone, whose labels a new picture of that name would inherit."""
+        # Another window may have added to these folders.
+        folders = (self.root / "images", self.root / "annotations", self.trail_folder)
+        files = [*(path for folder in folders for path in folder.glob("*")), *self.removed_folder.rglob("*")]
+        return self._index.names | {fold(path.stem) for path in files}
+
+    def remove(self, entries: list[Entry]) -> None:
+        """Nothing is deleted: pictures and their own label files move to `removed_folder`."""
+        with self.editing(), self._lock:
+            for entry in entries:
+                own_files = [path for path in entry.other_files if path in self._index.sidecars]
+                for path in filter(Path.exists, (entry.picture, entry.xml, *own_files)):
+                    move_to_free_path(path, self.removed_folder / path.relative_to(self.root))
+                # Its rows in a shared file stay, and must not pass for the labels of a later picture of its name.
+                has_rows = len(own_files) < len(entry.other_files)
+                self._removed[entry.name] = Note(boxes_missing=UNTIL_CONFIRMED if has_rows else 0)
+                self.entries = [other for other in self.entries if other is not entry]
+
+    def class_spelled_like(self, name: str) -> str | None:
+        alike = (known for known in self.classes if class_key(known) == class_key(name))
+        return name if name in self.classes else next(alike, None)
+
+    def add_classes(self, names: Iterable[str]) -> None:
+        with self._lock:
+            self.classes = self.classes + sorted(set(names).difference(self.classes))
+
+    def replace_class(self, old: str, new: str | None) -> None:
+        """In the list and in the notes, but not in the labels. None drops it."""
+
+        def replaced(boxes: tuple[Box, ...]) -> tuple[Box, ...]:
+            labels = (new if box.label == old else box.label for box in boxes)
+            return tuple(box._replace(label=label) for box, label in zip(boxes, labels, strict=True) if label)
+
+        with self._lock:
+            self.classes = list(dict.fromkeys(filter(None, (new if name == old else name for name in self.classes))))
+            for entry in self.entries:
+                note = entry.note
+                entry.note = note._replace(suggestions=replaced(note.suggestions), rejected=replaced(note.rejected))
+
+    def of_its_classes(self, boxes: Iterable[Box]) -> list[Box]:
+        """In this dataset's spelling. What a model of other things finds is no suggestion for it."""
+        named = ((box, self.class_spelled_like(box.label) if self.classes else box.label) for box in boxes)
+        return [box._replace(label=label) for box, label in named if label]
+
+    def takes(self) -> list[list[Entry]]:
+        by_key: dict[object, list[Entry]] = {}
+        for entry in self.entries:
+            by_key.setdefault(series_key(entry.picture), []).append(entry)
+        return list(by_key.values())
+
+    def with_trail(self, take: list[Entry]) -> list[Path]:
+        """The take's pictures, with the small frames that were filmed between them."""
+        key = series_key(take[0].picture)[1]
+        frames = {path.stem: path for path in self.trail_folder.glob("*.jpg") if series_key(path)[1] == key}
+        frames |= {entry.picture.stem: entry.picture for entry in take}
+        return sorted(frames.values(), key=lambda path: natural_key(Path(path.stem)))

@@ -1,0 +1,1 @@
+"""From a folder to a checked dataset: finding its labels, pairing and mending them, and its health."""

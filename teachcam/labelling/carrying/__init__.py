@@ -1,0 +1,1 @@
+"""Carrying boxes from labelled pictures to the others, as suggestions."""

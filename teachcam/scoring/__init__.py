@@ -1,0 +1,1 @@
+"""How good a model is: metrics, the verdict, comparisons and the report."""

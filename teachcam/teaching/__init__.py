@@ -1,0 +1,1 @@
+"""A lesson, from an object's name to its published model."""

@@ -1,0 +1,83 @@
+"""Trained models as things that one owns: their names, finding them, and handing them on."""
+
+import re
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from teachcam.errors import UserError
+from teachcam.pictures.finding import OPTIONS_FILE
+from teachcam.runs.folder import Run, runs_in
+from teachcam.system.files import replacing, write_atomically
+from teachcam.system.quoting import shell_line
+
+NAME_FILE = "name.txt"
+MAX_NAME_LETTERS = 60
+_DATE = re.compile(r"\d{4}-\d\d-\d\d-\d{4}(-\d+)?")  # what the window used to call a run
+
+
+def finished_runs(folder: Path) -> list[Run]:
+    """Newest first."""
+    return [run for run in runs_in(folder) if run.model.exists() and run.metrics_file.exists()]
+
+
+def run_of(model: Path) -> Run | None:
+    run = Run(model.parent)
+    return run if model in (run.model, run.checkpoint) and (run.folder / OPTIONS_FILE).exists() else None
+
+
+def model_name(model: Path) -> str:
+    if (run := run_of(model)) is None:
+        return model.name
+    try:
+        given = (run.folder / NAME_FILE).read_text("utf-8-sig", "replace").strip()[:MAX_NAME_LETTERS]
+    except OSError:
+        given = ""
+    folder = run.folder.absolute()
+    return given or (f"{folder.parent.parent.name} ({folder.name})" if _DATE.fullmatch(folder.name) else folder.name)
+
+
+def file_stem(model: Path) -> str:
+    """Its name, as far as every system takes that for a file's."""
+    return re.sub(r"[^\w-]+", "-", model_name(model) if run_of(model) else model.stem).strip("-") or "model"
+
+
+def rename(run: Run, name: str) -> None:
+    """The folder keeps its name, so that scripts which run the model still find it."""
+    name = " ".join(name.split())
+    if not 0 < len(name) <= MAX_NAME_LETTERS:
+        raise UserError(f"A model's name needs 1 to {MAX_NAME_LETTERS} letters.")
+    if any(other != run and model_name(other.model) == name for other in runs_in(run.folder.parent)):
+        raise UserError(f'Another model of this dataset is called "{name}".')
+    write_atomically(run.folder / NAME_FILE, name + "\n")
+
+
+def delete(run: Run) -> None:
+    if run.folder.is_symlink():
+        run.folder.unlink()
+    else:
+        shutil.rmtree(run.folder)
+
+
+def save_copy(run: Run, target: Path) -> None:
+    """The ONNX file is the whole model: its classes, size and threshold are inside it."""
+    with replacing(target) as scratch:
+        shutil.copyfile(run.model, scratch)
+
+
+def known_models(run_folders: Iterable[Path], files: Iterable[Path]) -> list[Path]:
+    """Each once, and only those that are still there."""
+    trained = [run.model for folder in run_folders for run in finished_runs(folder)]
+    return list(dict.fromkeys(path.absolute() for path in (*trained, *files) if path.is_file()))
+
+
+def usage(model: Path) -> dict[str, str]:
+    """The lines that run it, by what they are for."""
+    model = model.absolute()
+    loop = f"for sight in teachcam.watch(0, model={str(model)!r}):"
+    return {
+        "In Python": f"import teachcam\n\n{loop}\n    print(sight.boxes.labels)",
+        "Events from a camera": shell_line("teachcam", "watch", "--model", model, "--events", "-"),
+        "On pictures and videos": shell_line("teachcam", "detect", "photo.jpg", "--model", model, "--out", "found"),
+        "For a Raspberry Pi": shell_line("teachcam", "export", model, "--format", "ncnn", "--out", "for-pi"),
+    }

@@ -1,1 +1,0 @@
-"""Scores, reports and comparisons."""

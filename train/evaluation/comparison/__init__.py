@@ -1,1 +1,0 @@
-"""The parts of `teachcam compare`: training a family, measuring a model, and writing the results."""
