@@ -14,7 +14,7 @@ from teachcam.dataset.editing.entry import Entry
 from teachcam.dataset.editing.workspace import Workspace
 from teachcam.dataset.formats.record import class_name
 from teachcam.errors import UserError
-from teachcam.labelling.carrying.suggestions import carry_through, note_carried
+from teachcam.labelling.carrying.suggestions import carry_takes, note_carried
 from teachcam.labelling.footage import Carried
 from teachcam.labelling.segmenter import Segmenter, can_segment, how_to_get_it
 from teachcam.labelling.video_frames import unpack_video
@@ -104,12 +104,9 @@ def _unpacked(video: Path, boxes: list[tuple[int, Box]], out: Path | None) -> It
 
 
 def _carry_all(workspace: Workspace) -> dict[Entry, Carried]:
-    found: dict[Entry, Carried] = {}
+    labelled = [take for take in workspace.takes() if any(entry.boxes for entry in take)]
     with Segmenter() if can_segment() else contextlib.nullcontext() as segmenter:
-        for take in workspace.takes():
-            if any(entry.boxes for entry in take) and found.keys().isdisjoint(take):
-                found |= carry_through(workspace, take, progress_bar, segmenter)
-    return found
+        return carry_takes(workspace, labelled, progress_bar, segmenter)
 
 
 def _lines(workspace: Workspace, found: Mapping[Entry, Carried], video: Path | None, ms: float) -> Iterator[str]:

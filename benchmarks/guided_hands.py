@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 import traceback
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,9 @@ from PySide6.QtCore import QPointF, QTimer
 from PySide6.QtWidgets import QApplication
 
 from app import launch
-from app.pages.teach.train_step import TrainStep
 from app.shell.window import Window
 from teachcam.boxes import Box, overlaps
+from teachcam.teaching.fitting import Finetuning
 
 MOST_CLICKS = 3
 GOOD_ENOUGH = 0.6  # IoU with the truth, from which a user would not click again
@@ -45,6 +46,8 @@ class Hands:
         self._window, self._plan, self._shots = window, plan, 0
         self._steps, self._is_ready, self._late = self.steps(), pause(0), pause(PATIENCE)
         self.is_done = False
+        if plan["minutes"]:
+            window.teach_page.lesson.fitter = partial(Finetuning, minutes=plan["minutes"])
         self._timer = QTimer(window, interval=50)
         self._timer.timeout.connect(self._poll)
         self._timer.start()
@@ -179,7 +182,6 @@ class Hands:
 
 def main():
     plan, show, hands = json.loads(sys.argv[1]), Window.show, []
-    TrainStep.minutes = plan["minutes"] or TrainStep.minutes
     Window.show = lambda window: (show(window), hands.append(Hands(window, plan)))
     launch.main(["--source", "0"])
     return 0 if hands[0].is_done else 1

@@ -1,4 +1,4 @@
-"""Failures that the user can act on, and how commands report them."""
+"""The one error that is the user's to mend. `system.failures` reports it."""
 
 
 class UserError(Exception):

@@ -14,9 +14,9 @@ from teachcam.dataset.reading.scan import dataset_folder
 from teachcam.dataset.samples import PARTS
 from teachcam.errors import UserError
 from teachcam.inference.model_info import model_path
+from teachcam.scoring.report import write_report
 from teachcam.scoring.scores import score
 from teachcam.system.command_line import fraction
-from teachcam.system.extras import require_extra
 from teachcam.system.failures import run_command
 from teachcam.system.files import claim_free_path, prepare_output, require_unused, write_atomically
 
@@ -31,9 +31,6 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--conf", metavar="C", type=fraction, help="confidence threshold (default: the model's own)")
     add_dataset_options(parser)
     arguments = parser.parse_args(argv)
-    require_extra("train", "matplotlib", "The report")
-    from teachcam.scoring.report import write_report
-
     if arguments.out:
         require_unused(arguments.out)
     if arguments.json:

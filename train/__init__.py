@@ -1,4 +1,4 @@
-"""Fine-tuning, scoring and export."""
+"""Training and export."""
 
 import os
 

@@ -1,33 +1,30 @@
 """Train families of detector on one split for equal time, or take trained models, and compare them."""
 
 import argparse
-import os
-import subprocess
 import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
 
 from teachcam import Detector
-from teachcam.dataset import Dataset, Sample, add_dataset_options
+from teachcam.dataset import add_dataset_options
 from teachcam.dataset.class_match import match_classes
 from teachcam.dataset.reading.scan import dataset_folder
-from teachcam.dataset.split import split
 from teachcam.errors import UserError
 from teachcam.inference.model_info import BUNDLED_MODEL, model_path
+from teachcam.runs.child import Child, CrashError
 from teachcam.runs.console import Console
-from teachcam.runs.events import Failed, Message, Progress, from_line, unexplained_end
+from teachcam.runs.events import Message, Progress
 from teachcam.runs.families import FAMILIES
 from teachcam.runs.folder import Run
 from teachcam.runs.options import RunOptions
-from teachcam.scoring.comparison import measure
+from teachcam.scoring.comparison import Results, measure, pictures_to_score
 from teachcam.system.command_line import positive
 from teachcam.system.extras import require_extra
 from teachcam.system.failures import run_command
 from teachcam.system.files import claim_free_path, require_unused
-from teachcam.system.processes import module_command
 from teachcam.system.quit_signals import finishing_on_quit_signals
-from teachcam.teaching.examples import read_for_run, too_crowded
+from teachcam.teaching.examples import read_examples, too_crowded
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -51,13 +48,11 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 def main(argv: Sequence[str] | None = None) -> None:
     arguments = parse(argv)
     require_extra("train", "ultralytics", "Comparing")
-    from teachcam.scoring.comparison import Results
-
     if arguments.out:
         require_unused(arguments.out)
     folder, val = dataset_folder(arguments.dataset).resolve(), arguments.val and str(arguments.val.resolve())
     options = RunOptions([str(folder)], val, skip_bad=arguments.skip_bad, unannotated=arguments.unannotated)
-    dataset = read_for_run(options, Console()).dataset
+    dataset = read_examples(options, Console()).dataset
     if not dataset.names:
         raise UserError(f"{folder}: no picture has a box, so there is nothing to compare on")
     # Before any training, so that a mistyped name costs no time.
@@ -100,33 +95,6 @@ def main(argv: Sequence[str] | None = None) -> None:
         raise UserError("\n".join(f"{arch} gave no result: {cause}" for arch, cause in results.failures.items()))
 
 
-def pictures_to_score(dataset: Dataset, will_train: bool, given: list[Detector]) -> tuple[list[Sample], list[str]]:
-    """The same pictures for every model, as far as possible new to all of them, with notes that say which."""
-    if will_train or any(sample.part in ("val", "test") for sample in dataset.samples):
-        chosen = split(dataset.samples)
-        part = "test" if _has_boxes(chosen.parts["test"]) else "val"
-        pool, kind = chosen.parts[part], {"test": "test ", "val": "validation "}[part]
-        notes = [finding.text(0) for finding in chosen.findings]
-        if will_train and part == "val":
-            notes.append("They also chose each checkpoint and threshold. Add a test part for scores free of that.")
-    else:
-        pool, kind, notes = dataset.samples, "", []
-    if not _has_boxes(pool):
-        raise UserError("no picture with a box is left to score on; label more")
-    fresh = [sample for sample in pool if not any(sample.facts.digest in model.info.trained_on for model in given)]
-    if len(fresh) < len(pool) and _has_boxes(fresh):
-        notes.append(f"{len(pool) - len(fresh)} more are left out, as a given model trained on them.")
-        notes.append("The rest may be that model's validation pictures, or look like its training ones: try new ones.")
-        pool = fresh
-    if not all(model.info.trained_on for model in given):
-        notes.append("A model from elsewhere does not record what it trained on, so it may have seen these pictures.")
-    return pool, [f"Scored on {len(pool)} {kind}pictures, and timed on 720p frames.", *notes]
-
-
-def _has_boxes(samples: list[Sample]) -> bool:
-    return any(len(sample.boxes) for sample in samples)
-
-
 def _finetune_arguments(arguments: argparse.Namespace) -> list[str | Path]:
     words = [arguments.dataset.resolve(), f"--minutes={arguments.minutes}"]
     words += [f"--val={arguments.val.resolve()}"] if arguments.val else []
@@ -136,40 +104,25 @@ def _finetune_arguments(arguments: argparse.Namespace) -> list[str | Path]:
 
 
 def train_family(arch: str, finetune_arguments: Sequence[str | Path], run: Run, stop: threading.Event) -> list[str]:
-    """Returns the trainer's warnings. All that it says goes to a log beside the run."""
+    """In a child process, whose crash costs no other family. Returns its warnings, and logs all that it says."""
     # The bundled base would give ours a head start, and would change the split by the pictures that it has seen.
     options = ["--arch", arch, "--base", "imagenet", "--out", run.folder, "--events"]
-    command = module_command("train.finetune", *finetune_arguments, *options)
-    log_path, cause = run.folder.with_suffix(".log"), None
-    warnings = []
-    with (
-        subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
-            env=os.environ | {"TQDM_DISABLE": "1"},  # progress bars would litter the log
-        ) as child,
-        log_path.open("x", encoding="utf-8", errors="backslashreplace") as log,
-        Console() as console,
-    ):
-        assert child.stdin and child.stdout
-        for line in child.stdout:
-            if stop.is_set():
-                child.stdin.close()
-            match from_line(line.rstrip("\n")):
-                case Message(text, is_warning):
-                    print(text, file=log, flush=True)
-                    if is_warning:
-                        warnings.append(text)
-                case Failed(text):
-                    cause = text
-                case Progress() as progress:
-                    console(progress)
-    if child.returncode:
-        raise UserError(cause or f"{unexplained_end(child.returncode)} See {log_path}")
+    log_path, warnings = run.folder.with_suffix(".log"), []
+    with log_path.open("x", encoding="utf-8", errors="backslashreplace") as log, Console() as console:
+        child = Child("train.finetune", *finetune_arguments, *options)
+        try:
+            for event in child.events():
+                if stop.is_set():
+                    child.stop()
+                if isinstance(event, Progress):
+                    console(event)
+                elif isinstance(event, Message):
+                    print(event.text, file=log, flush=True)
+                    warnings += [event.text] if event.is_warning else []
+        except CrashError as error:
+            raise UserError(f"{str(error).splitlines()[0]} See {log_path}") from None
+        finally:
+            log.write(child.errors)
     return [*warnings, "It was stopped early."] if run.is_unfinished else warnings
 
 

@@ -27,7 +27,7 @@ from teachcam.system.files import claim_free_path, require_unused
 from teachcam.system.processes import on_end_of_input
 from teachcam.system.quit_signals import finishing_on_quit_signals
 from teachcam.teaching.backdrops import offer_downloads
-from teachcam.teaching.examples import read_for_run
+from teachcam.teaching.examples import read_examples
 from train.families.pretrained import fetch_weights
 
 RUNS_FOLDER = Path("runs")
@@ -103,7 +103,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             if arguments.out:
                 require_unused(arguments.out)
             options = _options(arguments.datasets or [_sample(console)], arguments)
-        data = read_for_run(options, console)
+        examples = read_examples(options, console)
 
         before_downloads = time.monotonic()
         offer_downloads(options, not arguments.events, console)
@@ -112,7 +112,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
         from train.engine.training_run import TrainingRun  # only now, so that bad labels need not wait for torch
 
-        training = TrainingRun(options, data, console, arguments.device, started)
+        training = TrainingRun(options, examples, console, arguments.device, started)
         if not arguments.resume:
             run = Run(arguments.out or claim_free_path(RUNS_FOLDER / Path(options.datasets[0]).name, folder=True))
         if arguments.events:

@@ -12,7 +12,7 @@ from app.state.remembered_streams import RememberedStreams
 from app.state.settings import Settings
 from app.state.shared_segmenter import SharedSegmenter
 from app.state.tasks import Tasks
-from app.state.training import TrainingProcess
+from app.state.training import Training
 from teachcam.live.analyser import Tuning
 
 
@@ -28,8 +28,10 @@ class AppState:
         self.segmenter = SharedSegmenter(self.tasks)
         self.carrying = Carrying(self.messages, self.tasks, self.segmenter)
         self.carrying.ended.connect(self.dataset.changed)
-        self.trainer = TrainingProcess()
+        self.trainer = Training()
         self.trainer.started.connect(self.segmenter.close_if_unused)
+        for change in (self.trainer.started, self.trainer.ended):
+            change.connect(lambda *_: setattr(self.dataset, "is_training", self.trainer.is_running))
 
     def close(self) -> None:
         self.carrying.stop()

@@ -12,7 +12,7 @@ from app.state.tasks import Tasks
 from teachcam.dataset.editing.entry import Entry
 from teachcam.dataset.editing.workspace import Workspace
 from teachcam.errors import UserError
-from teachcam.labelling.carrying.suggestions import carry_through, note_carried
+from teachcam.labelling.carrying.suggestions import carry_takes, note_carried
 from teachcam.labelling.footage import Carried
 from teachcam.system.progress import ShowProgress
 
@@ -47,16 +47,12 @@ class Carrying(QObject):
                     self.progressed.emit(title, count / max(1, total))
                     yield item
 
-            found: dict[Entry, Carried] = {}
             try:
-                for take in takes:
-                    if found.keys().isdisjoint(take):  # one pass covers all of a folder's loose photos
-                        found |= carry_through(workspace, take, watched, segmenter)
+                return carry_takes(workspace, takes, watched, segmenter)
             except (_StoppedError, UserError):
                 if not self._stopping.is_set():
                     raise
                 return {}
-            return found
 
         def done(found: dict[Entry, Carried]) -> None:
             try:

@@ -14,11 +14,9 @@ from app.state.settings import Settings
 from app.state.tasks import Tasks
 from teachcam.dataset.editing.entry import Entry
 from teachcam.dataset.editing.workspace import Workspace
-from teachcam.dataset.formats.record import LabelError, class_name
 from teachcam.errors import UserError
 from teachcam.labelling.collect import UnsureFrames, add_wrong_frame
 from teachcam.live.frames import Result
-from teachcam.system.files import claim_free_path
 from teachcam.system.progress import ShowProgress
 
 
@@ -60,14 +58,7 @@ class CurrentDataset(QObject):
     def create(self, *names: str, page: str = "capture") -> bool:
         """With a class for each name. Returns whether it could."""
         try:
-            classes = [class_name(name) for name in names]
-            folder_name = "".join(letter if letter.isalnum() else "-" for letter in " ".join(classes)[:60])
-            workspace = Workspace(claim_free_path(datasets_folder() / folder_name, folder=True))
-            for name in classes:
-                workspace.add_classes([workspace.class_spelled_like(name) or name])
-            workspace.save_notes()
-        except LabelError:
-            self._messages.problem("Give the object a short name, such as mug.")
+            workspace = Workspace.create(datasets_folder(), names)
         except (UserError, OSError) as error:
             self._messages.problem(error)
         else:

@@ -11,10 +11,22 @@ from app.widgets.controls import Panel, action, button, confirm, label, row
 from app.widgets.take_player import TakePlayer
 from teachcam.dataset.editing import bulk
 from teachcam.dataset.editing.document import Document
-from teachcam.dataset.editing.entry import Entry, State
-from teachcam.labelling.checking import boxes_by_class, doubts, takes_among
+from teachcam.dataset.editing.entry import Entry
+from teachcam.labelling.checking import Standing, TakeCheck
 
-WHOLE, BACKGROUND, DOUBTFUL, WRONG = "#047857", "#1d4ed8", "#b45309", "#b42318"
+COLOURS = {
+    Standing.WHOLE: "#047857",
+    Standing.BACKGROUND: "#1d4ed8",
+    Standing.DOUBTFUL: "#b45309",
+    Standing.WRONG: "#b42318",
+}
+CAPTIONS = {
+    Standing.WHOLE: "Every visible object should have a box.",
+    Standing.BACKGROUND: "Background. No object may be visible here.",
+    Standing.DOUBTFUL: "Flagged, so it will be left out. {doubt}",
+    Standing.WRONG: "Marked as wrong, so it will be left out.",
+}
+LEFT_OUT = (Standing.DOUBTFUL, Standing.WRONG)
 ADVICE = """Watch for an object with no box, or a box on the wrong thing.
 
 Click an object that was missed, and carry it. Or mark the frame as wrong, which leaves it out.
@@ -22,20 +34,13 @@ Click an object that was missed, and carry it. Or mark the frame as wrong, which
 Shift+click the bar to select a range."""
 
 
-class TakeCheck(QWidget):
-    """Edits are saved at once. Frames marked as wrong are saved by whoever handles `accepted`."""
+class TakeCheckView(QWidget):
+    accepted = Signal(object)  # the TakeCheck, which whoever handles this must save
 
-    accepted = Signal(object, object)  # the frames, and the set of those marked as wrong
-
-    def __init__(self, state: AppState, accept_text: str, fewest: int = 0) -> None:
-        """It can be accepted once `fewest` frames with an object are whole."""
+    def __init__(self, state: AppState, accept_text: str) -> None:
         super().__init__()
         self._dataset, self._carrying, self._segmenter = state.dataset, state.carrying, state.segmenter
-        self._fewest = fewest
-        self._wrong: set[Entry] = set()
-        self._background: list[list[Entry]] = []  # takes in which no object has been boxed
-        self._doubts: dict[Entry, str] = {}
-        self._known_objects: dict[Entry, int] = {}  # as of the last carrying
+        self._check = TakeCheck([])
         self.classes = ClassPicker()
         self.player = TakePlayer(state, self.classes.currentText)
         self.classes.serve(self.player.editor)
@@ -45,7 +50,7 @@ class TakeCheck(QWidget):
         self.mark = button("", self._toggle_wrong)
         self.complete = button("Nothing is missing here (C)", self._complete, tip="Makes the selected frames whole")
         self.next_flagged = button("Next flagged frame (N)", self._next_flagged)
-        self.accept = button(accept_text, lambda: self.accepted.emit(self.player.frames, set(self._wrong)), "primary")
+        self.accept = button(accept_text, lambda: self.accepted.emit(self._check), "primary")
         panel = Panel().fill(
             *(label("Check the take", "title"), label(ADVICE, "muted"), label("A click labels", "heading")),
             *(self.classes, self.carry, self.mark, self.complete, self.next_flagged, None),
@@ -59,12 +64,10 @@ class TakeCheck(QWidget):
         self._carrying.ended.connect(self._carried)
         self._dataset.changed.connect(self._reload)
 
-    def check(self, frames: list[Entry]) -> None:
+    def show_check(self, check: TakeCheck) -> None:
         self.player.pause()
-        self.player.frames, self._wrong = frames, set()
-        self._background = [take for take in takes_among(frames) if all(entry.boxes == [] for entry in take)]
+        self._check, self.player.frames = check, check.frames
         self.classes.offer(self._dataset.open_workspace.classes)
-        self._count_objects()
         self._play()
 
     def _play(self) -> None:
@@ -76,71 +79,46 @@ class TakeCheck(QWidget):
 
     def _reload(self) -> None:
         if self.player.frames:
-            present = set(self._dataset.open_workspace.entries)
-            self.player.frames = [entry for entry in self.player.frames if entry in present]
+            self.player.frames = self._check.frames = self._dataset.open_workspace.present(self._check.frames)
             self._refresh()
             self.player.step(0)
 
-    def _count_objects(self) -> None:
-        self._known_objects = {
-            entry: boxes_by_class(entry).total() + entry.note.boxes_missing for entry in self.player.frames
-        }
-
-    def _distrust_background(self) -> None:
-        """An object that shows in one frame of a background take may show in all."""
-        for take in [take for take in self._background if any(entry.boxes for entry in take)]:
-            self._background.remove(take)
-            self._wrong.update(entry for entry in take if not entry.boxes)
-
     def _refresh(self) -> None:
-        self._distrust_background()
-        frames, is_idle = self.player.frames, not self._carrying.is_running
-        self._doubts = doubts(frames)
-        colours = [self._describe(entry)[1] for entry in frames]
-        self.player.timeline.cells = [(colour, colour in (DOUBTFUL, WRONG)) for colour in colours]
+        check, is_idle, selected = self._check, not self._carrying.is_running, self.player.selected
+        check.refresh()
+        self.player.timeline.cells = [(COLOURS[each], each in LEFT_OUT) for each in map(check.standing, check.frames)]
         self.player.timeline.update()
         if document := self.player.editor.document:
-            text, colour = self._describe(document.entry)
-            self.player.show_caption(f"{self.player.timeline.position + 1} of {len(frames)}. {text}", colour)
-        selected = self.player.selected
-        self.mark.setText("Not wrong after all (X)" if self._wrong.issuperset(selected) else "Mark as wrong (X)")
-        # The frames around a newly boxed object lack it, and do not know that yet.
-        must_carry = any(boxes_by_class(entry).total() > self._known_objects[entry] for entry in frames)
-        whole, left_out = colours.count(WHOLE), colours.count(DOUBTFUL) + colours.count(WRONG)
+            standing = check.standing(document.entry)
+            text = CAPTIONS[standing].format(doubt=check.doubts.get(document.entry))
+            place = f"{self.player.timeline.position + 1} of {len(check.frames)}"
+            self.player.show_caption(f"{place}. {text}", COLOURS[standing])
+        self.mark.setText("Not wrong after all (X)" if check.wrong.issuperset(selected) else "Mark as wrong (X)")
+        counts = check.counts
+        whole, left_out = counts[Standing.WHOLE], sum(counts[standing] for standing in LEFT_OUT)
         for control in (self.player, self.carry, self.mark):
             control.setEnabled(is_idle)
-        self.complete.setEnabled(is_idle and any(entry in self._doubts for entry in selected))
+        self.complete.setEnabled(is_idle and any(entry in check.doubts for entry in selected))
         self.next_flagged.setEnabled(is_idle and left_out > 0)
-        self.accept.setEnabled(is_idle and not (must_carry or self._segmenter.is_picking) and whole >= self._fewest)
+        self.accept.setEnabled(is_idle and check.can_accept and not self._segmenter.is_picking)
         for part in (self.progress, self.stop):
             part.setVisible(not is_idle)
         if is_idle:
-            counts = (
-                f"{whole} frames are whole, {colours.count(BACKGROUND)} are background, and {left_out} are left out."
-            )
-            if must_carry:
-                counts = "Carry the new box before you accept, so that the other frames get it too."
-            elif whole < self._fewest:
-                counts += f" Training needs {self._fewest} whole ones: box the object in a flagged frame, and carry it."
-            self.summary.setText(counts)
-
-    def _describe(self, entry: Entry) -> tuple[str, str]:
-        if entry in self._wrong:
-            return "Marked as wrong, so it will be left out.", WRONG
-        if entry in self._doubts:
-            return f"Flagged, so it will be left out. {self._doubts[entry]}", DOUBTFUL
-        if entry.state is State.EMPTY:
-            return "Background. No object may be visible here.", BACKGROUND
-        return "Every visible object should have a box.", WHOLE
+            background = counts[Standing.BACKGROUND]
+            text = f"{whole} frames are whole, {background} are background, and {left_out} are left out."
+            if check.must_carry:
+                text = "Carry the new box before you accept, so that the other frames get it too."
+            elif whole < check.fewest:
+                text += f" Training needs {check.fewest} whole ones: box the object in a flagged frame, and carry it."
+            self.summary.setText(text)
 
     def _toggle_wrong(self) -> None:
-        selected = set(self.player.selected)
-        self._wrong = self._wrong - selected if self._wrong >= selected else self._wrong | selected
+        self._check.toggle_wrong(self.player.selected)
         self._refresh()
 
     def _complete(self) -> None:
         self.player.pause()
-        flagged = [entry for entry in self.player.selected if entry in self._doubts and entry not in self._wrong]
+        flagged = [entry for entry in self.player.selected if self._check.standing(entry) is Standing.DOUBTFUL]
         question = f"Does every visible object have a box in all {len(flagged)} flagged frames of this range?"
         if len(self.player.selected) == 1:
             self.player.editor.edit(Document.confirm)
@@ -154,8 +132,7 @@ class TakeCheck(QWidget):
 
     def _carry(self) -> None:
         self.player.pause()
-        takes = [take for take in takes_among(self.player.frames) if any(entry.boxes for entry in take)]
-        self._carrying.start(self._dataset.open_workspace, takes)
+        self._carrying.start(self._dataset.open_workspace, self._check.takes_to_carry)
         self._refresh()
 
     def _show_progress(self, title: str, fraction: float) -> None:
@@ -166,5 +143,5 @@ class TakeCheck(QWidget):
         if found.keys().isdisjoint(self.player.frames):
             self._refresh()
         else:
-            self._count_objects()
+            self._check.note_carried()
             self._play()

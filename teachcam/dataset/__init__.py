@@ -1,4 +1,4 @@
-"""One reader for labelled folders, whatever their format and layout."""
+"""All that reads or changes a dataset on disk. These names read a labelled folder, whatever its format and layout."""
 
 from teachcam.dataset.reading.read import add_dataset_options, read_dataset
 from teachcam.dataset.reading.reconcile import Unannotated

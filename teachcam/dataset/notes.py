@@ -28,6 +28,10 @@ class Note(NamedTuple):
     boxes_missing: int = 0  # it is incomplete until these are drawn, or the user says that it is complete
     sent_as_wrong: bool = False
 
+    @property
+    def is_unfinished(self) -> bool:
+        return bool(self.suggestions or self.boxes_missing)
+
     def missing(self, more: int) -> "Note":
         if self.boxes_missing >= UNTIL_CONFIRMED:
             return self
@@ -62,9 +66,9 @@ def merge(before: Notes, ours: Notes, theirs: Notes) -> Notes:
 
 
 class NotesFile:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._lock = FileLock(path.with_suffix(".lock"), LOCK_SECONDS)
+    def __init__(self, dataset: Path) -> None:
+        self._path = dataset / NOTES_FILE
+        self._lock = FileLock(self._path.with_suffix(".lock"), LOCK_SECONDS)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -137,16 +141,5 @@ def unfinished_among(pictures: Iterable[Path]) -> set[Path]:
     """The editor may have opened a folder above or below the one that is read, so every folder over them is asked."""
     wanted = set(pictures)
     folders = {above for folder in {picture.parent for picture in wanted} for above in (folder, *folder.parents)}
-    return wanted & {folder / name for folder in folders for name in _named_in(folder / NOTES_FILE)}
-
-
-def _named_in(path: Path) -> list[str]:
-    if not path.is_file():
-        return []
-    try:
-        notes = json.loads(path.read_bytes())
-        suggested = (name for name, boxes in notes.get("suggestions", {}).items() if boxes)
-        return [*suggested, *map(str, notes.get("incomplete", []))]
-    except (ValueError, TypeError, AttributeError, RecursionError):
-        advice = "It tells which pictures are only partly labelled; delete it to use them all."
-        raise UserError(f"{path}: damaged. {advice}") from None
+    notes = {folder: NotesFile(folder).read().pictures for folder in folders if (folder / NOTES_FILE).is_file()}
+    return wanted & {folder / name for folder in notes for name, note in notes[folder].items() if note.is_unfinished}

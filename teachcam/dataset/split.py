@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from teachcam.dataset import Finding, Sample, likeness
+from teachcam.dataset import likeness
 from teachcam.dataset.picture_list import write_list
-from teachcam.dataset.samples import PARTS
+from teachcam.dataset.samples import PARTS, Finding, Sample
 
 VALIDATION_SHARE = 0.15
 LARGEST_SHARE = 0.5  # of any class's pictures, where takes are too large to get nearer

@@ -9,9 +9,9 @@ from pathlib import Path
 import yaml
 
 from teachcam.boxes import Boxes
-from teachcam.dataset import Sample
 from teachcam.dataset.formats import yolo
 from teachcam.dataset.reading.pairing import fold
+from teachcam.dataset.samples import Sample
 from teachcam.dataset.split import Split
 from teachcam.pictures import encode_jpeg, read_shrunk
 from teachcam.system.processes import usable_cores

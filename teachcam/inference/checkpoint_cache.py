@@ -1,17 +1,15 @@
 """Opening a `.pt` file without importing torch: a child process exports it once, into the user's cache."""
 
-import subprocess
 import zipfile
 import zlib
 from contextlib import suppress
 from pathlib import Path
 
 from teachcam.errors import UserError
-from teachcam.runs.events import Failed, from_line, unexplained_end
+from teachcam.runs.child import Child, CrashError
 from teachcam.system.cache import cache_folder, digest_of, keep_newest
 from teachcam.system.extras import require_extra
 from teachcam.system.files import move, scratch_folder
-from teachcam.system.processes import module_command
 from teachcam.system.quoting import shell_line
 
 MAX_EXPORTS = 10
@@ -60,8 +58,7 @@ def _pickle_of(checkpoint: Path) -> bytes:
 
 
 def _export(checkpoint: Path, target: Path) -> None:
-    command = module_command("train.reexport", checkpoint.absolute(), target)
-    child = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", check=False)
-    if child.returncode:
-        causes = (event.text for event in map(from_line, child.stdout.splitlines()) if isinstance(event, Failed))
-        raise UserError(next(causes, f"{checkpoint}: it was not exported. {unexplained_end(child.returncode)}"))
+    try:
+        list(Child("train.reexport", checkpoint.absolute(), target).events())
+    except CrashError as error:
+        raise UserError(f"{checkpoint}: it was not exported. {error}") from None

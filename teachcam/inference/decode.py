@@ -1,4 +1,4 @@
-"""From a YOLO network's output to boxes: threshold and class-aware non-maximum suppression."""
+"""From a YOLO network's output to boxes: its layout, the threshold and class-aware non-maximum suppression."""
 
 from enum import Enum, auto
 
@@ -15,6 +15,8 @@ _MAX_FRACTION = 2  # no network that answers in pixels keeps all its boxes this 
 
 
 class Layout(Enum):
+    """Several have the same shape and another meaning."""
+
     COLUMNS = auto()  # [4 + classes, N]: centre, size and each class's score
     ROWS = auto()  # [N, 6]: corners, score and class
     YOLOV5 = auto()  # [N, 5 + classes]: centre, size, objectness and each class's score

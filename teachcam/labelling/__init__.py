@@ -1,1 +1,1 @@
-"""Building a dataset: capturing, labelling and carrying boxes through a take. No Qt."""
+"""Getting labelled pictures: collecting frames, clicks, carrying boxes through a take, and checking it."""

@@ -1,4 +1,4 @@
-"""Trying a trained model on a dataset's own pictures, and on a clip that it has never seen."""
+"""Trying a model on a dataset's pictures, for suggestions or to find faulty labels, and on a new clip."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

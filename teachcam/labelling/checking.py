@@ -1,5 +1,6 @@
-"""Which frames of a take may be accepted as whole."""
+"""Checking a take: which of its frames may be accepted as whole."""
 
+import enum
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
@@ -15,6 +16,71 @@ from teachcam.pictures import upright_size
 from teachcam.system.progress import ShowProgress
 
 NEAR_EDGE = 0.05  # of the picture; from there an object can leave before the take's next frame
+
+
+class Standing(enum.Enum):
+    WHOLE = enum.auto()
+    BACKGROUND = enum.auto()
+    DOUBTFUL = enum.auto()
+    WRONG = enum.auto()
+
+
+class TakeCheck:
+    """A check that is under way. Edits are saved at once, and the frames in `wrong` only by `accept_take`."""
+
+    def __init__(self, frames: list[Entry], fewest: int = 0) -> None:
+        """It can be accepted once `fewest` frames with an object are whole."""
+        self.frames, self.fewest = frames, fewest
+        self.wrong: set[Entry] = set()
+        self._background = [take for take in takes_among(frames) if all(entry.boxes == [] for entry in take)]
+        self.note_carried()
+
+    def refresh(self) -> None:
+        """After any change to the frames or their labels."""
+        # An object that shows in one frame of a background take may show in all.
+        for take in [take for take in self._background if any(entry.boxes for entry in take)]:
+            self._background.remove(take)
+            self.wrong.update(entry for entry in take if not entry.boxes)
+        self.doubts = doubts(self.frames)
+
+    def note_carried(self) -> None:
+        self._carried = {entry: boxes_by_class(entry).total() + entry.note.boxes_missing for entry in self.frames}
+        self.refresh()
+
+    def toggle_wrong(self, entries: Iterable[Entry]) -> None:
+        chosen = set(entries)
+        self.wrong = self.wrong - chosen if self.wrong >= chosen else self.wrong | chosen
+
+    def standing(self, entry: Entry) -> Standing:
+        if entry in self.wrong:
+            return Standing.WRONG
+        if entry in self.doubts:
+            return Standing.DOUBTFUL
+        return Standing.BACKGROUND if entry.state is State.EMPTY else Standing.WHOLE
+
+    @property
+    def counts(self) -> Counter[Standing]:
+        return Counter(map(self.standing, self.frames))
+
+    @property
+    def takes_to_carry(self) -> list[list[Entry]]:
+        return [take for take in takes_among(self.frames) if any(entry.boxes for entry in take)]
+
+    @property
+    def must_carry(self) -> bool:
+        """The frames around a newly boxed object lack it, and do not know that yet."""
+        return any(boxes_by_class(entry).total() > self._carried[entry] for entry in self.frames)
+
+    @property
+    def can_accept(self) -> bool:
+        return not self.must_carry and self.counts[Standing.WHOLE] >= self.fewest
+
+
+def frames_to_check(takes: list[list[Entry]], current: list[Entry]) -> list[Entry]:
+    """The current take, unless only another has suggestions. Single photos are played as one take."""
+    with_suggestions = (take for take in (current, *takes) if any(entry.suggestions for entry in take))
+    chosen = next(with_suggestions, current)
+    return chosen if len(chosen) != 1 else [take[0] for take in takes if len(take) == 1]
 
 
 def doubts(frames: Sequence[Entry]) -> dict[Entry, str]:
@@ -78,7 +144,7 @@ def accept_take(
 ) -> list[str]:
     """Frames in doubt stay as they are. Wrong ones are marked first, so that stopping half way trains on none."""
 
-    def settle(entry: Entry) -> None:
+    def accept(entry: Entry) -> None:
         document = Document(entry)
         if entry in wrong:
             document.doubt()
@@ -90,4 +156,4 @@ def accept_take(
     with workspace.editing():
         left_out = wrong | doubts(frames).keys()
         whole = [entry for entry in frames if entry.suggestions and entry not in left_out]
-        return for_each([entry for entry in frames if entry in wrong] + whole, settle, progress)
+        return for_each([entry for entry in frames if entry in wrong] + whole, accept, progress)

@@ -69,8 +69,3 @@ def reporting_failure(report: Callable[[Event], None]) -> Iterator[None]:
         is_expected = isinstance(error, UserError | OSError | MemoryError)
         report(Failed(describe(error) if is_expected else f"{type(error).__name__}: {describe(error)}"))
         raise
-
-
-def unexplained_end(status: int) -> str:
-    """For a trainer that reported neither end. Windows tells a killed process from a failed one by nothing else."""
-    return f"The trainer was killed or crashed (status {status}). It may have run out of memory."

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
+from teachcam import migrations
 from teachcam.errors import UserError
 from teachcam.pictures.finding import OPTIONS_FILE
 from teachcam.runs.options import RunOptions
@@ -70,7 +70,7 @@ class Run:
 
     def results(self) -> RunResults:
         try:
-            results = RunResults.from_json(json.loads(self.metrics_file.read_bytes()))
+            results = RunResults.from_json(migrations.run_metrics(json.loads(self.metrics_file.read_bytes())))
         except (ValueError, KeyError, TypeError, AttributeError):
             raise UserError(f"{self.metrics_file}: damaged, or from a newer teachcam") from None
         moved = self._read_options()[1]
@@ -82,20 +82,11 @@ class Run:
             content = json.loads((self.folder / OPTIONS_FILE).read_bytes())
             if content["format_version"] > FORMAT_VERSION:
                 raise ValueError
-            if content["format_version"] == 1:
-                content = _from_version_1(content, self.folder.resolve())
+            content = migrations.run_options(content, self.folder.resolve())
             options = RunOptions(**content["options"])
             return options, partial(_moved, Path(content["folder"]), self.folder.resolve(), options.datasets)
         except (ValueError, LookupError, TypeError, AttributeError):
             raise UserError(f"{self.folder / OPTIONS_FILE}: damaged, or from a newer teachcam") from None
-
-
-def _from_version_1(content: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """It kept two-head's options for every family, and not its own place. The window's runs lie in their dataset."""
-    options = dict(content["options"])
-    two_head = options.pop("two_head", {})
-    options["family_options"] = two_head if options.get("arch") == "two-head" else {}
-    return {"folder": Path(options["datasets"][0], "runs", folder.name), "options": options}
 
 
 def _moved(run_then: Path, run_now: Path, datasets: list[str], saved: str) -> str:

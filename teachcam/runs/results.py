@@ -56,7 +56,7 @@ class RunResults:
     mistakes: list[WrongPicture]  # worst first
     minutes: float
     generalisation: Generalisation
-    verdict: Verdict | None  # runs of release 0.1 have none
+    verdict: Verdict | None
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "RunResults":
@@ -74,8 +74,8 @@ class RunResults:
             mistakes=sorted(mistakes, key=lambda item: -len(item.missed) - len(item.false)),
             # `seconds` is the last command's whole time, and the history also has a resumed run's earlier training.
             minutes=max([saved["seconds"], *(point["seconds"] for point in saved["history"])]) / 60,
-            generalisation=Generalisation(**saved.get("travel", {})),
-            verdict=Verdict(**saved["verdict"]) if "verdict" in saved else None,
+            generalisation=Generalisation(**saved["travel"]),
+            verdict=Verdict(**saved["verdict"]) if saved["verdict"] else None,
         )
 
 

@@ -1,4 +1,4 @@
-"""The comparison so far: as a table to print, and as files."""
+"""Setting models side by side: on which pictures, each one's row, and the table."""
 
 import itertools
 import json
@@ -12,7 +12,8 @@ import cv2
 import numpy as np
 
 from teachcam import Detector
-from teachcam.dataset import Sample
+from teachcam.dataset import Dataset, Sample
+from teachcam.dataset.split import split
 from teachcam.errors import UserError
 from teachcam.inference.detector import onnx_file
 from teachcam.pictures import read_picture
@@ -26,6 +27,33 @@ HEADINGS = ("Model", "mAP50", "mAP50-95", "Mean IoU", "ms a frame", "MB", "Minut
 
 FRAME = (1280, 720)
 WARM_UP_FRAMES, TIMED_FRAMES = 3, 30
+
+
+def pictures_to_score(dataset: Dataset, will_train: bool, given: list[Detector]) -> tuple[list[Sample], list[str]]:
+    """The same pictures for every model, as far as possible new to all of them, with notes that say which."""
+    if will_train or any(sample.part in ("val", "test") for sample in dataset.samples):
+        chosen = split(dataset.samples)
+        part = "test" if _has_boxes(chosen.parts["test"]) else "val"
+        pool, kind = chosen.parts[part], {"test": "test ", "val": "validation "}[part]
+        notes = [finding.text(0) for finding in chosen.findings]
+        if will_train and part == "val":
+            notes.append("They also chose each checkpoint and threshold. Add a test part for scores free of that.")
+    else:
+        pool, kind, notes = dataset.samples, "", []
+    if not _has_boxes(pool):
+        raise UserError("no picture with a box is left to score on; label more")
+    fresh = [sample for sample in pool if not any(sample.facts.digest in model.info.trained_on for model in given)]
+    if len(fresh) < len(pool) and _has_boxes(fresh):
+        notes.append(f"{len(pool) - len(fresh)} more are left out, as a given model trained on them.")
+        notes.append("The rest may be that model's validation pictures, or look like its training ones: try new ones.")
+        pool = fresh
+    if not all(model.info.trained_on for model in given):
+        notes.append("A model from elsewhere does not record what it trained on, so it may have seen these pictures.")
+    return pool, [f"Scored on {len(pool)} {kind}pictures, and timed on 720p frames.", *notes]
+
+
+def _has_boxes(samples: list[Sample]) -> bool:
+    return any(len(sample.boxes) for sample in samples)
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,22 @@
-"""Trying a model away from the user's pictures, and choosing its threshold with that in view."""
+"""Trying a model on what it has not learned: held-out pictures, unrelated photos, and its objects in new places."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from teachcam import Boxes, Detector
+from teachcam.dataset import Sample
 from teachcam.errors import UserError
 from teachcam.inference.detector import Network
 from teachcam.pictures import digest_of, read_shrunk
 from teachcam.pictures.letterbox import INPUT_SIZE
 from teachcam.runs.results import Generalisation
 from teachcam.scoring.metrics import Evaluation, Pair
+from teachcam.scoring.scores import Scored, score
 from teachcam.synthesis.backdrops import Backdrops
 from teachcam.synthesis.collage import Collage
 from teachcam.synthesis.pasted_views import CutOuts
@@ -24,12 +27,14 @@ MOST_PICTURES = 700  # photographs and composites together
 FEWEST_PHOTOS = 60
 CHOOSING_SHARE = 0.6  # of the photographs. The rest give the reported figure.
 TURNED_SIZES, SMALL_SIZES = (90, 220), (32, 56)
-LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.05, 0.9
-# The threshold lies MARGIN above the score that this share of photographs reach. That is steadier than their very
-# highest scores, and other places hold things that they lack.
-ALARM_SHARE, MARGIN = 0.02, 0.09
-CAREFUL_THRESHOLD = 0.67  # with no photographs to choose it by
-RECALL_KEPT, BOXES_TO_TELL = 0.85, 20
+LOWEST_THRESHOLD = 0.05
+
+
+class PhotoScores(NamedTuple):
+    """The highest in each unrelated photograph."""
+
+    choosing: np.ndarray  # these choose the threshold
+    reported: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -40,26 +45,12 @@ class Trial:
     turned: list[Pair]
     small: list[Pair]
 
-    def _highest_scores(self) -> list[np.ndarray]:
-        """Of the photographs that choose the threshold, and of those that are reported."""
+    def highest_scores(self) -> PhotoScores:
         scores = np.array([found.scores.max(initial=0) for _, found in self.photos])
-        return np.split(scores, [round(CHOOSING_SHARE * len(scores))])
-
-    def threshold(self, validation: Evaluation) -> float:
-        """The best for the held-out objects, raised until unrelated photos are quiet."""
-        best = Evaluation([*validation.pairs, *self.turned]).best_threshold()
-        quiet = CAREFUL_THRESHOLD
-        if self.photos:
-            quiet = float(np.quantile(self._highest_scores()[0], 1 - ALARM_SHARE)) + MARGIN
-        candidates = np.arange(round(100 * best), round(100 * np.clip(quiet, best, HIGHEST_THRESHOLD)) + 1) / 100
-        # Faces, hands or cats really are in many photographs, and silence about those would be silence about all.
-        at_best = validation.scores(best)
-        if at_best.boxes >= BOXES_TO_TELL:
-            return float(next(c for c in candidates[::-1] if validation.recall(c) >= RECALL_KEPT * at_best.recall))
-        return float(candidates[-1])
+        return PhotoScores(*np.split(scores, [round(CHOOSING_SHARE * len(scores))]))
 
     def at(self, threshold: float) -> Generalisation:
-        reporting = self._highest_scores()[1]
+        reporting = self.highest_scores().reported
         return Generalisation(
             photos=len(reporting),
             photos_with_a_box=float((reporting > threshold).mean()) if len(reporting) else None,
@@ -67,6 +58,30 @@ class Trial:
             composites_found_turned=Evaluation(self.turned).recall(threshold) if self.turned else None,
             composites_found_small=Evaluation(self.small).recall(threshold) if self.small else None,
         )
+
+
+class Tried(NamedTuple):
+    validation: Scored
+    elsewhere: Trial
+
+    @property
+    def pairs(self) -> list[Pair]:
+        trial = self.elsewhere
+        return [*self.validation.evaluation.pairs, *trial.photos, *trial.turned, *trial.small]
+
+
+class HeldOut(NamedTuple):
+    """What the model has not trained on."""
+
+    samples: Sequence[Sample]
+    photos: Sequence[Path]
+    cut_outs: CutOuts
+    pictures: int  # how many photographs and composites there is time for
+
+    def examine(self, opened: Callable[[int | None], Network]) -> Tried:
+        """`opened` gives the model on so many threads."""
+        validation = score("Validation", Detector(opened(None)), self.samples)
+        return Tried(validation, try_elsewhere(opened(1), self.photos, self.cut_outs, self.pictures))
 
 
 def try_elsewhere(network: Network, photos: Sequence[Path], cut_outs: CutOuts, pictures: int) -> Trial:

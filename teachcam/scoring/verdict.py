@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from teachcam.runs.results import Generalisation, Verdict
 
 LEARNED = 0.5  # recall on the user's held-out pictures
-TRAVELS = 0.75  # share of turned cut-outs found
+GENERALISES = 0.75  # share of turned cut-outs found
 QUIET = 0.03  # share of unrelated photos with a box
 ENOUGH_PICTURES, ENOUGH_SCENES, ENOUGH_VIEWS = 15, 3, 15_000
 _LONGER = "Train it for longer."
@@ -48,7 +48,7 @@ def judge(recall: float, generalisation: Generalisation, run: Circumstances) -> 
         advice = _LONGER if is_short else "Try it in a new place, and add the pictures that it gets wrong."
     if generalisation.composites_found_turned is None:
         return Verdict("It works on your pictures and is quiet about other things. New places were not tried.", advice)
-    if generalisation.composites_found_turned < TRAVELS:
+    if generalisation.composites_found_turned < GENERALISES:
         return Verdict("It is quiet about other things, but may miss the object when turned or in new places.", advice)
     return Verdict(
         "Ready to try anywhere: it found the object in new places, and was quiet about other things.", advice, True

@@ -1,1 +1,1 @@
-"""Safe files, child processes, signals and command lines."""
+"""Safe files, addresses, child processes, signals, command lines and their failures."""

@@ -1,4 +1,4 @@
-"""Pieces of command lines that several commands share."""
+"""What several commands share: the types of their arguments, and asking in a terminal."""
 
 import argparse
 import math

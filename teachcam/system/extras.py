@@ -1,4 +1,4 @@
-"""How to add an optional part to this very installation."""
+"""Whether an optional part is installed, and how to add it to this very installation."""
 
 import importlib.util
 import json

@@ -6,12 +6,11 @@ import sys
 from collections.abc import Callable
 
 from teachcam.errors import UserError
+from teachcam.system.addresses import redact_text, refuse_misplaced
 
 
 def describe(error: BaseException) -> str:
     """Never empty, also for an exception that was raised with no message. A library's may quote a password."""
-    from teachcam.system.addresses import redact_text  # which needs UserError
-
     if isinstance(error, MemoryError):
         return "out of memory"
     if isinstance(error, OSError) and error.strerror:
@@ -22,8 +21,6 @@ def describe(error: BaseException) -> str:
 
 def run_command(command: Callable[[], int | None], *, takes_addresses: bool = False) -> int:
     """Run a command and return its exit status. One that `takes_addresses` has --source, --mqtt and --webhook."""
-    from teachcam.system.addresses import refuse_misplaced  # which needs UserError
-
     _redirect_as_utf8()
     try:
         refuse_misplaced(sys.argv[1:], takes_addresses)

@@ -1,4 +1,4 @@
-"""The cores that this process may use, and starting another of our commands."""
+"""This process and its children: its cores, starting our commands, and standard streams whose other end may go."""
 
 import errno
 import os

@@ -1,70 +1,77 @@
-"""Trying an exported model on what it has not trained on, and keeping its quick form if that does as well."""
+"""Publishing a model. Its file appears once and whole: in its fastest sound form, with its threshold and scores."""
 
 import base64
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import onnx
 
-from teachcam import Detector
-from teachcam.dataset import Sample
 from teachcam.inference.detector import Network, open_network
 from teachcam.inference.model_info import ModelInfo
 from teachcam.inference.onnx_network import OnnxNetwork
 from teachcam.inference.quick_network import QUICK_KEY, QuickNetwork
-from teachcam.scoring.generalisation import Trial, try_elsewhere
 from teachcam.scoring.metrics import Pair
 from teachcam.scoring.quick_check import QuickCheck
-from teachcam.scoring.scores import Scored, score
-from teachcam.synthesis.pasted_views import CutOuts
-from teachcam.synthesis.views import Views
-from teachcam.system.files import replacing
-from train.export.quick.graph import quick_form
+from teachcam.system.files import move, replacing, scratch_folder
 
 QUICK_ATTEMPTS = 2  # other views give other roundings, whose errors fall elsewhere
 
+Opener = Callable[[int | None], Network]  # one form of the model, on so many threads
+Quantiser = Callable[[Path], bytes]  # from a model's file to its quick form
 
-class Tried(NamedTuple):
-    validation: Scored
-    elsewhere: Trial
 
+class HasPairs(Protocol):
     @property
-    def pairs(self) -> list[Pair]:
-        trial = self.elsewhere
-        return [*self.validation.evaluation.pairs, *trial.photos, *trial.turned, *trial.small]
+    def pairs(self) -> list[Pair]: ...
 
 
-class HeldOut(NamedTuple):
-    """What the model has not trained on."""
+Answers = TypeVar("Answers", bound=HasPairs)
 
-    samples: Sequence[Sample]
-    photos: Sequence[Path]
-    cut_outs: CutOuts
-    pictures: int  # how many photographs and composites there is time for
 
-    def try_model(self, model: Path, views: Views | None) -> tuple[Tried, QuickCheck | None]:
-        """With `views` to calibrate it, the file gets a quick form if one passes. The answers are the kept form's."""
-        exact, check = self._try(lambda threads: OnnxNetwork(model, threads, cpu_only=True)), None
-        if views is not None:
-            for _ in range(QUICK_ATTEMPTS):
-                set_quick_form(model, quick_form(model, views))
-                if not isinstance(open_network(model, cpu_only=True), QuickNetwork):  # it cannot be checked here
-                    break
-                quick = self._try(lambda threads: open_network(model, threads, cpu_only=True))
-                if (check := QuickCheck.of(exact.pairs, quick.pairs)).is_passed:
-                    return quick, check
-            set_quick_form(model, None)
-        return exact, check
+class Published(NamedTuple, Generic[Answers]):
+    info: ModelInfo
+    answers: Answers  # of the form that was kept
+    quick_check: QuickCheck | None
 
-    def _try(self, opened: Callable[[int | None], Network]) -> Tried:
-        """Only on the CPU: several threads share a network, which DirectML does not allow."""
-        validation = score("Validation", Detector(opened(None)), self.samples)
-        return Tried(validation, try_elsewhere(opened(1), self.photos, self.cut_outs, self.pictures))
+
+def publish(
+    target: Path,
+    export: Callable[[Path], object],
+    quantise: Quantiser | None,
+    examine: Callable[[Opener], Answers],
+    describe: Callable[[Answers], ModelInfo],
+) -> Published[Answers]:
+    """`export` writes a hidden draft, which `examine` tries on held-out pictures. `describe` gives its final metadata.
+
+    Until all of that has succeeded, `target` stays as it was.
+    """
+    with scratch_folder(target.parent) as scratch:
+        export(draft := scratch / target.name)
+        answers, check = _keep_best_form(draft, quantise, examine)
+        restamp(draft, info := describe(answers))
+        move(draft, target)
+    return Published(info, answers, check)
+
+
+def _keep_best_form(
+    draft: Path, quantise: Quantiser | None, examine: Callable[[Opener], Answers]
+) -> tuple[Answers, QuickCheck | None]:
+    """Tried only on the CPU: several threads share a network, which DirectML does not allow."""
+    exact, check = examine(lambda threads: OnnxNetwork(draft, threads, cpu_only=True)), None
+    if quantise:
+        for _ in range(QUICK_ATTEMPTS):
+            set_quick_form(draft, quantise(draft))
+            if not isinstance(open_network(draft, cpu_only=True), QuickNetwork):  # it cannot be checked here
+                break
+            quick = examine(lambda threads: open_network(draft, threads, cpu_only=True))
+            if (check := QuickCheck.of(exact.pairs, quick.pairs)).is_passed:
+                return quick, check
+        set_quick_form(draft, None)
+    return exact, check
 
 
 def restamp(path: Path, info: ModelInfo) -> None:
-    """Store a threshold and scores, which are only known once the export has been run."""
     _update_metadata(path, info.to_metadata())
 
 

@@ -1,19 +1,29 @@
-"""Trained models as things that one owns: their names, finding them, and handing them on."""
+"""The models that have been taught: each dataset's versions, their names, and handing them on."""
 
 import re
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from teachcam import migrations
+from teachcam.dataset.editing.workspace import Workspace
 from teachcam.errors import UserError
 from teachcam.pictures.finding import OPTIONS_FILE
 from teachcam.runs.folder import Run, runs_in
-from teachcam.system.files import replacing, write_atomically
+from teachcam.system.files import claim_free_path, replacing, write_atomically
 from teachcam.system.quoting import shell_line
 
 NAME_FILE = "name.txt"
 MAX_NAME_LETTERS = 60
-_DATE = re.compile(r"\d{4}-\d\d-\d\d-\d{4}(-\d+)?")  # what the window used to call a run
+
+
+def new_version(workspace: Workspace) -> Run:
+    """An empty folder for the dataset's next model."""
+    return Run(claim_free_path(workspace.runs_folder / workspace.root.name, folder=True))
+
+
+def newest_base(workspace: Workspace) -> Path | None:
+    return next((run.checkpoint for run in finished_runs(workspace.runs_folder) if run.can_be_a_base), None)
 
 
 def finished_runs(folder: Path) -> list[Run]:
@@ -33,8 +43,7 @@ def model_name(model: Path) -> str:
         given = (run.folder / NAME_FILE).read_text("utf-8-sig", "replace").strip()[:MAX_NAME_LETTERS]
     except OSError:
         given = ""
-    folder = run.folder.absolute()
-    return given or (f"{folder.parent.parent.name} ({folder.name})" if _DATE.fullmatch(folder.name) else folder.name)
+    return given or migrations.run_name(run.folder.absolute())
 
 
 def file_stem(model: Path) -> str:

@@ -1,19 +1,21 @@
 """From a new object to live boxes on it, by mouse and keys, at a small scale."""
 
 import threading
+from functools import partial
 
 import psutil
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from app.pages.teach.film_steps import BackgroundStep, TurnStep
-from app.pages.teach.train_step import TrainStep
 from app.widgets.controls import Panel
 from teachcam.dataset.editing.entry import State
 from teachcam.dataset.picture_list import read_list
 from teachcam.downloads.extras import BACKDROPS, SEGMENTER, Extra
 from teachcam.pictures import read_picture
+from teachcam.runs.child import Child
+from teachcam.teaching.fitting import Finetuning
+from teachcam.teaching.lesson import SCRIPTS, Step
 from tests.app.dartboard import ColourSegmenter, Room, centre_of, true_box
 from tests.app.test_editor import open_editor
 from tests.labelling.test_carrying import iou
@@ -31,7 +33,8 @@ def no_downloads():
 @pytest.mark.needs("train")
 def test_start_asks_once_about_the_downloads(window, qtbot, tmp_path, monkeypatch):
     train, started = window.train_page, []
-    monkeypatch.setattr(train.trainer, "start", lambda *words: started.append(words))
+    monkeypatch.setattr(Child, "__init__", lambda _, *words: started.append(words))
+    monkeypatch.setattr(train.trainer, "follow", lambda _: None)
     monkeypatch.setattr(Extra, "fetch", lambda *_: pytest.fail("it was declined"))
     put_labelled(tmp_path / "0.jpg", [CUBE], blotches(0))
     window.dataset.open(tmp_path)
@@ -109,9 +112,9 @@ def test_pictures_that_await_labels_start_the_segmenter_on_the_capture_page(wind
 @pytest.mark.needs("train")
 def test_the_guided_path(window, qtbot, no_downloads, colour_segmenter, monkeypatch):
     live, guide, train = window.live, window.teach_page, window.train_page
-    monkeypatch.setattr(TurnStep, "seconds", 6)
-    monkeypatch.setattr(BackgroundStep, "seconds", 1)
-    monkeypatch.setattr(TrainStep, "minutes", 5)  # for a slow machine; it is stopped once it has learned
+    for step, seconds in ((Step.TURN, 6), (Step.BACKGROUND, 1)):
+        monkeypatch.setitem(SCRIPTS, step, SCRIPTS[step]._replace(seconds=seconds))
+    guide.lesson.fitter = partial(Finetuning, minutes=5)  # for a slow machine; it is stopped once it has learned
     live.show_source(room := Room(0))
     click(qtbot, window.live_page.panel.teach)
     qtbot.keyClicks(guide.naming.names, "dartboard, Dart-board")
@@ -162,13 +165,12 @@ def test_the_window_survives_the_trainers_failure_and_leaves_no_orphan(window, q
     for seed in range(4):
         put_labelled(tmp_path / f"{seed}.jpg", [CUBE], blotches(seed))
     click(qtbot, train.start)
-    until(qtbot, train.trainer.process.processId)
-    psutil.Process(train.trainer.process.processId()).kill()
+    psutil.Process(train.trainer.fitting.process.pid).kill()
     until(qtbot, train.failure.isVisible)
     assert "killed or crashed" in train.failure.text()
 
     click(qtbot, train.start)
     until(qtbot, lambda: train.loss.points["Loss"])
-    child = psutil.Process(train.trainer.process.processId())
+    child = psutil.Process(train.trainer.fitting.process.pid)
     window.close()
     assert not child.is_running() and len(list(tmp_path.glob("runs/*/model.onnx"))) == 1

@@ -1,6 +1,7 @@
 """The 8-bit form of our network, and the check that decides whether a run keeps it."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,11 @@ from teachcam.inference.detector import open_network
 from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.inference.onnx_network import OnnxNetwork
 from teachcam.inference.quick_network import QuickNetwork
+from teachcam.scoring.generalisation import HeldOut
 from teachcam.scoring.quick_check import QuickCheck
 from teachcam.synthesis.cube.scenes import random_scene
 from teachcam.synthesis.pasted_views import CutOuts
-from teachcam.teaching.publishing import HeldOut, restamp, set_quick_form
+from teachcam.teaching.publishing import publish, restamp, set_quick_form
 from tests.support import CUBE, MUG, SCENE_SIZES, cube_frames, put_labelled
 from train.export.quick.graph import quick_form
 from train.export.quick.rounding import WEIGHT_LIMIT, rounded
@@ -67,6 +69,10 @@ def test_one_that_cannot_run_is_named_and_the_floats_are_used(model, caplog):
     assert len(Detector(model)(cube_frames(1)[0])) == 1 and "quick form failed" in caplog.text
 
 
+def republish(model, held_out, quantise):
+    return publish(model, partial(shutil.copy, model), quantise, held_out.examine, lambda _: Detector().info)
+
+
 @pytest.mark.parametrize("is_good", [True, False])
 def test_a_run_keeps_it_only_if_it_finds_as_much(model, is_good, monkeypatch):
     if not is_good:
@@ -75,16 +81,16 @@ def test_a_run_keeps_it_only_if_it_finds_as_much(model, is_good, monkeypatch):
         picture, boxes = random_scene(np.random.default_rng(index), 640, 480, cubes=1)
         put_labelled(Path("set", f"{index}.jpg"), list(boxes), picture)
     held_out = HeldOut(read_dataset(Path("set")).samples, [], CutOuts((), {}), 0)
-    tried, check = held_out.try_model(model, Scenes())
+    _, tried, check = republish(model, held_out, lambda draft: quick_form(draft, Scenes()))
     assert check.is_passed == isinstance(open_network(model), QuickNetwork) == is_good
     assert tried.validation.overall.map50 > 0.95
 
 
-def test_a_run_neither_keeps_nor_praises_one_that_cannot_run(model, monkeypatch):
-    monkeypatch.setattr("teachcam.teaching.publishing.quick_form", lambda *_: b"no graph")
+def test_a_run_neither_keeps_nor_praises_one_that_cannot_run(model):
     put_labelled(Path("set", "a.jpg"), [CUBE])
+    restamp(model, Detector().info)
     before, held_out = model.read_bytes(), HeldOut(read_dataset(Path("set")).samples, [], CutOuts((), {}), 0)
-    assert held_out.try_model(model, Scenes())[1] is None and model.read_bytes() == before
+    assert republish(model, held_out, lambda _: b"no graph").quick_check is None and model.read_bytes() == before
 
 
 def answers(hits, alarms):

@@ -1,4 +1,4 @@
-"""The world outside the user's pictures: backdrops, and the user's objects cut out to be pasted on them."""
+"""What a run sees besides the user's pictures: backdrops, and the user's objects cut out to be pasted on them."""
 
 import math
 from collections.abc import Sequence

@@ -43,7 +43,7 @@ def write_onnx(
             output_names=["output0"],
             dynamic_axes=open_axes,
             opset_version=17,
-            dynamo=False,  # a tenth of the time
+            dynamo=False,  # a thirtieth of the time, and it keeps the names that the quick form needs
         )
     graph = onnx.load_from_string(buffer.getvalue())
     onnx.helper.set_model_props(graph, info.to_metadata())

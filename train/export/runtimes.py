@@ -1,4 +1,7 @@
-"""The formats of `teachcam export`. Each writer returns the export as its own runtime runs it, for checking."""
+"""The formats of `teachcam export`, and checking that each finds the boxes that teachcam does.
+
+Each writer returns the export as its own runtime runs it.
+"""
 
 import shutil
 import subprocess

@@ -1,4 +1,4 @@
-"""What the training loop and a run need of a family of detectors."""
+"""What the training loop and a family of detectors need of each other."""
 
 import pkgutil
 import threading

@@ -99,8 +99,12 @@ class CapturePage(QWidget):
         if self._take:
             self._stop_take()
         elif self._dataset.workspace:
-            self._take = take = Take(self._dataset.workspace, background=background)
-            self._live.outputs.start(take, lambda: self._take_finished(take))
+            try:
+                self._take = take = Take(self._dataset.workspace, background=background)
+            except OSError as error:
+                self._messages.problem(error)
+            else:
+                self._live.outputs.start(take, lambda: self._take_finished(take))
         self._show_take()
 
     def _stop_take(self) -> None:

@@ -5,15 +5,7 @@ from PySide6.QtWidgets import QDialog, QPushButton, QWidget
 
 from app.state.app_state import AppState
 from app.widgets.controls import column
-from app.widgets.take_check import TakeCheck
-from teachcam.dataset.editing.entry import Entry
-
-
-def frames_to_check(takes: list[list[Entry]], current: list[Entry]) -> list[Entry]:
-    """The current take, unless only another has suggestions. Single photos are played as one take."""
-    with_suggestions = (take for take in (current, *takes) if any(entry.suggestions for entry in take))
-    chosen = next(with_suggestions, current)
-    return chosen if len(chosen) != 1 else [take[0] for take in takes if len(take) == 1]
+from app.widgets.take_check import TakeCheckView
 
 
 class CheckDialog(QDialog):
@@ -22,7 +14,7 @@ class CheckDialog(QDialog):
         self.setWindowTitle("Check the take")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.resize(parent.size())
-        self.check = TakeCheck(state, "Accept the whole frames")
+        self.check = TakeCheckView(state, "Accept the whole frames")
         self.setLayout(column(self.check))
         for control in self.findChildren(QPushButton):
             control.setAutoDefault(False)

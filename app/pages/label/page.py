@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from app.pages.label.check_dialog import CheckDialog, frames_to_check
+from app.pages.label.check_dialog import CheckDialog
 from app.pages.label.class_list import ClassList
 from app.pages.label.editor import Editor
 from app.pages.label.suggestion_grid import Crop, SuggestionGrid, make_crops, worth_a_glance
@@ -19,7 +19,8 @@ from teachcam.dataset.editing import bulk
 from teachcam.dataset.editing.document import Document
 from teachcam.dataset.editing.entry import Entry, State
 from teachcam.dataset.editing.workspace import Workspace
-from teachcam.labelling import audit, checking
+from teachcam.labelling import audit
+from teachcam.labelling.checking import TakeCheck, accept_take, frames_to_check
 from teachcam.labelling.footage import Carried
 from teachcam.labelling.hints import states_in_words
 
@@ -146,13 +147,13 @@ class LabelPage(QWidget):
         self._messages.notice(" ".join(words))
 
     def _check(self) -> None:
-        def accept(frames: list[Entry], wrong: set[Entry]) -> None:
-            self._change_undoably(partial(checking.accept_take, self._workspace, frames, wrong))
+        def accept(check: TakeCheck) -> None:
+            self._change_undoably(partial(accept_take, self._workspace, check.frames, check.wrong))
 
         dialog = CheckDialog(self._state, self)
         dialog.check.accepted.connect(accept)
         dialog.open()
-        dialog.check.check(frames_to_check(self._workspace.takes(), self._current_take()))
+        dialog.check.show_check(TakeCheck(frames_to_check(self._workspace.takes(), self._current_take())))
 
     def _suggest(self) -> None:
         workspace, model, conf = self._workspace, self._live.model, self._live.pipeline.tuning.conf

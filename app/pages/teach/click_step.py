@@ -2,34 +2,32 @@
 
 from PySide6.QtGui import QHideEvent
 
-from app.pages.teach.guide import Lesson, Step
+from app.pages.teach.guide import Guide, StepView
 from app.state.app_state import AppState
 from app.widgets.class_picker import ClassPicker
 from app.widgets.controls import Panel, action, button, label, row
 from app.widgets.picture_editor import PictureEditor
 from teachcam.errors import UserError
-from teachcam.labelling.collect import Take
 from teachcam.labelling.segmenter import can_segment
-from teachcam.live.sources.base import Recorded
 
 HOW = (
     "Hold it up so that all of it shows, and {}. The picture then stands still.\n\nIf there are several, box every one."
 )
 
 
-class ClickStep(Step):
+class ClickStep(StepView):
     title = "Click it"
 
-    def __init__(self, state: AppState, lesson: Lesson) -> None:
+    def __init__(self, state: AppState, guide: Guide) -> None:
         super().__init__()
-        self._state, self._lesson = state, lesson
+        self._state, self._guide = state, guide
         self.classes = ClassPicker()
         self.editor = PictureEditor(state, self.classes.currentText)
         self.classes.serve(self.editor)
         self.how, self.status = label(role="muted"), label()
         self.undo = button("Undo", self.editor.undo)
         self.again = button("Another frame", self._thaw)
-        self.next = button("Next: turn it (Enter)", self.finished.emit, "primary")
+        self.next = button("Next: turn it (Enter)", guide.turn, "primary")
         panel = Panel().fill(
             *(label("Click it", "title"), self.how, label("A click labels", "heading"), self.classes),
             *(row(self.undo, self.again), None, self.status, self.next),
@@ -41,19 +39,15 @@ class ClickStep(Step):
         state.live.result_changed.connect(self._show_live)
 
     def begin(self) -> None:
-        self.classes.offer(self._state.dataset.open_workspace.classes)
+        self.classes.offer(self._guide.lesson.workspace.classes)
         self.how.setText(HOW.format("click it" if can_segment() else "drag a box around it"))
         self.editor.show_entry(None)
         self.editor.canvas.setFocus()
         self._show_live()
         self._refresh()
 
-    def abandon(self) -> None:
-        self.editor.show_entry(None)
-
     def hideEvent(self, event: QHideEvent) -> None:
-        if self._lesson.take:
-            self._lesson.take.lead_in_frames = 0  # nothing is filmed unseen
+        self._guide.lesson.look_away()
 
     def _show_live(self) -> None:
         if self.isVisible() and self.editor.document is None and (result := self._state.live.result):
@@ -64,21 +58,16 @@ class ClickStep(Step):
         live = self._state.live
         if self.editor.document or not live.result:
             return
-        take = Take(self._state.dataset.open_workspace)
         try:
-            entry = take.open_with(live.result.frame.picture)
+            entry = self._guide.hold_still(live.result.frame.picture)
         except (UserError, OSError) as error:
             self._state.messages.problem(error)
             return
-        live.pipeline.paused = isinstance(live.pipeline.source, Recorded)
-        self._lesson.film(take)
         self.editor.show_entry(entry)
         self._state.segmenter.prepare(entry.picture)
 
     def _thaw(self) -> None:
-        self._state.dataset.remove(self._lesson.frames)
-        self._lesson.forget()
-        self._state.live.pipeline.paused = False
+        self._guide.drop_still()
         self.begin()
 
     def _refresh(self) -> None:

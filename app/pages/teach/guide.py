@@ -1,56 +1,145 @@
-"""What the guide's steps share: the takes of this lesson, and the filming of one."""
+"""Running a lesson on the window's camera, threads and trainer."""
 
+import numpy as np
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from app.state.app_state import AppState
 from teachcam.dataset.editing.entry import Entry
 from teachcam.labelling.collect import Take
+from teachcam.live.sources.base import Recorded
+from teachcam.system.failures import describe
+from teachcam.teaching.lesson import Lesson, Step
 
 
-class Step(QWidget):
+class StepView(QWidget):
     title = ""
-    finished = Signal()
 
     def begin(self) -> None:
         """Called once it is the step on show."""
 
-    def abandon(self) -> None:
-        """Called when the guide starts again."""
 
-
-class Lesson(QObject):
-    filmed = Signal()  # the take has ended, and all of its pictures are saved
+class Guide(QObject):
+    stepped = Signal()
+    fit_started = Signal()
+    fit_failed = Signal(str)
+    finished = Signal()  # its model is going live
 
     def __init__(self, state: AppState) -> None:
         super().__init__()
-        self.take: Take | None = None  # while it is filmed
-        self._state = state
-        self._takes: list[Take] = []
+        self.lesson = Lesson()
+        self._state, self._shown = state, Step.NAME
+        state.live.ticked.connect(self._stop_filming_if_due)
+        state.dataset.opened.connect(self.start_again)
+        state.trainer.ended.connect(self._end_fit)
 
-    @property
-    def frames(self) -> list[Entry]:
-        """Those that are still in the dataset."""
-        present = set(self._state.dataset.open_workspace.entries)
-        return [entry for take in self._takes for entry in take.entries if entry in present]
+    def begin(self) -> None:
+        self.lesson.begin(self._state.dataset.open_workspace)
+        self._follow()
 
-    def film(self, take: Take) -> None:
-        self.take = take
-        self._takes.append(take)
-        self._state.live.outputs.start(take, lambda: self._ended(take))
+    def start_again(self) -> None:
+        self.stop_filming()
+        if self.lesson.step in (Step.BACKGROUND, Step.CHECK):
+            self._state.carrying.stop()
+        self.lesson.start_again()
+        self._follow()
+
+    def hold_still(self, picture: np.ndarray) -> Entry:
+        first, pipeline = self.lesson.hold_still(picture), self._state.live.pipeline
+        pipeline.paused = isinstance(pipeline.source, Recorded)
+        self._film()
+        return first
+
+    def drop_still(self) -> None:
+        self.stop_filming()
+        self._state.dataset.remove(self.lesson.drop_still())
+        self.play()
+
+    def turn(self) -> None:
+        self.lesson.turn()
+        if self.lesson.take:
+            self.play()
+        self._follow()
+
+    def film_background(self) -> None:
+        if self.lesson.take:
+            return
+        try:
+            self.lesson.film_background()
+        except OSError as error:
+            self._state.messages.problem(error)
+        else:
+            self._film()
+            self.play()
+
+    def skip_background(self) -> None:
+        self.lesson.skip_background()
+        self._follow()
 
     def stop_filming(self) -> None:
-        if self.take:
-            self._state.live.outputs.stop(self.take)
+        if self.lesson.take:
+            self._state.live.outputs.stop(self.lesson.take)
 
-    def forget(self) -> None:
-        self.stop_filming()
-        self.take, self._takes = None, []
+    def accept(self) -> None:
+        def done(skipped: list[str]) -> None:
+            self._state.dataset.changed.emit()
+            if skipped:
+                self._state.messages.problem("\n".join(skipped[:3]))
+            self._follow()
 
-    def _ended(self, take: Take) -> None:
+        self._state.tasks.start(self.lesson.accept, done, blocking=True)
+
+    def fit(self) -> None:
+        if self._state.trainer.is_running:
+            self.fit_failed.emit("Another model is being trained. Stop it on the Train page, or wait for it.")
+            return
+        try:
+            self._state.trainer.follow(self.lesson.fit())
+        except OSError as error:
+            self.fit_failed.emit(describe(error))
+        else:
+            self.fit_started.emit()
+
+    def play(self) -> None:
+        """This page has no Play button."""
+        self._state.live.pipeline.paused = False
+
+    def _film(self) -> None:
+        if take := self.lesson.take:
+            self._state.live.outputs.start(take, lambda: self._end_take(take))
+
+    def _stop_filming_if_due(self) -> None:
+        if filming := self.lesson.filming:
+            source = self._state.live.pipeline.source
+            if filming.fraction == 1 or (isinstance(source, Recorded) and source.ended and filming.fraction):
+                self.stop_filming()
+
+    def _end_take(self, take: Take) -> None:
         if take.error:
             self._state.messages.problem(take.failure_message)
         self._state.dataset.changed.emit()
-        if take is self.take:
-            self.take = None
-            self.filmed.emit()
+        if take is self.lesson.take:
+            self.lesson.end_take()
+            self._follow()
+
+    def _end_fit(self, failure: str) -> None:
+        if not self.lesson.run:
+            return
+        if failure:
+            self.lesson.fail()
+            self.fit_failed.emit(failure)
+        else:
+            self._state.live.load_model(self.lesson.finish())
+            self.finished.emit()
+            self._follow()
+
+    def _follow(self) -> None:
+        """Starts the slow work of the step that the lesson has reached."""
+        if (step := self.lesson.step) is self._shown:
+            return
+        self._shown = step
+        if step is Step.BACKGROUND and (frames := self.lesson.frames):  # it runs while the background is filmed
+            self._state.carrying.start(self.lesson.workspace, [frames])
+        self.stepped.emit()
+        if step is Step.FIT:
+            self.fit()

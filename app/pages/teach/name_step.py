@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QLineEdit, QPlainTextEdit
 
-from app.pages.teach.guide import Step
+from app.pages.teach.guide import Guide, StepView
 from app.state.app_state import AppState
 from app.widgets.controls import Panel, button, label, row
 from app.widgets.download_offer import offer_downloads
@@ -20,12 +20,12 @@ PITCH = "You will click it once, and turn it for 20 seconds. It takes about five
 AFTERWARDS = "Run that in a terminal, on Windows with teachcam closed. Then start teachcam again."
 
 
-class NameStep(Step):
+class NameStep(StepView):
     title = "Name it"
 
-    def __init__(self, state: AppState) -> None:
+    def __init__(self, state: AppState, guide: Guide) -> None:
         super().__init__()
-        self._state = state
+        self._state, self._guide = state, guide
         self.names = QLineEdit(placeholderText="mug, or several: mug, keys")
         self.names.setAccessibleName("Names")
         self.needs, self.afterwards = label(), label()
@@ -58,7 +58,7 @@ class NameStep(Step):
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
         self.names.setFocus()
-        self._state.live.pipeline.paused = False  # this page has no Play button
+        self._guide.play()
         self._state.segmenter.hold(self)
         self._state.segmenter.warm_up()  # while the name is typed
 
@@ -112,7 +112,7 @@ class NameStep(Step):
     def _go_on_if_ready(self) -> None:
         if self._is_waiting and not self._state.segmenter.is_starting:
             self._wait(False)
-            self.finished.emit()
+            self._guide.begin()
 
     def _wait(self, is_waiting: bool) -> None:
         self._is_waiting = is_waiting

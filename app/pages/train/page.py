@@ -23,6 +23,7 @@ from teachcam.runs.events import Event, Message, Progress, Validated
 from teachcam.runs.folder import Run
 from teachcam.runs.options import RunOptions
 from teachcam.system.extras import require_extra
+from teachcam.system.failures import describe
 from teachcam.system.progress import ShowProgress
 from teachcam.teaching.versions import finished_runs
 
@@ -123,7 +124,6 @@ class TrainPage(QWidget):
 
     def _enable(self) -> None:
         is_running, missing = self.trainer.is_running, self._missing()
-        self._dataset.is_training = is_running
         for control in (self.start, self.choices):
             control.setEnabled(not is_running)
         self.stop.setEnabled(is_running)
@@ -142,7 +142,10 @@ class TrainPage(QWidget):
             self._offer([extra for extra in self._missing() if not extra.is_declined], self._start)
 
     def _start(self) -> None:
-        self.trainer.start(self._dataset.open_workspace, *self.choices.arguments())
+        try:
+            self.trainer.follow(self.choices.fitter()(self._dataset.open_workspace))
+        except OSError as error:
+            self._end(describe(error))
 
     def _show_start(self) -> None:
         self._checks += 1

@@ -1,6 +1,7 @@
 """What the user chooses before a run."""
 
 import sys
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import QComboBox, QSpinBox, QWidget
@@ -9,6 +10,7 @@ from app.state.settings import Settings
 from app.widgets.controls import check_box, column, confirm, label
 from teachcam.downloads.everyday_model import EVERYDAY_MODEL, EVERYDAY_TITLE, download_question, needs_download
 from teachcam.runs.folder import Run
+from teachcam.teaching.fitting import Finetuning, Fitter
 from teachcam.teaching.versions import model_name
 
 MAX_MINUTES = 24 * 60
@@ -46,9 +48,11 @@ class RunChoices(QWidget):
         if (index := self.base.findData(str(model.absolute().with_suffix(".pt")))) >= 0:
             self.base.setCurrentIndex(index)
 
-    def arguments(self) -> list[str]:
-        """For `teachcam finetune`."""
-        words = ["--minutes", str(self.minutes.value()), "--base", self.base.currentData()]
-        if device := self.device.currentData():
-            words += ["--device", device]
-        return [*words, "--skip-bad"] if self.skip_bad.isChecked() else words
+    def fitter(self) -> Fitter:
+        return partial(
+            Finetuning,
+            minutes=self.minutes.value(),
+            base=self.base.currentData(),
+            device=self.device.currentData(),
+            skip_bad=self.skip_bad.isChecked(),
+        )

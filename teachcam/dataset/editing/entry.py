@@ -46,7 +46,7 @@ class Entry:
         if self.fault:
             return State.DAMAGED
         if self.boxes:
-            return State.PARTLY_LABELLED if self.note.suggestions or self.note.boxes_missing else State.LABELLED
+            return State.PARTLY_LABELLED if self.note.is_unfinished else State.LABELLED
         if self.note.suggestions:
             return State.SUGGESTED
         return State.UNLABELLED if self.boxes is None else State.EMPTY

@@ -9,11 +9,13 @@ from teachcam.boxes import Box
 from teachcam.dataset.class_match import class_key
 from teachcam.dataset.editing.entry import Entry
 from teachcam.dataset.editing.label_index import LabelIndex
+from teachcam.dataset.formats.record import LabelError, class_name
 from teachcam.dataset.likeness import series_key
 from teachcam.dataset.notes import NOTES_FILE, UNTIL_CONFIRMED, Note, Notes, NotesFile, merge
 from teachcam.dataset.reading.pairing import fold
+from teachcam.errors import UserError
 from teachcam.pictures import natural_key
-from teachcam.system.files import move_to_free_path, write_new
+from teachcam.system.files import claim_free_path, move_to_free_path, write_new
 from teachcam.system.progress import ShowProgress, progress_bar
 
 OWN_FOLDER = NOTES_FILE.parent  # hidden, so that no reader takes suggestions for labels
@@ -31,13 +33,27 @@ class Workspace:
         self.take_numbers_folder = self.root / OWN_FOLDER / "takes"
         self.runs_folder = self.root / "runs"
         self._lock = threading.RLock()
-        self._notes_file = NotesFile(self.root / NOTES_FILE)
+        self._notes_file = NotesFile(self.root)
         self._saved_notes = self._notes_file.read()
         self._removed: dict[str, Note] = {}  # the notes of pictures removed since the last save
         self.classes = self._saved_notes.classes
         for entry in self.entries:
             entry.note = self._saved_notes.of(entry.name)
         self.add_classes(box.label for entry in self.entries for box in entry.boxes or [])
+
+    @classmethod
+    def create(cls, parent: Path, names: Iterable[str]) -> "Workspace":
+        """In a new folder that is called after its classes."""
+        try:
+            classes = [class_name(name) for name in names]
+        except LabelError:
+            raise UserError("Give the object a short name, such as mug.") from None
+        folder_name = "".join(letter if letter.isalnum() else "-" for letter in " ".join(classes)[:60])
+        workspace = cls(claim_free_path(parent / folder_name, folder=True))
+        for name in classes:
+            workspace.add_classes([workspace.class_spelled_like(name) or name])
+        workspace.save_notes()
+        return workspace
 
     @contextmanager
     def editing(self) -> Iterator[None]:
@@ -70,6 +86,11 @@ class Workspace:
             entry = self._index.unlabelled_entry(picture)
             self.entries = [*self.entries, entry]
         return entry
+
+    def present(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Those that have not been removed."""
+        own = set(self.entries)
+        return [entry for entry in entries if entry in own]
 
     def used_names(self) -> set[str]:
         """Folded stems, also of pictures that are gone, whose labels a new picture of that name would inherit."""

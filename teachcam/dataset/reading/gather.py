@@ -26,6 +26,8 @@ _STOCK_NAME = re.compile(
 
 
 class ClassLists:
+    """Which class list gives the names for a folder of YOLO labels."""
+
     def __init__(self, inventory: Inventory, lists: dict[Path, ClassList]) -> None:
         self._inventory, self._lists = inventory, lists
         self._own = [path for path in lists if not _STOCK_NAME.fullmatch(path.stem)]

@@ -1,4 +1,4 @@
-"""What may make a dataset train badly, each with what to do."""
+"""What may make a dataset train badly, each with what to do, and the input size that its objects need."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence

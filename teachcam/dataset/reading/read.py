@@ -1,4 +1,4 @@
-"""From a folder to a checked dataset: scan its files, gather their labels, and settle each picture's boxes."""
+"""From a folder to a checked dataset: scan its files, gather their labels, and reconcile each picture's boxes."""
 
 import argparse
 from pathlib import Path

@@ -25,6 +25,8 @@ FEWEST_IN_DOUBT = 3
 
 
 class Listing(NamedTuple):
+    """An export that lists pictures with no box. Nothing in it says whether anyone has looked at them."""
+
     source: Path
     bare: list[Path]  # its pictures that no file says anything about
     total: int

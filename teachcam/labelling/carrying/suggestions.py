@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -23,6 +23,17 @@ from teachcam.system.progress import ShowProgress
 
 SAME_SCENE = 0.8  # the usual correlation of neighbours' thumbnails, from which pictures count as frames of a video
 PAIRS_COMPARED = 9
+
+
+def carry_takes(
+    workspace: Workspace, takes: Iterable[list[Entry]], progress: ShowProgress, segmenter: Segmenter | None = None
+) -> dict[Entry, Carried]:
+    """`carry_through` each."""
+    found: dict[Entry, Carried] = {}
+    for take in takes:
+        if found.keys().isdisjoint(take):  # one pass covers all of a folder's loose photos
+            found |= carry_through(workspace, take, progress, segmenter)
+    return found
 
 
 def carry_through(

@@ -1,4 +1,4 @@
-"""Rounding a convolution's weights to small integers so that its outputs change least."""
+"""What flows through a network on typical pictures, and rounding its weights so that this changes least."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""The pictures that a cube detector is tried on, and its figures on them."""
+"""The pictures that a cube detector is tried on, its figures on them, and the search for its false alarms."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,10 +22,17 @@ WIDTH, HEIGHT = 1280, 720
 LOWEST_THRESHOLD = 0.2
 ALARM_SHARE = 0.01  # of the choosing pictures
 CHOOSING = "cube-free, for choosing the threshold"
-Answers = dict[str, list[Pair]]
 
 ALARM_SCORE = 0.12
 FalseAlarm = tuple[Labelled, np.ndarray]  # a cube-free picture, and the box
+
+
+class Answers(dict[str, list[Pair]]):
+    """By the set's name."""
+
+    @property
+    def pairs(self) -> list[Pair]:
+        return list(chain.from_iterable(self.values()))
 
 
 def far_and_dim(photos: Sequence[Labelled], rooms: Sequence[Path]) -> Iterator[Labelled]:
@@ -56,7 +63,7 @@ def patched_and_dim(paths: Sequence[Path]) -> Iterator[Labelled]:
     return ((picture, boxes[:0]) for picture, boxes in far_and_dim(patches, paths))
 
 
-def answers(detectors: Sequence[Detector], data: CubeData) -> list[Answers]:
+def answers(detector: Detector, data: CubeData) -> Answers:
     rooms, everyday = data.cube_free["no-cube"], data.cube_free["everyday"]
     choosing, reported = everyday[::2], rooms + everyday[1::2]
     sets = {name: iter(data.photos[name]) for name in HELD_OUT} | {
@@ -65,12 +72,10 @@ def answers(detectors: Sequence[Detector], data: CubeData) -> list[Answers]:
         "cube-free, patched and dim": patched_and_dim(reported),
         CHOOSING: chain(plain(choosing), patched_and_dim(choosing)),
     }
-    each: list[Answers] = [{name: [] for name in sets} for _ in detectors]
-    for name, pictures in sets.items():
-        for picture, truth in pictures:
-            for detector, its_answers in zip(detectors, each, strict=True):
-                its_answers[name].append((truth, detector.timed(picture, LOWEST_THRESHOLD / 2)[0]))
-    return each
+    return Answers(
+        (name, [(truth, detector.timed(picture, LOWEST_THRESHOLD / 2)[0]) for picture, truth in pictures])
+        for name, pictures in sets.items()
+    )
 
 
 def threshold_for(answered: Answers) -> float:
@@ -78,7 +83,7 @@ def threshold_for(answered: Answers) -> float:
     return max(LOWEST_THRESHOLD, math.ceil(100 * Evaluation(answered[CHOOSING]).threshold_allowing(allowed)) / 100)
 
 
-def figures(answered: Answers, threshold: float) -> Iterator[str]:
+def figures(answered: dict[str, list[Pair]], threshold: float) -> Iterator[str]:
     for name, pairs in answered.items():
         counts = np.array([(found.scores > threshold).sum() for _, found in pairs])
         rates = f"{(counts > 0).mean():.1%} have a box"

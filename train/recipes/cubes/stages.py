@@ -4,23 +4,20 @@ The first holds whole sources out, and is scored on them. Later ones add them, a
 """
 
 from dataclasses import dataclass, replace
-from itertools import chain
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from teachcam import Detector
-from teachcam.inference.detector import open_network
-from teachcam.inference.onnx_network import OnnxNetwork
 from teachcam.pictures import digest_of
 from teachcam.runs.console import Console
 from teachcam.runs.schedule import Schedule
-from teachcam.scoring.quick_check import QuickCheck
 from teachcam.synthesis.backdrops import Backdrops
 from teachcam.synthesis.cube.scenes import CUBE_CLASS
 from teachcam.system.files import write_atomically
-from teachcam.teaching.publishing import restamp, set_quick_form
+from teachcam.teaching.publishing import publish
 from train.engine.loop import fit
 from train.export.quick.graph import quick_form
 from train.families.learner import TrainingPlan
@@ -77,19 +74,17 @@ def _learner(stage: Stage, checkpoint: Path) -> Nano:
 
 
 def _publish(stage: Stage, folder: Path, views: CubeViews, data: CubeData) -> None:
-    learner, model = _learner(stage, folder / "cubes.pt"), folder / "cubes.onnx"
-    learner.export(learner.info, model)
-    set_quick_form(model, quick_form(model, views))
-    exact, quick = answers([Detector(OnnxNetwork(model)), Detector(open_network(model, cpu_only=True))], data)
-    check = QuickCheck.of(*([*chain.from_iterable(answered.values())] for answered in (exact, quick)))
-    if not check.is_passed:
-        set_quick_form(model, None)
-    kept = quick if check.is_passed else exact
-    info = replace(learner.info, threshold=threshold_for(kept))
-    restamp(model, info)
+    learner = _learner(stage, folder / "cubes.pt")
+    info, kept, check = publish(
+        folder / "cubes.onnx",
+        partial(learner.export, learner.info),
+        partial(quick_form, views=views),
+        lambda opened: answers(Detector(opened(None)), data),
+        lambda answered: replace(learner.info, threshold=threshold_for(answered)),
+    )
     learner.save(info, folder / "cubes.pt")
     unseen = {name: pairs for name, pairs in kept.items() if stage.held_out or not len(pairs[0][0])}
-    lines = [check.text()]
+    lines = [check.text()] if check else []
     for threshold in (info.threshold, COMMON_THRESHOLD):
         lines += f"At a threshold of {threshold}:", *figures(unseen, threshold)
     text = "\n".join([*lines, ""])
