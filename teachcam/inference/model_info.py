@@ -8,7 +8,7 @@ from typing import Any
 
 from teachcam.pictures.letterbox import INPUT_SIZE, STRIDE
 
-FORMAT_VERSION = 2  # only for a model that takes proposals. The rest are written as 1, which older teachcams open.
+FORMAT_VERSION = 2
 METADATA_KEY = "teachcam"
 STOCK_THRESHOLD = 0.25
 MAX_INPUT_SIZE = 4096
@@ -41,14 +41,13 @@ class ModelInfo:
     def to_metadata(self) -> dict[str, str]:
         """Ultralytics' keys, so that its tools open our models, and one key of our own."""
         ours = {
-            "format_version": 1,
+            "format_version": FORMAT_VERSION,
             "threshold": self.threshold,
             "scores": self.scores,
             "trained_on": sorted(self.trained_on),
             "arch": self.arch,
+            "proposals": self.proposals,
         }
-        if self.proposals:
-            ours |= {"format_version": FORMAT_VERSION, "proposals": self.proposals}
         return {
             "task": "detect",
             "names": repr(dict(enumerate(self.names))),

@@ -1,4 +1,3 @@
-import json
 
 import cv2
 import numpy as np
@@ -6,7 +5,7 @@ import pytest
 
 from teachcam.boxes import pairwise_iou
 from teachcam.dataset import read_dataset
-from teachcam.inference.model_info import METADATA_KEY, ModelInfo
+from teachcam.inference.model_info import ModelInfo
 from teachcam.inference.selective_search import network_inputs, propose
 from teachcam.pictures import read_picture
 from teachcam.pictures.letterbox import Letterbox
@@ -38,11 +37,9 @@ def test_most_real_cubes_are_proposed(data):
     assert (np.concatenate(best) > 0.5).mean() > 0.8
 
 
-@pytest.mark.parametrize(("proposals", "version"), [(0, 1), (100, 2)])
-def test_only_a_model_that_takes_proposals_is_closed_to_older_teachcams(proposals, version):
+@pytest.mark.parametrize("proposals", [0, 100])
+def test_a_model_says_how_many_proposals_it_takes(proposals):
     info = ModelInfo(("mug",), proposals=proposals)
-    ours = json.loads(info.to_metadata()[METADATA_KEY])
-    assert (ours["format_version"], "proposals" in ours) == (version, proposals > 0)
     assert ModelInfo.from_metadata(info.to_metadata()) == info
 
 
