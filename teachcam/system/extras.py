@@ -1,6 +1,5 @@
 """Whether an optional part is installed, and how to add it to this very installation."""
 
-import importlib.util
 import json
 import platform
 import re
@@ -20,7 +19,7 @@ TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 
 
 def require_extra(extra: str, module: str, purpose: str) -> None:
-    if importlib.util.find_spec(module) is None:
+    if find_spec(module) is None:
         raise UserError(f'{purpose} needs the "{extra}" extra. {install_advice(extra)}')
 
 

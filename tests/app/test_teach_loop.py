@@ -24,6 +24,12 @@ from tests.support import CUBE, blotches, click, drag, idle, put_labelled, until
 Key = Qt.Key
 
 
+def hide_the_trainer(monkeypatch):
+    for module in ("importlib.util", "teachcam.system.extras"):
+        monkeypatch.setattr(f"{module}.find_spec", lambda name: None)
+    monkeypatch.setattr("teachcam.system.extras.install_advice", lambda extra: f"To install it, run:\n    get {extra}")
+
+
 @pytest.fixture
 def no_downloads():
     for extra in (BACKDROPS, SEGMENTER):
@@ -54,8 +60,7 @@ def test_the_guide_says_what_is_needed_before_any_effort(window, qtbot, monkeypa
     naming = window.teach_page.naming
     click(qtbot, window.live_page.panel.teach)
     assert f"{BACKDROPS.megabytes} MB" in naming.needs.text() and f"{SEGMENTER.megabytes} MB" in naming.needs.text()
-    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
-    monkeypatch.setattr("teachcam.system.extras.install_advice", lambda extra: f"To install it, run:\n    get {extra}")
+    hide_the_trainer(monkeypatch)
     for page in ("live", "teach"):
         click(qtbot, window.tabs[page])
     qtbot.keyClicks(naming.names, "mug")
@@ -66,8 +71,7 @@ def test_the_guide_says_what_is_needed_before_any_effort(window, qtbot, monkeypa
 
 
 def test_with_no_trainer_the_other_pages_lead_to_its_command(window, qtbot, tmp_path, monkeypatch):
-    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
-    monkeypatch.setattr("teachcam.system.extras.install_advice", lambda extra: f"To install it, run:\n    get {extra}")
+    hide_the_trainer(monkeypatch)
     put_labelled(tmp_path / "0.jpg", [], blotches(0))
     click(qtbot, open_editor(window, qtbot, tmp_path))
     assert window.notices.text.text().endswith("A click needs the segmenter. The Teach page says how to install it.")
