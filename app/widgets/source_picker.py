@@ -7,8 +7,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from app.state.live_feed import LiveFeed
-from app.state.messages import Messages
-from app.state.remembered_addresses import RememberedAddresses
 from app.state.remembered_streams import RememberedStreams
 from app.widgets.controls import button, check_box, choice_box, column, combo_box, label, row, set_quietly
 from app.widgets.stream_dialog import REMEMBER_TIP, StreamDialog
@@ -21,10 +19,10 @@ FRAME_RATES = (10, 15, 30, 60)
 
 
 class SourcePicker(QWidget):
-    def __init__(self, live: LiveFeed, messages: Messages, streams: RememberedStreams | None = None) -> None:
+    def __init__(self, live: LiveFeed, streams: RememberedStreams) -> None:
         super().__init__()
         self.live = live
-        self._streams = streams or RememberedStreams(live, RememberedAddresses(messages), messages)
+        self._streams = streams
         self.sources = choice_box("Source", self._refill)
         self.resolutions, self.frame_rates = combo_box("Resolution"), combo_box("Frame rate")
         self.description = label(role="muted")

@@ -40,7 +40,7 @@ class CapturePage(QWidget):
         self.next = button("Next: label", lambda: dataset.page_wanted.emit("label"), "primary")
         panel = Panel().fill(
             label("Source", "heading"),
-            SourcePicker(live, state.messages),
+            SourcePicker(live, state.streams),
             label("Add pictures", "heading"),
             self.take_button,
             self.background_button,

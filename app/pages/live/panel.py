@@ -17,7 +17,7 @@ class LivePanel(Panel):
     def __init__(self, state: AppState, region_editor: RegionEditor) -> None:
         super().__init__()
         live = self._live = state.live
-        self.source_picker = SourcePicker(live, state.messages, state.streams)
+        self.source_picker = SourcePicker(live, state.streams)
         self.mirror = check_box("Mirror", False, lambda on: live.tune(mirror=on))
         self.track = check_box("Steady boxes", False, lambda on: live.tune(track=on))
         self.model, self.count = ModelTab(state), CountTab(state, region_editor)

@@ -40,7 +40,7 @@ class NameStep(StepView):
         self.names.textChanged.connect(self._enable)
         panel = Panel().fill(
             *(label("What is it called?", "title"), label(PITCH, "muted"), self.names),
-            *(label("Source", "heading"), SourcePicker(state.live, state.messages)),
+            *(label("Source", "heading"), SourcePicker(state.live, state.streams)),
             *(label("What it needs", "heading"), self.needs, self.commands_to_run, self.copy),
             *(self.afterwards, self.download),
             *(None, self.again, self.next),
