@@ -7,7 +7,7 @@ import pytest
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QMessageBox
 
-from app.pages.label.check_dialog import CheckDialog
+from app.pages.label.page import CheckDialog
 from app.pages.label.suggestion_grid import SIDE, make_crops
 from teachcam.boxes import Box
 from teachcam.dataset import read_dataset

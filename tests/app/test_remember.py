@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication
 from app import launch
 from app.shell.window import Window
 from app.state.settings import Settings, settings_file
-from app.widgets.stream_dialog import StreamDialog
+from app.widgets.source_picker import StreamDialog
 from tests.mosquitto import PASSWORD, Listener
 from tests.support import PATIENCE, click, contents, until
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QTextCursor
 from PySide6.QtWidgets import QApplication
 
-from app.pages.live.clip_list import ClipList
+from app.pages.live.record_tab import ClipList
 from app.shell import display
 from app.shell.manual import DOCS, Manual
 from app.state.settings import Settings, settings_file

@@ -4,8 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
 
 from teachcam import UserError, evaluate
 from teachcam.boxes import Box, Boxes
@@ -33,7 +31,11 @@ def random_pair(rng):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.needs("pycocotools")
 def test_map_agrees_with_pycocotools(seed):
+    from pycocotools.coco import COCO
+    from pycocotools.cocoeval import COCOeval
+
     rng = np.random.default_rng(seed)
     pairs = [random_pair(rng) for _ in range(40)]
 

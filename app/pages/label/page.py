@@ -3,17 +3,18 @@
 from collections.abc import Callable
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QDialog, QPushButton, QWidget
 
-from app.pages.label.check_dialog import CheckDialog
 from app.pages.label.class_list import ClassList
 from app.pages.label.editor import Editor
 from app.pages.label.suggestion_grid import Crop, SuggestionGrid, make_crops, worth_a_glance
 from app.pages.label.take_list import TakeList, ask_to_remove
 from app.state.app_state import AppState
 from app.widgets.click_to_box import offer_segmenter, segmenter_advice
-from app.widgets.controls import Panel, action, button, label, row
+from app.widgets.controls import Panel, action, button, column, label, row
+from app.widgets.take_check import TakeCheckView
 from teachcam import Detector
 from teachcam.dataset.editing import bulk
 from teachcam.dataset.editing.document import Document
@@ -28,6 +29,23 @@ KEYS = """Click an object, or drag a box.
 Space: this picture is complete.
 A, D: previous, next. 1 to 9: class.
 Del: delete. Arrows: nudge. Wheel: zoom."""
+
+
+class CheckDialog(QDialog):
+    """The check of a take, over the page."""
+
+    def __init__(self, state: AppState, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Check the take")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.resize(parent.size())
+        self.check = TakeCheckView(state, "Accept the whole frames")
+        self.setLayout(column(self.check))
+        for control in self.findChildren(QPushButton):
+            control.setAutoDefault(False)
+        self.check.accepted.connect(self.accept)
+        self.finished.connect(state.carrying.stop)
+        self.finished.connect(state.dataset.changed)
 
 
 class LabelPage(QWidget):

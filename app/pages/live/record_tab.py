@@ -1,14 +1,18 @@
 """How recordings are made, and what starts a clip."""
 
-from PySide6.QtWidgets import QDoubleSpinBox, QWidget
+from pathlib import Path
 
-from app.pages.live.clip_list import ClipList
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QDialog, QDoubleSpinBox, QListWidget, QListWidgetItem, QWidget
+
 from app.state.app_state import AppState
 from app.state.settings import MAX_CLIP_LIMIT_GB
-from app.widgets.controls import button, check_box, column, combo_box, confirm, label, row, set_quietly
+from app.widgets.controls import button, check_box, column, combo_box, confirm, label, open_in_desktop, row, set_quietly
 from teachcam.dataset.class_match import class_key
 from teachcam.live.events import NEEDED_REGIONS
 from teachcam.live.outputs.clip_space import GB, RESERVE_BYTES, RESERVE_SHARE
+from teachcam.live.outputs.snapshots import clips_folder, list_clips
 
 FIRST_LIMIT_GB = 10
 RESERVE = f"Clips pause to leave {RESERVE_BYTES / GB:g} GB free, or {RESERVE_SHARE:.0%} of a small disk."
@@ -20,6 +24,27 @@ OCCASIONS = {  # with the event that each stands for
     "leaves a zone": "exit",
     "crosses a line": "cross",
 }
+
+
+class ClipList(QDialog):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Clips")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.resize(760, 480)
+        self.clips = QListWidget()
+        self.clips.setViewMode(QListWidget.ViewMode.IconMode)
+        self.clips.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.clips.setMovement(QListWidget.Movement.Static)
+        self.clips.setIconSize(QSize(224, 126))
+        self.clips.setSpacing(6)
+        for path in list_clips(clips_folder()):
+            item = QListWidgetItem(QIcon(str(path.with_suffix(".jpg"))), path.stem, self.clips)
+            item.setData(Qt.ItemDataRole.UserRole, str(path))
+        self.clips.itemActivated.connect(lambda item: open_in_desktop(Path(item.data(Qt.ItemDataRole.UserRole))))
+        hint = "Double-click a clip to play it." if self.clips.count() else "No clips have been saved yet."
+        folder = button("Show folder", lambda: open_in_desktop(clips_folder()))
+        self.setLayout(column(self.clips, row(label(hint, "muted", wrap=False), None, folder), margin=12))
 
 
 class RecordTab(QWidget):
