@@ -10,7 +10,8 @@ from teachcam.boxes import Box
 from teachcam.dataset.formats import voc
 from teachcam.pictures import encode_jpeg, files_under, read_picture
 from teachcam.synthesis.cube.faces import random_faces
-from teachcam.synthesis.cube.render import paste, random_pose, render_cube
+from teachcam.synthesis.cube.render import random_pose, render_cube
+from teachcam.synthesis.sprites import paste
 from teachcam.system.files import require_unused
 
 WIDTH, HEIGHT = 640, 480

@@ -22,7 +22,8 @@ from tests.support import put
 def test_redirected_output_is_utf8_also_from_a_child():
     code = """if True:
         import subprocess, sys
-        from teachcam.errors import UserError, run_command
+        from teachcam.errors import UserError
+        from teachcam.system.failures import run_command
 
         def command():
             print("2\\xd72 \\u676f", flush=True)
