@@ -9,7 +9,7 @@ from teachcam.system.failures import run_command
 from train.device import choose_device
 from train.recipes.general.training import train_general_base
 
-VIEWS = 420_000
+VIEWS = 360_000
 
 
 def main() -> None:

@@ -25,6 +25,7 @@ PLAIN_PHOTO_SHARE, SURFACE_SHARE = 0.22, 0.36  # of the views. In the rest, thin
 SMALLEST_THING = 28  # pixels at the network's input
 MOST_ENLARGED = 2.2  # or blur would give a pasted thing away
 MOST_COVERED = 0.3  # of a box, by any one pasted later
+SLACK = 0.025  # of a box's longer side, at each edge: people draw boxes a little wider than outlines
 
 
 class Heap(Collage):
@@ -76,8 +77,10 @@ class GeneralViews:
             if rng.random() < 0.4:
                 self._add_things(heap, 1, log_uniform(rng, 0.4, 1) * side)
             for _ in range(rng.integers(1, 5 if is_on_surface else 3)):
-                self._add_things(heap, rng.choice([1, 1, 1, 2, 4]), log_uniform(rng, SMALLEST_THING, 0.62 * side))
-        return heap.through_a_camera(harsh=0.06)
+                self._add_things(heap, rng.choice([1, 1, 2, 2, 5]), log_uniform(rng, SMALLEST_THING, 0.62 * side))
+        picture, boxes = heap.through_a_camera(harsh=0.06)
+        slack = SLACK * boxes.sizes.max(axis=1, keepdims=True) * (-1, -1, 1, 1)
+        return picture, boxes.at(boxes.xyxy + slack).clipped(side, side)
 
     def _add_things(self, heap: Heap, count: int, size: float) -> None:
         """They touch, and are often copies of one thing."""
@@ -99,7 +102,10 @@ class GeneralViews:
         rng, source = self._rng, self._any_photo()
         zoom = log_uniform(rng, 1.2, 2.4) if rng.random() < 0.3 else log_uniform(rng, 0.65, 1.2)
         scale = zoom * INPUT_SIZE / max(source[0].shape) * (side / SMALLEST_VIEW) ** 0.5
-        view = window(source, (side, side), scale * random_stretch(rng), random_focus(source, rng), rng)
+        picture, boxes = window(source, (side, side), scale * random_stretch(rng), random_focus(source, rng), rng)
+        # What leaves the view on three sides is scenery, and boxing it would crowd the small things out.
+        edges_reached = np.hstack([boxes.xyxy[:, :2] < 4, boxes.xyxy[:, 2:] > side - 4]).sum(axis=1)
+        view = picture, boxes[edges_reached < 3]
         return mirror(view) if rng.random() < 0.5 else view
 
     def _surface(self, side: int) -> np.ndarray:
