@@ -35,6 +35,7 @@ class Scored:
     threshold: float
     seen: tuple[bool, ...]  # for each sample, whether the model or its base trained on it
     single_box: SingleBoxScores | None = None
+    is_learned_since: bool = False  # the model was scored here, and then finished its training on these pictures too
 
     def at(self, threshold: float) -> "Scored":
         return replace(self, threshold=threshold)
@@ -54,6 +55,11 @@ class Scored:
 
     @property
     def findings(self) -> list[Finding]:
+        title = f"{self.title}: these scores are from shortly before the end of training"
+        learned = [Finding(title, "The model then finished on all pictures, these too.")]
+        return [*(learned if self.is_learned_since else []), *self._seen_findings()]
+
+    def _seen_findings(self) -> list[Finding]:
         if not any(self.seen):
             return []
         title = (
@@ -82,6 +88,7 @@ class Scored:
                 "threshold": self.threshold,
                 "pictures": len(self.samples),
                 "pictures_trained_on": sum(self.seen),
+                "learned_after_scoring": self.is_learned_since,
                 "negatives": self.negatives,
                 "classes": {name: asdict(scores) for name, scores in self.by_class.items()},
                 "mistakes": [

@@ -132,7 +132,8 @@ class DatasetViews:
         """`box_sides` has each box's longer side as the network will see it."""
         self.files, self.input_size = files, input_size
         self._rng = np.random.default_rng(0)
-        self._order = itertools.chain.from_iterable(self._rng.permutation(len(files)) for _ in itertools.count())
+        self._epoch = len(files)
+        self.draw_from(files)
         needed = STRIDE * np.ceil(1.1 * np.percentile(box_sides, 85) / STRIDE)
         self._full_side = int(np.clip(needed, SMALLEST_VIEW + STRIDE, INPUT_SIZE))
         self._early_zoom = min(1.0, SMALLEST_VIEW / needed)
@@ -141,7 +142,12 @@ class DatasetViews:
         self.may_mirror = len(files.boxes[0].names) == 1
 
     def __len__(self) -> int:
-        return len(self.files)
+        return self._epoch
+
+    def draw_from(self, files: LabelledFiles) -> None:
+        """From now on. An epoch keeps its length."""
+        self.files = files
+        self._order = itertools.chain.from_iterable(self._rng.permutation(len(files)) for _ in itertools.count())
 
     def batch(self, count: int, schedule: Schedule) -> list[Labelled]:
         is_overdue = self._early_zoom < 1 and schedule.views_done >= MAX_SHRUNKEN_EPOCHS * len(self)

@@ -36,17 +36,27 @@ class Fitted:
     base: Detector | None = None  # to show what was gained
     history: Sequence[Validated] = ()
     note: str = ""  # for the report
+    # Of a model that went on to learn its validation pictures too: its answers from before that, which are reported
+    before_finishing: Tried | None = None
+
+    def unbiased(self, final: Tried) -> Tried:
+        """No stage learns the unrelated photographs, so those answers are always the final model's."""
+        if self.before_finishing is None:
+            return final
+        validation, trial = self.before_finishing
+        return Tried(replace(validation, is_learned_since=True), replace(trial, photos=final.elsewhere.photos))
 
 
 def publish_fitted(run: Run, fitted: Fitted, held_out: HeldOut) -> Published[Tried]:
     def describe(tried: Tried) -> ModelInfo:
-        validation, trial = tried
+        validation, trial = fitted.unbiased(tried)
         evaluation = validation.evaluation
         threshold = choose_threshold(evaluation, trial) if fitted.has_seen_backdrops else evaluation.best_threshold()
         scores = asdict(validation.at(threshold).overall) | {"pictures_trained_on": sum(validation.seen)}
         return replace(fitted.info, threshold=threshold, scores=scores)
 
-    return publish(run.model, partial(fitted.export, fitted.info), fitted.quantise, held_out.examine, describe)
+    published = publish(run.model, partial(fitted.export, fitted.info), fitted.quantise, held_out.examine, describe)
+    return published._replace(answers=fitted.unbiased(published.answers))
 
 
 def write_outcome(
