@@ -97,6 +97,12 @@ def test_run_version_2():
     assert Run(Path("run")).options() == RunOptions(["/mugs"], backdrops="/photos", unannotated="skip")
 
 
+def test_run_version_3():
+    options = '{"datasets": ["/mugs"], "size": 640, "keep_validation": true}'
+    put(Path("run", "run.json"), f'{{"format_version": 3, "folder": "/runs/mugs", "options": {options}}}')
+    assert Run(Path("run")).options() == RunOptions(["/mugs"], size=640, keep_validation=True)
+
+
 @pytest.mark.parametrize(
     ("user", "kept"), [("good%40SECRET", "good"), ("good%40SEC%40RET", "good"), ("me%40example.com",) * 2, ("me",) * 2]
 )

@@ -106,7 +106,7 @@ def _finetune_arguments(arguments: argparse.Namespace) -> list[str | Path]:
 def train_family(arch: str, finetune_arguments: Sequence[str | Path], run: Run, stop: threading.Event) -> list[str]:
     """In a child process, whose crash costs no other family. Returns its warnings, and logs all that it says."""
     # The bundled base would give ours a head start, and would change the split by the pictures that it has seen.
-    options = ["--arch", arch, "--base", "imagenet", "--out", run.folder, "--events"]
+    options = ["--arch", arch, "--base", "imagenet", "--keep-validation", "--out", run.folder, "--events"]
     log_path, warnings = run.folder.with_suffix(".log"), []
     with log_path.open("x", encoding="utf-8", errors="backslashreplace") as log, Console() as console:
         child = Child("train.finetune", *finetune_arguments, *options)

@@ -41,6 +41,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add = parser.add_argument
     add("datasets", metavar="DATASET", type=Path, nargs="*", help="labelled folders; their classes merge by name")
     add("--val", metavar="DATASET", type=Path, help="validate on this folder, and not on a part of the data")
+    add("--keep-validation", action="store_true", help="never train on the part that is chosen for validation")
     add("--base", metavar="B", help="bundled (default), imagenet, an Ultralytics checkpoint, or Darknet's .weights")
     add("--arch", metavar="A", choices=FAMILIES, help=f"the family: {', '.join(FAMILIES)}")
     add("--backdrops", metavar="DIR", type=Path, help="photographs of anything else, in place of the downloaded ones")
@@ -112,7 +113,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
         from train.engine.training_run import TrainingRun  # only now, so that bad labels need not wait for torch
 
-        training = TrainingRun(options, examples, console, arguments.device, started)
+        training = TrainingRun(options, examples, console, arguments.device, started, run if arguments.resume else None)
         if not arguments.resume:
             run = Run(arguments.out or claim_free_path(RUNS_FOLDER / Path(options.datasets[0]).name, folder=True))
         if arguments.events:
@@ -142,6 +143,7 @@ def _options(folders: list[Path], arguments: argparse.Namespace) -> RunOptions:
         backdrops=arguments.backdrops and str(arguments.backdrops.resolve()),
         unannotated=arguments.unannotated,
         size=arguments.size,
+        keep_validation=arguments.keep_validation,
     )
 
 

@@ -13,7 +13,7 @@ from teachcam.runs.options import RunOptions
 from teachcam.runs.results import RunResults
 from teachcam.system.files import write_atomically
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 STATE_FILE = "resume.pt"
 FEATURE_FILES = "resume-{part}-{start}.pt"
 
@@ -37,6 +37,10 @@ class Run:
     @property
     def metrics_file(self) -> Path:
         return self.folder / "metrics.json"
+
+    @property
+    def split_folder(self) -> Path:
+        return self.folder / "split"
 
     @property
     def is_unfinished(self) -> bool:

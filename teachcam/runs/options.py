@@ -23,10 +23,16 @@ class RunOptions:
     backdrops: str | None = None  # in place of the downloaded ones
     unannotated: Unannotated | None = None
     size: int | None = None  # of the input; None for what the boxes need
+    keep_validation: bool = False  # out of training to the end, also if the run chose it
 
     @property
     def family(self) -> Family:
         return family_named(self.arch)
+
+    @property
+    def finishes_on_all(self) -> bool:
+        """The classic families are there to be compared, so they never learn what they are scored on."""
+        return self.family.pastes and not self.keep_validation
 
     def helpful_downloads(self) -> list[Extra]:
         """Those that this run would use, and this machine lacks."""

@@ -9,14 +9,17 @@ from typing import NamedTuple
 
 from teachcam.dataset import Dataset, Finding, merge, read_dataset
 from teachcam.dataset.reading.health import check_health, cost_of, needed_size, summary
-from teachcam.dataset.split import Split, split
+from teachcam.dataset.split import Split, read_saved_parts, split
 from teachcam.errors import UserError
+from teachcam.pictures import digest_of
 from teachcam.pictures.letterbox import INPUT_SIZE
 from teachcam.runs.events import Event, Message
 from teachcam.runs.families import Family
 from teachcam.runs.folder import Run
 from teachcam.runs.options import RunOptions
 from teachcam.system.files import write_atomically
+
+FINGERPRINT_FILE = "fingerprint"
 
 
 class Examples(NamedTuple):
@@ -58,9 +61,11 @@ def too_crowded(family: Family, dataset: Dataset) -> Finding | None:
     return Finding(title, "Choose another --arch.", names) if names and family.gives_one_box else None
 
 
-def split_examples(examples: Examples, options: RunOptions, seen: Set[str]) -> Split:
+def split_examples(examples: Examples, options: RunOptions, seen: Set[str], resumed: Run | None = None) -> Split:
     """`seen` has the digests of the pictures that the base trained on."""
-    chosen = split(examples.dataset.samples, seen)
+    chosen = split(examples.dataset.samples, seen, within_takes=options.finishes_on_all)
+    if resumed and resumed.state_files():
+        chosen = _split_begun_with(resumed, examples.dataset, chosen, seen)
     for part, purpose in (("train", "train on"), ("val", "validate on")):
         if not any(len(sample.boxes) for sample in chosen.parts[part]):
             raise UserError(f"{options.datasets[0]}: no picture with a box is left to {purpose}; label more")
@@ -68,12 +73,36 @@ def split_examples(examples: Examples, options: RunOptions, seen: Set[str]) -> S
 
 
 def record_examples(run: Run, options: RunOptions, examples: Examples, chosen: Split) -> None:
-    """A resumed run must have the same split, or it would be scored on pictures that it has trained on."""
-    parts = {part: [sample.facts.digest for sample in samples] for part, samples in chosen.parts.items()}
-    fingerprint = hashlib.sha256(json.dumps([examples.dataset.names, parts]).encode()).hexdigest()
-    path = run.folder / "split" / "fingerprint"
-    if run.state_files() and path.read_text() != fingerprint:
-        raise UserError(f"{run.folder}: its pictures, classes or base have changed since it began; start a new run")
     run.save_options(options)
-    chosen.save(path.parent)
-    write_atomically(path, fingerprint)
+    chosen.save(run.split_folder)
+    write_atomically(run.split_folder / FINGERPRINT_FILE, _fingerprint(examples.dataset, _digests(chosen)))
+
+
+def _split_begun_with(run: Run, dataset: Dataset, todays: Split, seen: Set[str]) -> Split:
+    """A resumed run must keep its split, or it would be scored on pictures that it has trained on.
+
+    Since it began, pictures may have been added or become partly labelled, and a release may have split in another way.
+    """
+    saved = (run.split_folder / FINGERPRINT_FILE).read_text()
+    for candidate in (todays, split(dataset.samples, seen)):  # these need no path to be as it was
+        if _fingerprint(dataset, _digests(candidate)) == saved:
+            return candidate
+    listed = read_saved_parts(run.split_folder)
+    digests = {part: [digest_of(path) for path in paths if path.is_file()] for part, paths in listed.items()}
+    if _fingerprint(dataset, digests) != saved:
+        raise UserError(f"{run.folder}: its pictures or classes have changed since it began; start a new run")
+    usable = {sample.path.resolve(): sample for sample in dataset.samples}
+    parts = {part: [usable[p] for p in map(Path.resolve, paths) if p in usable] for part, paths in listed.items()}
+    kept = {sample.path.resolve() for samples in parts.values() for sample in samples}
+    changed = sorted(kept ^ {*usable, *(path.resolve() for paths in listed.values() for path in paths)})
+    title = "Pictures that were added, or are no longer fully labelled, since this run began"
+    left_out = [Finding(title, "They are left out.", tuple(map(str, changed)))] if changed else []
+    return replace(todays, parts=parts, findings=todays.findings + left_out)
+
+
+def _digests(chosen: Split) -> dict[str, list[str]]:
+    return {part: [sample.facts.digest for sample in samples] for part, samples in chosen.parts.items()}
+
+
+def _fingerprint(dataset: Dataset, digests: dict[str, list[str]]) -> str:
+    return hashlib.sha256(json.dumps([dataset.names, digests]).encode()).hexdigest()

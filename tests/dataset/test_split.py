@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 
@@ -68,6 +70,33 @@ def test_one_take_is_split_with_a_warning(tmp_path):
     put_take(tmp_path, "frame", 0, [CUBE], frames=20)
     result = split(read_dataset(tmp_path).samples)
     assert result.parts["val"] and result.is_optimistic and "only one take" in result.findings[0].title
+
+
+@pytest.mark.parametrize("frames", [(60, 60), (100, 7), (25, 300, 12)])
+@pytest.mark.parametrize("is_first_seen", [False, True])
+def test_within_takes_every_take_is_on_both_sides(frames, is_first_seen, tmp_path):
+    for seed, count in enumerate(frames):
+        scene = np.hstack([blotches(seed + 100 * part) for part in range(3)])
+        for index in range(count):
+            put_labelled(tmp_path / f"take-00{seed}_{index:04}.jpg", [CUBE], scene[:, index : index + 200])
+    put_take(tmp_path, "take-009_", 9, [])
+    samples = read_dataset(tmp_path).samples
+    seen = {sample.facts.digest for sample in samples[: frames[0] * is_first_seen]}
+    result = split(samples, seen, within_takes=True)
+    held = Counter(sample.path.name[:8] for sample in result.parts["val"])
+    for name, count in Counter(sample.path.name[:8] for sample in samples).items():
+        assert 0.1 <= held[name] / count <= 0.2
+    assert result.spare == result.parts["val"] and result.is_optimistic
+
+
+def test_within_takes_loose_photos_are_split_as_ever_and_a_named_part_is_never_spare(tmp_path):
+    for seed in range(20):
+        put_labelled(tmp_path / "train" / f"{seed}.jpg", [CUBE], blotches(seed))
+    samples = read_dataset(tmp_path).samples
+    assert split(samples, within_takes=True) == split(samples) and len(split(samples).spare) == 3
+    put_labelled(tmp_path / "val" / "mine.jpg", [CUBE], blotches(99))
+    result = split(read_dataset(tmp_path).samples, within_takes=True)
+    assert len(result.parts["val"]) == 1 and result.spare == []
 
 
 def test_pictures_that_the_base_has_seen_stay_out_of_validation(tmp_path):

@@ -57,19 +57,19 @@ def test_a_run_learns_and_leaves_all_that_it_promises(sample, capsys):
     assert contents(sample) == before and not run.is_unfinished
 
     digests = {str(item.path): item.facts.digest for item in read_dataset(sample).samples}
+    listed = []
     for part in ("train", "val"):
         assert detect.main([str(run.folder / "split" / f"{part}.txt"), "--jsonl", "out.jsonl"]) == 0
-        seen = {
-            digests[str(Path(line["source"]).resolve())] in model.info.trained_on
-            for line in json_lines(Path("out.jsonl"))
-        }
-        assert seen == {part == "train"}
+        listed += [str(Path(line["source"]).resolve()) for line in json_lines(Path("out.jsonl"))]
+    assert sorted(listed) == sorted(digests) and set(digests.values()) <= model.info.trained_on
+    assert (metrics["pictures_trained_on"], metrics["learned_after_scoring"]) == (0, True)
+    assert all("finished on all pictures" in text for text in (printed, run.report.read_text(encoding="utf-8")))
     evaluate.main([str(run.model), str(sample)])
     assert "so the score is optimistic" in capsys.readouterr().out
 
     finetune.main([str(sample), "--epochs", "1", "--base", str(run.checkpoint), "--out", "again"])
     again = metrics_of(Run(Path("again")))
-    assert (again["base"]["map50"], again["pictures_trained_on"]) == (pytest.approx(metrics["map50"]), 0)
+    assert again["base"]["map50"] > 0.7 and again["pictures_trained_on"] == again["pictures"]
     with pytest.raises(UserError, match="never overwritten"):
         finetune.main([str(sample), "--out", str(run.folder)])
 

@@ -1,5 +1,6 @@
 """The training loop, on a network of one number."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +69,18 @@ def test_the_best_weights_are_kept_and_later_ones_win_within_the_noise(plan, box
     learner = Counter(shares)
     assert len(fit(learner, plan(boxes, len(shares)))) == len(shares)
     assert learner.steps == kept
+
+
+def test_the_finish_starts_from_the_weights_that_were_scored_and_neither_part_is_done_twice(plan):
+    def run():
+        learner, paused = Counter([0.5, 0.9, 0.2, 0.2]), replace(plan(400, 5), until=0.8)
+        fit(learner, paused)
+        scored = learner.steps
+        fit(learner, finishing := replace(paused, validation=None, until=1, is_finishing=True))
+        return scored, learner.steps, finishing.schedule.views_done
+
+    assert run() == (2, 3, 5)
+    assert run() == (2, 3, 5)  # as after a kill during the export
 
 
 def test_a_loss_of_nan_keeps_the_best_model_and_says_so(plan):
@@ -149,6 +162,12 @@ def test_a_layer_that_the_saved_run_trained_and_this_one_freezes_is_never_lost()
     trained = TwoKernels().after_a_step().network[0].weight
     for _ in range(2):
         assert TwoKernels(frozen=1).after_a_step().network[0].weight.equal(trained)
+
+
+def test_a_run_resumes_on_the_frozen_layers_that_it_began_with_though_its_base_has_changed(monkeypatch):
+    monkeypatch.setattr(TwoKernels, "is_averaged", True)
+    began = TwoKernels(frozen=1).after_a_step().network[0].weight
+    assert TwoKernels(frozen=1).after_a_step().network[0].weight.allclose(began)
 
 
 @pytest.mark.parametrize("share", [0, 0.001, 0.5])

@@ -28,13 +28,14 @@ class Logbook:
     def __init__(self, plan: TrainingPlan) -> None:
         self.history: list[Validated] = []
         self.best_weights: dict[str, torch.Tensor] = {}
+        self.scored_weights: dict[str, torch.Tensor] = {}  # those that the finish began from, once it has begun
         self.round_seconds: float = MIN_ROUND_SECONDS
         self._plan = plan
         self._last_step = time.monotonic()
 
     @property
     def is_over(self) -> bool:
-        return self._plan.schedule.progress >= 1 or self._plan.stop.is_set()
+        return self._plan.schedule.progress >= self._plan.until or self._plan.stop.is_set()
 
     @property
     def _epoch(self) -> float:
@@ -43,7 +44,7 @@ class Logbook:
     def set_time_aside(self) -> None:
         """Take the time since the last step off the limit, and not as progress, so that the rate keeps its curve."""
         schedule = self._plan.schedule
-        schedule.seconds = max(schedule.seconds - self._lap(), schedule.seconds_done + 1)
+        schedule.seconds = max(schedule.seconds - self._lap(), schedule.seconds_done / self._plan.until + 0.1)
 
     def _lap(self) -> float:
         before, self._last_step = self._last_step, time.monotonic()
@@ -81,7 +82,8 @@ class Logbook:
 
     def save(self, **loop_state: object) -> None:
         history = [asdict(point) for point in self.history]
-        state = loop_state | {"best": self.best_weights, "schedule": asdict(self._plan.schedule), "history": history}
+        weights = {"best": self.best_weights, "scored": self.scored_weights}
+        state = loop_state | weights | {"schedule": asdict(self._plan.schedule), "history": history}
         with replacing(self._plan.folder / STATE_FILE) as scratch, scratch.open("wb") as file:
             torch.save(state, file)
 
@@ -93,7 +95,7 @@ class Logbook:
             state = torch.load(path, map_location="cpu", weights_only=True)
         except (RuntimeError, EOFError, pickle.UnpicklingError):
             raise UserError(f"{path}: damaged. Delete it, and --resume starts this run from its beginning.") from None
-        self.best_weights = state["best"]
+        self.best_weights, self.scored_weights = state["best"], state.get("scored", {})
         self._plan.schedule = Schedule(**state["schedule"])
         self.history = [Validated(**point) for point in state["history"]]
         return state

@@ -28,31 +28,40 @@ def fit(learner: Learner, plan: TrainingPlan) -> list[Validated]:
     plan.folder.mkdir(parents=True, exist_ok=True)
     network = learner.network.to(plan.device, memory_format=memory_format(plan.device))  # type: ignore[call-overload]
     log = Logbook(plan)
-    state = log.restore()
-    try:
-        learner.prepare(plan)
-        log.set_time_aside()
-        _train(learner, plan, log, state)
-    finally:
-        learner.finish()
+    if state := log.restore():
+        # Only the average holds the frozen layers, and an upgrade may have changed the base that they came from.
+        network.load_state_dict(state.get("average", {}) | state["model"], strict=False)
+    is_starting_finish = plan.is_finishing and not log.scored_weights
+    if is_starting_finish:
+        log.scored_weights = log.best_weights
+        network.load_state_dict(log.best_weights, strict=False)
+    if is_starting_finish or plan.schedule.progress < plan.until:
+        try:
+            learner.prepare(plan)
+            log.set_time_aside()
+            _train(learner, plan, log, state, is_starting_finish)
+        finally:
+            learner.finish()
     if not log.best_weights:
         raise UserError(f"{DIVERGED} That was before it had a model to keep; try another --base or --device.")
-    network.load_state_dict(log.best_weights, strict=False)
+    weights = log.best_weights if plan.is_finishing else log.scored_weights or log.best_weights
+    network.load_state_dict(weights, strict=False)
     network.to("cpu", memory_format=torch.contiguous_format).eval().zero_grad()
     return log.history
 
 
-def _train(learner: Learner, plan: TrainingPlan, log: Logbook, state: dict[str, Any] | None) -> None:
+def _train(
+    learner: Learner, plan: TrainingPlan, log: Logbook, state: dict[str, Any] | None, restarts_average: bool
+) -> None:
     network, optimizer = learner.network, learner.optimizer()
     learning = [weight for group in optimizer.param_groups for weight in group["params"]]
     peak_rates = [group["lr"] for group in optimizer.param_groups]
     average = WeightAverage(network) if learner.is_averaged else None
     frozen = {name for name, weight in network.named_parameters() if not weight.requires_grad}
     if state:
-        network.load_state_dict(state["model"], strict=False)
-        frozen -= set(state["model"])  # release 0.1 trained some of them
+        frozen -= set(state["model"])  # the release that saved it may have trained them
         _restore(optimizer, state["optimizer"])
-        if average:
+        if average and not restarts_average:
             average.restore(state)
     next_save, bad_steps, is_over = 0.0, 0, False
     with ThreadPoolExecutor(1, "views") as ahead:
@@ -83,15 +92,15 @@ def _train(learner: Learner, plan: TrainingPlan, log: Logbook, state: dict[str, 
             candidate = average.network if average else network
             if plan.validation is not None:
                 log.add_validation(learner.validate(candidate, plan.validation), fmean(losses))
-            log.keep_if_best(_learned(candidate, frozen), or_latest=learner.keeps_last_weights)
-            if plan.schedule.progress < 1 and (is_over or time.monotonic() > next_save):
+            log.keep_if_best(_learned(candidate, frozen), or_latest=learner.keeps_last_weights or plan.is_finishing)
+            if is_over or time.monotonic() > next_save:  # at the end too, or a kill during export would lose it all
                 started, averaged = time.monotonic(), average.state() if average else {}
                 log.save(model=_learned(network, frozen), optimizer=optimizer.state_dict(), **averaged)
                 next_save = started + (time.monotonic() - started) / SAVING_SHARE
 
 
 def _restore(optimizer: torch.optim.Optimizer, saved: dict[str, Any]) -> None:
-    """Release 0.1 grouped YOLOv3-tiny's weights in another way. Their moments are soon learned again."""
+    """The release that saved them may have trained other weights. Then their moments are soon learned again."""
     sizes = [len(group["params"]) for group in optimizer.param_groups]
     if sizes == [len(group["params"]) for group in saved["param_groups"]]:
         optimizer.load_state_dict(saved)

@@ -16,7 +16,7 @@ from train.export.torch_network import TorchNetwork
 from train.families.learner import Learner
 
 MAX_VALIDATION = 200  # pictures scored while training; the final score has them all
-TRAVEL_SHARE, LEAST_TRAVEL_SECONDS = 0.06, 3  # for trying the model elsewhere
+TRIAL_SHARE, LEAST_TRIAL_SECONDS = 0.06, 3  # for trying the model elsewhere
 
 
 class TimeBudget:
@@ -29,12 +29,12 @@ class TimeBudget:
         self._reading = (time.monotonic() - before) / 3
         detector = Detector(TorchNetwork(learner.network, learner.info), conf=0)
         self._detecting = float(np.median([sum(detector.timed(picture)[1]) for _ in range(5)])) / 1000
-        self._travelling = 1.2 * self._detecting / min(usable_cores(), 2)  # a picture, with its reading
+        self._trying = 1.2 * self._detecting / min(usable_cores(), 2)  # a picture, with its reading
 
-    def travel_pictures(self, seconds_trained: float) -> int:
+    def trial_pictures(self, seconds_trained: float) -> int:
         seconds = seconds_trained if math.isinf(self.seconds) else self.seconds
         return int(
-            np.clip(max(TRAVEL_SHARE * seconds, LEAST_TRAVEL_SECONDS) / self._travelling, FEWEST_PHOTOS, MOST_PICTURES)
+            np.clip(max(TRIAL_SHARE * seconds, LEAST_TRIAL_SECONDS) / self._trying, FEWEST_PHOTOS, MOST_PICTURES)
         )
 
     def for_training(self, has_photographs: bool, report: Callable[[Event], None]) -> float | None:
@@ -45,7 +45,7 @@ class TimeBudget:
         closing = 2 + 2 * min(validation, 12) * self._reading + scored * (self._reading + self._detecting)
         closing += self._learner.validation_passes * min(validation, MAX_VALIDATION) * self._detecting
         closing += min(120 * self._detecting, 10 + 10 * self._detecting)  # the export and the report
-        closing += self.travel_pictures(0) * self._travelling * (1 if has_photographs else 0.25)
+        closing += self.trial_pictures(0) * self._trying * (1 if has_photographs else 0.25)
         if self._learner.has_quick_form:  # making it, and scoring it beside the floats
             closing += min(150 * self._detecting, 8) + validation * (self._reading + self._detecting / 2)
         seconds = self.seconds - (time.monotonic() - self.started) - closing

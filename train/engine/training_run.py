@@ -1,9 +1,10 @@
-"""One training run from top to bottom: split, stage, cut out, fit and publish."""
+"""One training run from top to bottom: split, stage, cut out, fit, score, finish on all pictures, and publish."""
 
 import threading
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import filelock
 import numpy as np
@@ -12,16 +13,18 @@ import torch
 from teachcam.dataset.reading.health import input_sides
 from teachcam.dataset.yolo_layout import Staged, stage
 from teachcam.errors import UserError
+from teachcam.inference.model_info import ModelInfo
+from teachcam.inference.onnx_network import OnnxNetwork
 from teachcam.pictures import read_picture
 from teachcam.pictures.letterbox import INPUT_SIZE
 from teachcam.runs.events import Event, Finished, Message, Validated
 from teachcam.runs.folder import Run
 from teachcam.runs.options import RunOptions
 from teachcam.runs.schedule import Schedule
-from teachcam.scoring.generalisation import HeldOut
+from teachcam.scoring.generalisation import HeldOut, Tried
 from teachcam.scoring.verdict import Circumstances
-from teachcam.synthesis.pasted_views import CutOuts
 from teachcam.synthesis.views import DatasetViews, LabelledFiles, Views
+from teachcam.system.files import scratch_folder
 from teachcam.system.quoting import shell_line
 from teachcam.teaching.backdrops import find_backdrops
 from teachcam.teaching.examples import Examples, record_examples, split_examples
@@ -34,6 +37,8 @@ from train.export.quick.graph import quick_form
 from train.families.learner import Learner, TrainingPlan, learner_type
 
 STAGED_SCALE = 1.54  # times the input size, which is enough for the strongest zoom
+FINISH_FROM = 0.85  # of the run. There it is scored, and from there it learns the validation pictures too,
+CATCHING_UP = 3  # so many times as often as the others
 
 
 class TrainingRun:
@@ -46,6 +51,7 @@ class TrainingRun:
         report: Callable[[Event], None],
         device: str | None,
         started: float,
+        resumed: Run | None = None,
     ) -> None:
         self.stop = threading.Event()
         self._options, self._examples, self._listeners = options, examples, [report]
@@ -58,7 +64,7 @@ class TrainingRun:
         info = self._learner.info
         if self._size != INPUT_SIZE:
             self._learner.info = replace(info, size=self._size + -self._size % info.stride)
-        self._split = split_examples(examples, options, info.trained_on)
+        self._split = split_examples(examples, options, info.trained_on, resumed)
         self._say(self._split.summary(), *(finding.text() for finding in self._split.findings))
         self._budget = TimeBudget(options.minutes, started, self._learner, self._split)
         self._pasting = Pasting(find_backdrops(options, names, report), self._split, names, self._budget.seconds)
@@ -87,16 +93,28 @@ class TrainingRun:
             self._say(f"Live curves: {board.url}")
         staged = stage(self._split, self._dataset.names, run.folder / "dataset", round(STAGED_SCALE * self._size))
         validation = _files(staged["val"][:: -(-len(staged["val"]) // MAX_VALIDATION)])
-        views, held_out = self._views(_files(staged["train"])), self._pasting.held_out_cut_outs()
+        own = self._own_views(_files(staged["train"]))
+        views, cut_outs = self._with_composites(own), self._pasting.held_out_cut_outs()
+        spare = self._split.spare if self._options.finishes_on_all else []
         seconds = self._budget.for_training(self._pasting.has_photographs, self._report)
         schedule = Schedule.for_dataset(len(views), self._options.epochs, seconds)
 
         self._say(f"Training from {self._learner.origin} on {self._device}. Stopping early still gives a model.")
-        plan = TrainingPlan(views, validation, schedule, run.folder, self._report, self._device, self.stop)
+        until = FINISH_FROM if spare else 1.0
+        plan = TrainingPlan(views, validation, schedule, run.folder, self._report, self._device, self.stop, until)
         history = fit(self._learner, plan)
+        pictures = self._budget.trial_pictures(plan.schedule.seconds_done)
+        held_out = HeldOut(self._split.parts["val"], self._pasting.held_out_photos, cut_outs, pictures)
+        before_finishing = None
+        if spare and plan.schedule.progress >= until:
+            before_finishing = self._examine(run, held_out)
+            copies = dict(zip(self._split.parts["val"], staged["val"], strict=True))
+            own.draw_from(_files(staged["train"] + CATCHING_UP * [copies[sample] for sample in spare]))
+            plan = replace(plan, validation=None, until=1.0, is_finishing=True)
+            fit(self._learner, plan)
         if unreadable := list(self._pasting.backdrops.unreadable.values()):
             self._say(f"{len(unreadable)} backdrops could not be read, and were left out. {unreadable[0]}")
-        self._publish(run, plan, history, held_out)
+        self._publish(run, plan, history, held_out, before_finishing)
 
         if plan.schedule.progress < 1 and self.stop.is_set():
             self._say(
@@ -109,22 +127,39 @@ class TrainingRun:
         self._say(f"Report: {run.report}", "To see it live:", "    " + shell_line("teachcam", "--model", run.model))
         self._report(Finished(str(run.folder)))
 
-    def _views(self, files: LabelledFiles) -> Views:
+    def _own_views(self, files: LabelledFiles) -> DatasetViews:
         sides = np.concatenate([input_sides(sample, self._size).max(axis=1) for sample in self._split.parts["train"]])
-        own = DatasetViews(files, sides, self._size)
+        return DatasetViews(files, sides, self._size)
+
+    def _with_composites(self, own: DatasetViews) -> Views:
         if not self._options.family.pastes:
             return own
         views = self._pasting.mixed_into(own)
         self._say(self._pasting.note)
         return views
 
-    def _publish(self, run: Run, plan: TrainingPlan, history: list[Validated], cut_outs: CutOuts) -> None:
+    def _info(self, is_finished_on_all: bool) -> ModelInfo:
+        learned = self._split.parts["train"] + (self._split.spare if is_finished_on_all else [])
+        digests = {sample.facts.digest for sample in learned} | self._pasting.backdrops.digests
+        return replace(self._learner.info, trained_on=self._learner.info.trained_on | digests)
+
+    def _export(self, info: ModelInfo, path: Path) -> None:
+        self._learner.export(info, path, probe=read_picture(self._split.parts["val"][0].path))
+
+    def _examine(self, run: Run, held_out: HeldOut) -> Tried:
+        """The model as it is now. The unrelated photographs can wait for the final one."""
+        with scratch_folder(run.folder) as scratch:
+            self._export(self._info(is_finished_on_all=False), draft := scratch / run.model.name)
+            return held_out._replace(photos=[]).examine(lambda threads: OnnxNetwork(draft, threads, cpu_only=True))
+
+    def _publish(
+        self, run: Run, plan: TrainingPlan, history: list[Validated], held_out: HeldOut, before_finishing: Tried | None
+    ) -> None:
         parts, learner, pasting = self._split.parts, self._learner, self._pasting
-        digests = {sample.facts.digest for sample in parts["train"]} | pasting.backdrops.digests
-        info, views = replace(learner.info, trained_on=learner.info.trained_on | digests), plan.schedule.views_done
+        info, views = self._info(plan.is_finishing), plan.schedule.views_done
         fitted = Fitted(
             info,
-            lambda info, path: learner.export(info, path, probe=read_picture(parts["val"][0].path)),
+            self._export,
             Circumstances(len(parts["train"]), pasting.scenes, views, pasting.has_photographs, pasting.has_segmenter),
             self._budget.started,
             quantise=partial(quick_form, views=plan.views) if learner.has_quick_form else None,
@@ -132,10 +167,10 @@ class TrainingRun:
             base=learner.base_detector,
             history=history,
             note=pasting.note,
+            before_finishing=before_finishing,
         )
-        pictures = self._budget.travel_pictures(plan.schedule.seconds_done)
         try:
-            published = publish_fitted(run, fitted, HeldOut(parts["val"], pasting.held_out_photos, cut_outs, pictures))
+            published = publish_fitted(run, fitted, held_out)
             info = published.info
         finally:  # a failed export must not cost the weights
             learner.save(info, run.checkpoint)

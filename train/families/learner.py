@@ -32,6 +32,8 @@ class TrainingPlan:
     report: Callable[[Event], None]
     device: str = "cpu"
     stop: threading.Event = field(default_factory=threading.Event)
+    until: float = 1.0  # the share of the schedule at which it pauses, to be scored
+    is_finishing: bool = False  # it carries on from the best weights before that pause, and keeps its last ones
 
 
 class Step(NamedTuple):
