@@ -1,5 +1,6 @@
 """Checking a take as whole frames: only there can a missing box be seen."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Signal
@@ -12,6 +13,8 @@ from app.widgets.take_player import TakePlayer
 from teachcam.dataset.editing import bulk
 from teachcam.dataset.editing.document import Document
 from teachcam.dataset.editing.entry import Entry
+from teachcam.dataset.editing.workspace import Workspace
+from teachcam.errors import UserError
 from teachcam.labelling.checking import Standing, TakeCheck
 
 COLOURS = {
@@ -40,7 +43,7 @@ class TakeCheckView(QWidget):
     def __init__(self, state: AppState, accept_text: str) -> None:
         super().__init__()
         self._dataset, self._carrying, self._segmenter = state.dataset, state.carrying, state.segmenter
-        self._check = TakeCheck([])
+        self._messages, self._check = state.messages, TakeCheck([])
         self.classes = ClassPicker()
         self.player = TakePlayer(state, self.classes.currentText)
         self.classes.serve(self.player.editor)
@@ -59,7 +62,7 @@ class TakeCheckView(QWidget):
         self.setLayout(row(self.player, panel, spacing=0))
         for control, key in ((self.carry, "P"), (self.mark, "X"), (self.complete, "C"), (self.next_flagged, "N")):
             action(self, key, key, control.click)
-        self.player.editor.edited.connect(self._refresh)
+        self.player.editor.edited.connect(lambda: self._save(self._check.note_edit))
         self._carrying.progressed.connect(self._show_progress)
         self._carrying.ended.connect(self._carried)
         self._dataset.changed.connect(self._reload)
@@ -98,7 +101,7 @@ class TakeCheckView(QWidget):
         whole, left_out = counts[Standing.WHOLE], sum(counts[standing] for standing in LEFT_OUT)
         for control in (self.player, self.carry, self.mark):
             control.setEnabled(is_idle)
-        self.complete.setEnabled(is_idle and any(entry in check.doubts for entry in selected))
+        self.complete.setEnabled(is_idle and Standing.DOUBTFUL in map(check.standing, selected))
         self.next_flagged.setEnabled(is_idle and left_out > 0)
         self.accept.setEnabled(is_idle and check.can_accept and not self._segmenter.is_picking)
         for part in (self.progress, self.stop):
@@ -113,7 +116,14 @@ class TakeCheckView(QWidget):
             self.summary.setText(text)
 
     def _toggle_wrong(self) -> None:
-        self._check.toggle_wrong(self.player.selected)
+        self._save(partial(self._check.toggle_wrong, entries=self.player.selected))
+        self.player.show_again()
+
+    def _save(self, change: Callable[[Workspace], None]) -> None:
+        try:
+            change(self._dataset.open_workspace)
+        except (UserError, OSError) as error:
+            self._messages.problem(error)
         self._refresh()
 
     def _complete(self) -> None:

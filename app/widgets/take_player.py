@@ -34,7 +34,7 @@ class TakePlayer(QWidget):
         self._timer = QTimer(self, interval=FRAME_MS)
         self._timer.timeout.connect(self._advance)
         self._is_advancing = False
-        self.timeline.moved.connect(self._show)
+        self.timeline.moved.connect(self._follow_timeline)
         self.editor.step_wanted.connect(self.step)
         self.editor.canvas.pressed.connect(self.pause)
         action(self, "Play or pause", "Space", self.toggle)
@@ -59,13 +59,17 @@ class TakePlayer(QWidget):
         if self.is_playing:
             self._timer.stop()
             self.play_button.setIcon(icon("play"))
-            self._show(self.timeline.position)
+            self.show_again()
 
     def toggle(self) -> None:
         self.pause() if self.is_playing else self.play()
 
     def step(self, frames: int, *, extending: bool = False) -> None:
         self.timeline.go_to(self.timeline.position + frames, extending=extending)
+
+    def show_again(self) -> None:
+        """After a change that the editor did not make. The selection stays, and playing goes on."""
+        self.editor.show_entry(self.frames[self.timeline.position] if self.frames else None, is_passing=self.is_playing)
 
     def show_caption(self, text: str, colour: str) -> None:
         self.caption.setText(text)
@@ -81,8 +85,8 @@ class TakePlayer(QWidget):
         if self.timeline.position >= len(self.frames) - 1:
             self.pause()
 
-    def _show(self, position: int) -> None:
+    def _follow_timeline(self) -> None:
         if self.is_playing and not self._is_advancing:  # the user has taken over
             self.pause()
         else:
-            self.editor.show_entry(self.frames[position] if self.frames else None, is_passing=self.is_playing)
+            self.show_again()

@@ -12,6 +12,7 @@ from teachcam.dataset.editing.document import SAME_OBJECT_IOU, Document
 from teachcam.dataset.editing.entry import Entry, State
 from teachcam.dataset.editing.workspace import Workspace
 from teachcam.errors import UserError
+from teachcam.labelling.collect import is_unchecked_background
 from teachcam.pictures import encode_jpeg, read_picture
 from teachcam.runs.results import WrongPicture
 from teachcam.system.progress import ShowProgress
@@ -26,8 +27,9 @@ def suggest_with(detector: Detector, workspace: Workspace, progress: ShowProgres
     def suggest(entry: Entry) -> None:
         entry.suggest(workspace.of_its_classes(detector(read_picture(entry.picture))))
 
+    unlabelled = (entry for entry in workspace.entries if entry.state is State.UNLABELLED)
     try:
-        return for_each([entry for entry in workspace.entries if entry.state is State.UNLABELLED], suggest, progress)
+        return for_each([entry for entry in unlabelled if not is_unchecked_background(entry)], suggest, progress)
     finally:
         workspace.save_notes()
 

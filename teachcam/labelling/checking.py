@@ -11,7 +11,9 @@ from teachcam.dataset.editing.document import Document, after_accepting
 from teachcam.dataset.editing.entry import Entry, State
 from teachcam.dataset.editing.workspace import Workspace
 from teachcam.dataset.likeness import series_key
+from teachcam.dataset.notes import UNTIL_CONFIRMED, Note
 from teachcam.errors import UserError
+from teachcam.labelling.collect import is_unchecked_background
 from teachcam.pictures import upright_size
 from teachcam.system.progress import ShowProgress
 
@@ -26,37 +28,63 @@ class Standing(enum.Enum):
 
 
 class TakeCheck:
-    """A check that is under way. Edits are saved at once, and the frames in `wrong` only by `accept_take`."""
+    """A check that is under way. Edits and marks are saved at once, and `accept_take` makes the other frames whole."""
 
     def __init__(self, frames: list[Entry], fewest: int = 0) -> None:
         """It can be accepted once `fewest` frames with an object are whole."""
         self.frames, self.fewest = frames, fewest
-        self.wrong: set[Entry] = set()
-        self._background = [take for take in takes_among(frames) if all(entry.boxes == [] for entry in take)]
+        self._background = [take for take in takes_among(frames) if _is_background(take)]
         self.note_carried()
 
     def refresh(self) -> None:
         """After any change to the frames or their labels."""
-        # An object that shows in one frame of a background take may show in all.
-        for take in [take for take in self._background if any(entry.boxes for entry in take)]:
-            self._background.remove(take)
-            self.wrong.update(entry for entry in take if not entry.boxes)
+        self.wrong = set(filter(_is_marked_wrong, self.frames))
         self.doubts = doubts(self.frames)
 
-    def note_carried(self) -> None:
-        self._carried = {entry: boxes_by_class(entry).total() + entry.note.boxes_missing for entry in self.frames}
+    def note_edit(self, workspace: Workspace) -> None:
+        """An object that shows in one frame of a background take may show in all."""
+        for take in [take for take in self._background if any(entry.boxes for entry in take)]:
+            with workspace.editing():
+                self._mark(entry for entry in workspace.present(take) if not entry.boxes)
+            self._background.remove(take)
         self.refresh()
 
-    def toggle_wrong(self, entries: Iterable[Entry]) -> None:
-        chosen = set(entries)
-        self.wrong = self.wrong - chosen if self.wrong >= chosen else self.wrong | chosen
+    def note_carried(self) -> None:
+        self._carried = {
+            entry: boxes_by_class(entry).total() + (0 if _is_marked_wrong(entry) else entry.note.boxes_missing)
+            for entry in self.frames
+        }
+        self._before_marks: dict[Entry, Note] = {}
+        self.refresh()
+
+    def toggle_wrong(self, workspace: Workspace, entries: Iterable[Entry]) -> None:
+        """Frames that were sent as wrong are left out already, and stay so until they are confirmed."""
+        chosen = [entry for entry in entries if not entry.note.sent_as_wrong]
+        with workspace.editing():
+            if self.wrong.issuperset(chosen):
+                self._unmark(filter(_is_marked_wrong, chosen))
+            else:
+                self._mark(chosen)
+        self.refresh()
+
+    def _mark(self, entries: Iterable[Entry]) -> None:
+        for entry in itertools.filterfalse(_is_marked_wrong, entries):
+            self._before_marks[entry] = entry.note
+            Document(entry).doubt()
+
+    def _unmark(self, entries: Iterable[Entry]) -> None:
+        """The mark hides whether a box was missing. Where that is no longer known, the frame stays flagged."""
+        for entry in entries:
+            before = self._before_marks.pop(entry, None)
+            is_unchanged = before and before._replace(boxes_missing=UNTIL_CONFIRMED) == entry.note
+            entry.note = entry.note._replace(boxes_missing=before.boxes_missing if before and is_unchanged else 1)
 
     def standing(self, entry: Entry) -> Standing:
         if entry in self.wrong:
             return Standing.WRONG
         if entry in self.doubts:
             return Standing.DOUBTFUL
-        return Standing.BACKGROUND if entry.state is State.EMPTY else Standing.WHOLE
+        return Standing.WHOLE if boxes_by_class(entry) else Standing.BACKGROUND
 
     @property
     def counts(self) -> Counter[Standing]:
@@ -76,17 +104,36 @@ class TakeCheck:
         return not self.must_carry and self.counts[Standing.WHOLE] >= self.fewest
 
 
+def _is_marked_wrong(entry: Entry) -> bool:
+    return entry.note.boxes_missing >= UNTIL_CONFIRMED and not entry.note.sent_as_wrong
+
+
+def _is_background(take: list[Entry]) -> bool:
+    """Some of its frames may have been marked as wrong."""
+    return not any(map(boxes_by_class, take)) and any(
+        entry.state is State.EMPTY or is_unchecked_background(entry) for entry in take
+    )
+
+
 def frames_to_check(takes: list[list[Entry]], current: list[Entry]) -> list[Entry]:
-    """The current take, unless only another has suggestions. Single photos are played as one take."""
+    """The current take, unless only another has suggestions. Single photos are played as one take.
+
+    Background that has not been checked comes after it.
+    """
     with_suggestions = (take for take in (current, *takes) if any(entry.suggestions for entry in take))
     chosen = next(with_suggestions, current)
-    return chosen if len(chosen) != 1 else [take[0] for take in takes if len(take) == 1]
+    frames = chosen if len(chosen) != 1 else [take[0] for take in takes if len(take) == 1]
+    background = (entry for take in takes if any(map(is_unchecked_background, take)) for entry in take)
+    return list(dict.fromkeys([*frames, *background]))
 
 
 def doubts(frames: Sequence[Entry]) -> dict[Entry, str]:
     """The frames that would not be whole with their suggestions, and why."""
     found: dict[Entry, str] = {}
+    background: set[Entry] = set()
     for take in takes_among(frames):
+        if _is_background(take):
+            background.update(filter(is_unchecked_background, take))
         for order in (take, take[::-1]):
             found |= dict.fromkeys(_short_of_an_object(order), "A nearby frame has an object that has no box here.")
     for entry in frames:
@@ -94,7 +141,7 @@ def doubts(frames: Sequence[Entry]) -> dict[Entry, str]:
             found[entry] = "It cannot be read."
         elif after_accepting(entry.note, entry.suggestions).boxes_missing:
             found[entry] = "An object may be visible here with no box."
-        elif entry.state is State.UNLABELLED:
+        elif entry.state is State.UNLABELLED and entry not in background:
             found[entry] = "It has no box."
     return found
 
@@ -142,12 +189,12 @@ def accept_take(
     on_changed: Callable[[Document], object],
     progress: ShowProgress,
 ) -> list[str]:
-    """Frames in doubt stay as they are. Wrong ones are marked first, so that stopping half way trains on none."""
+    """Accepts the suggestions, and the background. Frames that are wrong or in doubt stay as they are."""
 
     def accept(entry: Entry) -> None:
         document = Document(entry)
-        if entry in wrong:
-            document.doubt()
+        if is_unchecked_background(entry):
+            document.confirm()
         else:
             document.decide(entry.suggestions, [])
         workspace.add_classes(box.label for box in document.boxes)
@@ -155,5 +202,5 @@ def accept_take(
 
     with workspace.editing():
         left_out = wrong | doubts(frames).keys()
-        whole = [entry for entry in frames if entry.suggestions and entry not in left_out]
-        return for_each([entry for entry in frames if entry in wrong] + whole, accept, progress)
+        unchecked = (entry for entry in frames if entry.suggestions or is_unchecked_background(entry))
+        return for_each([entry for entry in unchecked if entry not in left_out], accept, progress)

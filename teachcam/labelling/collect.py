@@ -10,8 +10,7 @@ import cv2
 import numpy as np
 
 from teachcam.boxes import Box
-from teachcam.dataset.editing.document import Document
-from teachcam.dataset.editing.entry import Entry
+from teachcam.dataset.editing.entry import Entry, State
 from teachcam.dataset.editing.workspace import Workspace
 from teachcam.dataset.likeness import TAKE_PREFIX
 from teachcam.dataset.notes import UNTIL_CONFIRMED
@@ -31,6 +30,7 @@ MIN_CHANGE = 22  # grey levels, over the fiftieth of the picture that changed mo
 MAX_COMPARED = 500
 LEAD_IN_FRAMES = 100
 LONGEST_GAP = 0.5  # seconds between frames that count as filmed
+BACKGROUND_SUFFIX = "-background"  # of a take's name, which a restart and a copy both keep
 
 
 class DuplicateFilter:
@@ -92,10 +92,17 @@ def add_photos(workspace: Workspace, photos: Iterable[Path]) -> list[str]:
     return skipped
 
 
+def is_unchecked_background(entry: Entry) -> bool:
+    """It was filmed as background, and nobody has yet said whether the object really was out of sight."""
+    is_named = re.match(rf"{TAKE_PREFIX}\d+{BACKGROUND_SUFFIX}_", entry.picture.name)
+    return bool(is_named) and entry.state is State.UNLABELLED and not entry.note.boxes_missing
+
+
 class Take(Output):
     """Its pictures share a name, by which the split keeps them together.
 
     Small copies of the frames in between go to the trail, so that a box can be followed from one to the next.
+    Those of a background take stay unlabelled, and so out of training, until a check accepts them.
     """
 
     def __init__(self, workspace: Workspace, *, background: bool = False) -> None:
@@ -107,8 +114,9 @@ class Take(Output):
         self.lead_in_frames = LEAD_IN_FRAMES  # that the trail may still take while it waits
         self._moves = DuplicateFilter(compared=1)
         self._workspace = workspace
+        # Claimed, as another window may start before this one has a picture.
         number = claim_number(workspace.take_numbers_folder, _next_number(workspace, TAKE_PREFIX))
-        self._name = f"{TAKE_PREFIX}{number:03}"  # claimed, as another window may start before this one has a picture
+        self._name = f"{TAKE_PREFIX}{number:03}{BACKGROUND_SUFFIX if background else ''}"
         self._duplicates = DuplicateFilter()
         self._sharpness: deque[float] = deque(maxlen=30)
         self._best: tuple[float, int, np.ndarray] | None = None
@@ -166,8 +174,6 @@ class Take(Output):
 
     def _keep(self, number: int, picture: np.ndarray) -> Entry:
         entry = self._workspace.add_picture(self._file_name(number), encode_jpeg(picture))
-        if self.background:
-            Document(entry).confirm()
         self.entries = [*self.entries, entry]
         return entry
 

@@ -34,10 +34,7 @@ def import_files(
             (photos if is_still(file) else videos).append(file)
     before = set(workspace.entries)
     skipped += add_photos(workspace, progress(photos, len(photos), "Copying photos"))
-    if background:
-        skipped += mark_as_background(
-            workspace, [entry for entry in workspace.entries if entry not in before], progress
-        )
+    added = [entry for entry in workspace.entries if entry not in before]
     for path in videos:
         take = Take(workspace, background=background)
         try:
@@ -48,4 +45,7 @@ def import_files(
         except UserError as error:
             skipped.append(str(error))
         take.finish()
+        added += take.entries
+    if background:  # unlike a camera's next seconds, files are something that the user can vouch for
+        skipped += mark_as_background(workspace, added, progress)
     return skipped

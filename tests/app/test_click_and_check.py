@@ -14,6 +14,7 @@ from teachcam.dataset import read_dataset
 from teachcam.dataset.editing.entry import State
 from teachcam.dataset.editing.workspace import Workspace
 from teachcam.downloads.extras import SEGMENTER
+from teachcam.labelling.checking import TakeCheck
 from teachcam.system.progress import progress_bar
 from tests.app.dartboard import ColourSegmenter, draw_dartboard, red_boxes
 from tests.app.test_editor import open_editor, saved, states
@@ -144,12 +145,21 @@ def test_a_take_plays_and_a_range_marked_as_wrong_is_left_out(window, qtbot, tmp
     assert not check.player.is_playing
     qtbot.keyClick(check, Key.Key_X)
     assert [stands_out for _, stands_out in check.player.timeline.cells] == [False] * 3 + [True] * 5
+    assert len(TakeCheck(Workspace(tmp_path).entries).wrong) == 5  # as a restart would find them
     click(qtbot, check.accept)
     idle(qtbot, window)
     assert trained_on(tmp_path) == {0: 1, 1: 1, 2: 1}
     qtbot.keyClick(window.label_page.editor.canvas, Key.Key_Z, Modifier.ControlModifier)
     idle(qtbot, window)
     assert states(tmp_path)[1:] == [State.SUGGESTED] * 7
+
+
+def test_a_frame_can_be_edited_straight_after_its_mark(window, qtbot, tmp_path, colour_segmenter):
+    check = open_check(window, qtbot, tmp_path)
+    click_frame(qtbot, check, 3)
+    qtbot.keyClick(check, Key.Key_X)
+    drag(qtbot, check.player.editor.canvas, (220, 90), (280, 150))
+    assert len(saved(tmp_path, 3)) == 1 and "Carry the new box" in check.summary.text()
 
 
 def test_an_object_found_in_a_background_take_keeps_all_of_that_out(window, qtbot, tmp_path, colour_segmenter):

@@ -19,7 +19,7 @@ from teachcam.teaching.lesson import SCRIPTS, Step
 from tests.app.dartboard import ColourSegmenter, Room, centre_of, true_box
 from tests.app.test_editor import open_editor
 from tests.labelling.test_carrying import iou
-from tests.support import CUBE, blotches, click, drag, idle, put_labelled, until
+from tests.support import CUBE, blotches, click, drag, idle, put_labelled, until, write_video
 
 Key = Qt.Key
 
@@ -111,6 +111,28 @@ def test_pictures_that_await_labels_start_the_segmenter_on_the_capture_page(wind
     assert not window.state.segmenter.has_answered
     click(qtbot, window.capture_page.frame_button)
     until(qtbot, lambda: window.state.segmenter.has_answered)
+
+
+@pytest.mark.needs("train")
+def test_a_video_that_has_ended_is_not_filmed_again_as_background(
+    window, qtbot, tmp_path, no_downloads, colour_segmenter
+):
+    live, guide, room = window.live, window.teach_page, Room(0)
+    room.stopping.set()
+    live.open(str(write_video(tmp_path / "board.mp4", [room.read().picture for _ in range(10)], fps=10)))
+    click(qtbot, window.live_page.panel.teach)
+    qtbot.keyClicks(guide.naming.names, "dartboard")
+    qtbot.keyClick(guide.naming.names, Key.Key_Return)
+    until(qtbot, lambda: live.result and guide.clicking.isVisible())
+    drag(qtbot, guide.clicking.editor.canvas, (100, 50), (200, 150))
+    until(qtbot, guide.clicking.next.isEnabled)
+    click(qtbot, guide.clicking.next)
+    until(qtbot, guide.background.isVisible)
+    assert "video has ended" in guide.background.hint.text() and not guide.background.start.isVisible()
+    guide.background.start.click()  # as if the video had ended just before the click
+    assert live.pipeline.source.ended and guide.lesson.take is None
+    qtbot.keyClick(guide.background, Key.Key_Return)
+    assert guide.step is guide.checking and len(window.dataset.workspace.takes()) == 1
 
 
 @pytest.mark.needs("train")

@@ -10,6 +10,7 @@ import pytest
 
 from teachcam import Detector
 from teachcam.boxes import Box
+from teachcam.dataset import read_dataset
 from teachcam.dataset.editing.document import Document
 from teachcam.dataset.editing.entry import State
 from teachcam.dataset.editing.workspace import Workspace
@@ -91,7 +92,7 @@ def test_from_a_name_to_a_published_model(lesson):
     film(lesson, lambda frame: np.roll(ROOM, 40 * frame, axis=1))
 
     assert lesson.step is Step.CHECK and set(lesson.check.counts) == {Standing.WHOLE, Standing.BACKGROUND}
-    lesson.check.toggle_wrong([wrong := lesson.frames[2]])
+    lesson.check.toggle_wrong(workspace, [wrong := lesson.frames[2]])
     assert lesson.check.can_accept and lesson.accept(progress_bar) == [] and lesson.step is Step.FIT
     take, background = Workspace(workspace.root).takes()
     assert [entry.name for entry in take if entry.state is not State.LABELLED] == [wrong.name]
@@ -104,6 +105,18 @@ def test_from_a_name_to_a_published_model(lesson):
     assert info.trained_on & {digest_of(entry.picture) for entry in take}
     assert digest_of(wrong.picture) not in info.trained_on
     assert "has not learned" in run.results().verdict.headline  # it still looks for cubes
+
+
+def test_a_lesson_that_is_dropped_at_its_check_teaches_neither_its_background_nor_a_wrong_frame(lesson):
+    workspace, (first,) = lesson.workspace, lesson.frames
+    lesson.turn()
+    film(lesson, waved)
+    lesson.film_background()
+    film(lesson, waved)  # it was not put away
+    assert lesson.check.counts[Standing.BACKGROUND] > 0
+    assert [sample.path.name for sample in read_dataset(workspace.root).samples] == [first.picture.name]
+    lesson.check.toggle_wrong(workspace, [first])
+    assert not any(entry.state in (State.LABELLED, State.EMPTY) for entry in Workspace(workspace.root).entries)
 
 
 def test_a_take_that_fails_before_the_turn_leads_to_a_check_that_cannot_be_accepted(lesson):

@@ -8,10 +8,12 @@ from app.pages.teach.guide import Guide, StepView
 from app.state.app_state import AppState
 from app.widgets.controls import Panel, action, button, column, label, row
 from app.widgets.live_view import LiveView
+from teachcam.teaching.lesson import Step
 
 PUT_AWAY = """Take everything that you named out of the picture, and then start.
 
 The model learns from this what is not your object, so leave your hands and face in view."""
+VIDEO_ENDED = "The video has ended, so there is no background to film."
 
 
 class _FilmStep(StepView):
@@ -29,6 +31,9 @@ class _FilmStep(StepView):
         self.setLayout(row(column(self.hint, LiveView(state.live, with_boxes=False), spacing=0), panel, spacing=0))
         state.live.ticked.connect(self._tick)
 
+    def begin(self) -> None:
+        self._tick()
+
     def _tick(self) -> None:
         lesson = self._guide.lesson
         if lesson.take and (filming := lesson.filming):
@@ -44,9 +49,6 @@ class TurnStep(_FilmStep):
     def __init__(self, state: AppState, guide: Guide) -> None:
         super().__init__(state, guide, "Keep it in the picture, and cover little of it with your fingers.")
 
-    def begin(self) -> None:
-        self._tick()
-
 
 class BackgroundStep(_FilmStep):
     title = "Put it away"
@@ -54,22 +56,24 @@ class BackgroundStep(_FilmStep):
     def __init__(self, state: AppState, guide: Guide) -> None:
         super().__init__(state, guide, PUT_AWAY)
         self.start = button("It is out of sight: start (Enter)", self._start, "primary")
-        self.skip = button("Skip this, it cannot be moved", guide.skip_background)
+        self.skip = button("", guide.skip_background)
         for control in (self.skip, self.start):
             self.buttons.addWidget(control)
-        action(self, "Start", "Return Enter", self.start.click)
-
-    def begin(self) -> None:
-        self.hint.setText("Put it out of sight.")
-        self._show_controls(is_filming=False)
+        action(self, "Start", "Return Enter", lambda: (self.skip if guide.has_source_ended else self.start).click())
 
     def _start(self) -> None:
         self._guide.film_background()
-        self._show_controls(is_filming=self._guide.lesson.take is not None)
         self._tick()
 
-    def _show_controls(self, is_filming: bool) -> None:
+    def _tick(self) -> None:
+        if self._guide.lesson.step is not Step.BACKGROUND:
+            return
+        super()._tick()
+        is_filming, has_ended = self._guide.lesson.take is not None, self._guide.has_source_ended
+        if not is_filming:
+            self.hint.setText(VIDEO_ENDED if has_ended else "Put it out of sight.")
+        self.skip.setText("Next: check (Enter)" if has_ended else "Skip this, it cannot be moved")
         for part in (self.clock, self.progress, self.kept, self.enough):
             part.setVisible(is_filming)
-        for control in (self.start, self.skip):
-            control.setVisible(not is_filming)
+        self.start.setVisible(not (is_filming or has_ended))
+        self.skip.setVisible(not is_filming)

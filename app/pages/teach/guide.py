@@ -33,6 +33,10 @@ class Guide(QObject):
         state.dataset.opened.connect(self.start_again)
         state.trainer.ended.connect(self._end_fit)
 
+    @property
+    def has_source_ended(self) -> bool:
+        return isinstance(source := self._state.live.pipeline.source, Recorded) and source.ended
+
     def begin(self) -> None:
         self.lesson.begin(self._state.dataset.open_workspace)
         self._follow()
@@ -62,7 +66,8 @@ class Guide(QObject):
         self._follow()
 
     def film_background(self) -> None:
-        if self.lesson.take:
+        """A video plays on, and never from its start, where it shows the object."""
+        if self.lesson.take or self.has_source_ended:
             return
         try:
             self.lesson.film_background()
@@ -70,7 +75,10 @@ class Guide(QObject):
             self._state.messages.problem(error)
         else:
             self._film()
-            self.play()
+            if isinstance(source := self._state.live.pipeline.source, Recorded):
+                source.paused = False
+            else:
+                self.play()
 
     def skip_background(self) -> None:
         self.lesson.skip_background()
@@ -101,7 +109,7 @@ class Guide(QObject):
             self.fit_started.emit()
 
     def play(self) -> None:
-        """This page has no Play button."""
+        """This page has no Play button. A video that has ended starts again."""
         self._state.live.pipeline.paused = False
 
     def _film(self) -> None:
@@ -110,8 +118,8 @@ class Guide(QObject):
 
     def _stop_filming_if_due(self) -> None:
         if filming := self.lesson.filming:
-            source = self._state.live.pipeline.source
-            if filming.fraction == 1 or (isinstance(source, Recorded) and source.ended and filming.fraction):
+            may_be_rewinding = self.lesson.step is Step.TURN and not filming.fraction
+            if filming.fraction == 1 or (self.has_source_ended and not may_be_rewinding):
                 self.stop_filming()
 
     def _end_take(self, take: Take) -> None:
