@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import math
 import os
 import shutil
 import subprocess
@@ -15,27 +16,39 @@ import numpy as np
 from benchmarks.stock import train_stock
 from teachcam import Detector
 from teachcam.dataset import read_dataset
+from teachcam.dataset.picture_list import read_list
 from teachcam.downloads.extras import SEGMENTER
 from teachcam.pictures import files_under, read_picture
+from teachcam.runs.events import Progress, from_line
 from teachcam.scoring.scores import score
 from teachcam.system.processes import module_command
 
-OBJECTS = ("mug", "scissors", "boards")
+OBJECTS = ("mug", "scissors", "boards", "bucket", "groceries", "wallet")
 RECIPES = ("photographs", "offline", "stock")
+LONGEST_STEP = 1.2  # seconds between two reports of progress. A longer gap is other work.
 
 
-def train(recipe, data, name, minutes, scratch):
-    """With a cache of its own, so that no outline is left from another run, and `offline` has neither download."""
+def train(recipe, data, name, minutes, scratch, base="bundled"):
+    """With a cache of its own, so that no outline is left from another run, and `offline` has neither download.
+
+    Returns the views that it trained on, and the seconds that they took.
+    """
     teach = data / "one-place" / name / "teach"
     if recipe == "stock":
         train_stock(teach, minutes, scratch)
-        return
-    command = module_command("train.finetune", teach, "--minutes", minutes, "--out", "run")
+        return math.nan, math.nan
+    command = module_command("train.finetune", teach, "--minutes", minutes, "--base", base, "--out", "run", "--events")
     if recipe == "photographs":
         shutil.copytree(SEGMENTER.folder, scratch / "teachcam" / SEGMENTER.name)
         command += ["--backdrops", data / "everyday"]
     env = os.environ | {"XDG_CACHE_HOME": str(scratch)}
-    subprocess.run(command, cwd=scratch, env=env, check=True, stdin=subprocess.DEVNULL, stdout=sys.stderr)
+    with subprocess.Popen(command, cwd=scratch, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        events = map(from_line, child.stdout)
+        times, epochs = np.transpose([(time.perf_counter(), e.epoch) for e in events if isinstance(e, Progress)])
+        child.wait()
+    is_training = np.diff(times) < LONGEST_STEP
+    pictures = len(read_list(scratch / "run" / "split" / "train.txt"))
+    return np.diff(epochs)[is_training].sum() * pictures, np.diff(times)[is_training].sum()
 
 
 def measure(model, data, name):
@@ -50,21 +63,23 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with one-place, everyday and no-cube")
     parser.add_argument("--objects", nargs="+", default=OBJECTS)
-    parser.add_argument("--recipes", nargs="+", default=RECIPES, choices=RECIPES)
-    parser.add_argument("--minutes", nargs="+", type=float, default=[3, 1])
+    parser.add_argument("--recipes", nargs="+", default=RECIPES[:1], choices=RECIPES)
+    parser.add_argument("--minutes", nargs="+", type=float, default=[2])
+    parser.add_argument("--base", type=os.path.abspath, help="a checkpoint, in place of the bundled base")
     parser.add_argument("--keep", type=Path, help="copy the runs into this folder")
     arguments = parser.parse_args()
     data = arguments.data.resolve()
     if "photographs" in arguments.recipes and not SEGMENTER.is_present:
         sys.exit("First run: teachcam fetch segmenter")
-    print("| Object | Recipe | Minutes | Threshold | Found elsewhere | With a wrong box | Unrelated with a box |")
-    print("|---|---|---|---|---|---|---|")
+    print("| Object | Recipe | Minutes | Spent training | Views a second ", end="")
+    print("| Threshold | Found elsewhere | With a wrong box | Unrelated with a box |\n" + "|---" * 9 + "|")
     for minutes, recipe, name in itertools.product(arguments.minutes, arguments.recipes, arguments.objects):
         with tempfile.TemporaryDirectory() as folder:
             started, run = time.perf_counter(), Path(folder, "run")
-            train(recipe, data, name, minutes, run.parent)
+            views, seconds = train(recipe, data, name, minutes, run.parent, arguments.base or "bundled")
             taken = (time.perf_counter() - started) / 60
-            print(f"| `{name}` | {recipe} | {taken:.1f} | {measure(run / 'model.onnx', data, name)} |", flush=True)
+            speed = f"{taken:.2f} | {seconds / 60 / minutes:.0%} | {views / seconds:.0f}"
+            print(f"| `{name}` | {recipe} | {speed} | {measure(run / 'model.onnx', data, name)} |", flush=True)
             if arguments.keep:
                 shutil.copytree(run, arguments.keep / f"{name}-{recipe}-{minutes:g}")
 

@@ -38,11 +38,11 @@ class Masks(NamedTuple):
 
 
 class Sam:
-    def __init__(self, folder: Path, side: int) -> None:
-        """`side` is a multiple of 64."""
+    def __init__(self, folder: Path, side: int, is_half: bool = False) -> None:
+        """`side` is a multiple of 64. With `is_half`, it looks in bfloat16."""
         logging.set_verbosity_error()
         logging.disable_progress_bar()
-        self.side = side
+        self.side, self._is_half = side, is_half
         try:
             config = _resized(Sam2VideoConfig.from_json_file(folder / "config.json"), side)
             self.model: Any = Sam2VideoModel.from_pretrained(folder, config=config, local_files_only=True)
@@ -66,8 +66,9 @@ class Sam:
         crop = picture[window[1] : window[3], window[0] : window[2]]
         method = cv2.INTER_AREA if min(crop.shape[:2]) > self.side else cv2.INTER_LINEAR
         rgb = cv2.resize(crop, (self.side, self.side), interpolation=method)[..., ::-1]
-        seen = self.model.get_image_features(torch.from_numpy((rgb - _MEAN) / _SPREAD).permute(2, 0, 1)[None])
-        *details, features = map(as_grid, seen.fpn_hidden_states)
+        with torch.autocast("cpu", torch.bfloat16, enabled=self._is_half):
+            seen = self.model.get_image_features(torch.from_numpy((rgb - _MEAN) / _SPREAD).permute(2, 0, 1)[None])
+        *details, features = (as_grid(level.float()) for level in seen.fpn_hidden_states)
         return View(window, details, features, seen.fpn_position_encoding[-1])
 
     @torch.inference_mode()

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from teachcam.synthesis.outlines import MIN_SIDE, alpha_of, crop_edges, if_sound, without_specks
+from train.device import has_bfloat16
 from train.segmenter.network import BOTTOM_RIGHT, TOP_LEFT, Masks, Sam, View
 
 SIDE = 256
@@ -28,7 +29,7 @@ class Outliner:
     """Several threads may call it at once."""
 
     def __init__(self, folder: Path) -> None:
-        self._sam = Sam(folder, SIDE)
+        self._sam = Sam(folder, SIDE, has_bfloat16("cpu"))
 
     def __call__(self, picture: np.ndarray, xyxy: np.ndarray) -> np.ndarray | None:
         """An alpha mask the size of the box's crop, or None if no outline is sound."""

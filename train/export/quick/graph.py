@@ -5,13 +5,14 @@ its own, folded into the weights on either side, so that the operators themselve
 """
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
+from threadpoolctl import threadpool_limits
 
 from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.views import Views
@@ -35,12 +36,13 @@ class Bytes(NamedTuple):
 
 def quick_form(model: Path, views: Views) -> bytes:
     """The training `views` set its ranges."""
-    pictures = (picture for _ in range(CALIBRATION_BATCHES) for picture, _ in views.batch(3, Schedule()))
-    return _Rewriter(onnx.load_from_string(model.read_bytes()), pictures).rewritten().SerializeToString()
+    pictures = [picture for _ in range(CALIBRATION_BATCHES) for picture, _ in views.batch(3, Schedule())]
+    with threadpool_limits(1, "blas"):  # on a busy machine, its threads wait for each other for minutes
+        return _Rewriter(onnx.load_from_string(model.read_bytes()), pictures).rewritten().SerializeToString()
 
 
 class _Rewriter:
-    def __init__(self, model: onnx.ModelProto, pictures: Iterable[np.ndarray]) -> None:
+    def __init__(self, model: onnx.ModelProto, pictures: Sequence[np.ndarray]) -> None:
         graph = model.graph
         self._weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
         self._weights |= {

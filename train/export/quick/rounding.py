@@ -1,7 +1,7 @@
 """What flows through a network on typical pictures, and rounding its weights so that this changes least."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ class Calibration(NamedTuple):
     patches: dict[tuple[str, int], np.ndarray]  # for a tensor and a kernel's side: patches × channels × side × side
 
 
-def calibrate(model: onnx.ModelProto, sides: Mapping[str, set[int]], pictures: Iterable[np.ndarray]) -> Calibration:
+def calibrate(model: onnx.ModelProto, sides: Mapping[str, set[int]], pictures: Sequence[np.ndarray]) -> Calibration:
     """`sides` has each tensor to measure, with the kernels that read it. Pictures must suit the network's stride."""
     opened, picture_name = onnx.ModelProto(), model.graph.input[0].name
     opened.CopyFrom(model)
@@ -32,19 +32,19 @@ def calibrate(model: onnx.ModelProto, sides: Mapping[str, set[int]], pictures: I
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(opened.SerializeToString(), options, ["CPUExecutionProvider"])
-    rng, largest, patches = np.random.default_rng(0), defaultdict(list), defaultdict(list)
-    for blob in map(as_blob, pictures):
+    rng, largest = np.random.default_rng(0), defaultdict(list)
+    patches: dict[tuple[str, int], np.ndarray] = {}
+    for index, blob in enumerate(map(as_blob, pictures)):
         outputs = session.run(inner, {picture_name: blob})
         for name, (planes,) in zip([picture_name, *inner], [blob, *map(np.asarray, outputs)], strict=True):
             largest[name].append(np.abs(planes).max(axis=(1, 2)))
             for side in sides[name]:
+                if index == 0:  # joining the pieces afterwards took half of the time
+                    patches[name, side] = np.empty((len(pictures) * PATCHES, len(planes), side, side), np.float32)
                 windows = sliding_window_view(planes, (side, side), axis=(1, 2))
                 rows, columns = rng.integers(windows.shape[1:3], size=(PATCHES, 2)).T
-                patches[name, side].append(windows[:, rows, columns].swapaxes(0, 1))
-    return Calibration(
-        {name: np.max(each, axis=0) for name, each in largest.items()},
-        {key: np.concatenate(each) for key, each in patches.items()},
-    )
+                patches[name, side][index * PATCHES : (index + 1) * PATCHES] = windows[:, rows, columns].swapaxes(0, 1)
+    return Calibration({name: np.max(each, axis=0) for name, each in largest.items()}, patches)
 
 
 class Rounded(NamedTuple):

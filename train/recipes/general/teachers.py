@@ -1,7 +1,6 @@
 """The large models that prepare the base's material: DETR finds things, SAM cuts them out, DINOv2 describes them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -50,13 +49,11 @@ class Finder:
 
 class Cutter:
     def __init__(self) -> None:
-        self._sam = Sam(SEGMENTER.folder, SAM_SIDE)
+        self._sam = Sam(SEGMENTER.folder, SAM_SIDE, has_bfloat16("cpu"))
 
     def __call__(self, picture: np.ndarray, xyxy: np.ndarray) -> list[np.ndarray]:
         """Sprites of the boxes that have a clear outline. One look at the whole picture serves them all."""
-        with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16("cpu")):
-            view = self._sam.look(picture, np.array([0, 0, *picture.shape[1::-1]]))
-        view = replace(view, details=[detail.float() for detail in view.details], features=view.features.float())
+        view = self._sam.look(picture, np.array([0, 0, *picture.shape[1::-1]]))
         sprites = []
         for box in xyxy:
             (shape,) = shapes_of(self._sam.prompt(view, box, [TOP_LEFT, BOTTOM_RIGHT], several=False), view)
