@@ -7,6 +7,11 @@ from typing import Any
 _DATE = re.compile(r"\d{4}-\d\d-\d\d-\d{4}(-\d+)?")
 
 
+def notes_file(dataset: Path) -> Path:
+    """Where a dataset's notes lay in version 1, with the same fields. The next edit moves them."""
+    return dataset / ".teachcam" / "workspace.json"
+
+
 def run_options(saved: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Version 1 kept two-head's options for every family, and not its own place, which lay in its dataset."""
     if saved["format_version"] != 1:

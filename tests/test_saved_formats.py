@@ -11,6 +11,7 @@ from app.state.address_file import Remembered, read_addresses
 from app.state.live_regions import remove_leaked_passwords
 from app.state.settings import Settings, settings_file
 from teachcam.boxes import Box
+from teachcam.dataset import read_dataset
 from teachcam.dataset.editing.workspace import Workspace
 from teachcam.dataset.notes import UNTIL_CONFIRMED, Note
 from teachcam.inference.model_info import ModelInfo
@@ -18,7 +19,7 @@ from teachcam.live.sources import make_source
 from teachcam.runs.folder import Run
 from teachcam.runs.options import RunOptions
 from teachcam.runs.results import WrongPicture
-from tests.support import blotches, contents, put
+from tests.support import MUG, blotches, contents, put, put_labelled
 
 
 def test_model_metadata_version_1():
@@ -42,6 +43,34 @@ def test_workspace_version_1(tmp_path):
     put(tmp_path / ".teachcam" / "workspace.json", notes)
     workspace = Workspace(tmp_path)
     assert (workspace.classes, workspace.entries[0].suggestions) == (["pen", "mug"], [Box("mug", (1, 2, 30, 40), 0.5)])
+
+
+def test_workspace_version_1_is_left_alone_by_reading_and_moves_with_the_first_edit(tmp_path):
+    for name in "ab":
+        put_labelled(tmp_path / f"{name}.jpg", [MUG])
+    notes = '{"format_version": 1, "classes": ["mug"], "suggestions": {}, "incomplete": ["a.jpg"]}'
+    earlier = put(tmp_path / ".teachcam" / "workspace.json", notes)
+    before, workspace = contents(tmp_path), Workspace(tmp_path)
+    workspace.refresh()
+    assert [sample.path.name for sample in read_dataset(tmp_path).samples] == ["b.jpg"]
+    assert contents(tmp_path) == before
+    workspace.save_notes()
+    assert not earlier.exists()
+    assert [entry.note.boxes_missing for entry in Workspace(tmp_path).entries] == [UNTIL_CONFIRMED, 0]
+
+    put(earlier, notes.replace("a.jpg", "b.jpg"))  # by the earlier release, on another machine
+    Workspace(tmp_path).save_notes()
+    assert [entry.note.boxes_missing for entry in Workspace(tmp_path).entries] == [UNTIL_CONFIRMED] * 2
+
+
+def test_workspace_version_2(tmp_path):
+    put(tmp_path / "a.jpg", blotches(0))
+    boxes = '{"a.jpg": [{"label": "mug", "box": [1, 2, 30, 40], "score": 0.5}]}'
+    marks = f'"rejected": {boxes}, "incomplete": ["a.jpg"], "boxes_missing": {{"a.jpg": 2}}, "sent_as_wrong": ["a.jpg"]'
+    notes = f'{{"format_version": 2, "classes": ["pen", "mug"], "suggestions": {boxes}, {marks}}}'
+    put(tmp_path / "teachcam-notes.json", notes)
+    workspace, mugs = Workspace(tmp_path), (Box("mug", (1, 2, 30, 40), 0.5),)
+    assert (workspace.classes, workspace.entries[0].note) == (["pen", "mug"], Note(mugs, mugs, 2, True))
 
 
 def test_run_version_1():

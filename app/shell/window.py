@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
+from PySide6.QtCore import QByteArray, QEvent, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget, QToolButton, QWidget
 
@@ -156,6 +156,13 @@ class Window(QMainWindow):
             if status:
                 self._messages.problem(f"LabelImg ended with status {status}.")
             self.dataset.reload()
+
+    def changeEvent(self, event: QEvent) -> None:
+        # The user is back from another window, LabelImg or a terminal. Work that is under way looks for itself.
+        is_back = event.type() == QEvent.Type.ActivationChange and self.isActiveWindow()
+        if is_back and not (self._is_shut_down or self.state.tasks.is_busy):
+            self.dataset.refresh()
+        super().changeEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):

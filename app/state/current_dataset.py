@@ -18,6 +18,7 @@ from teachcam.errors import UserError
 from teachcam.labelling.collect import UnsureFrames, add_wrong_frame
 from teachcam.live.frames import Result
 from teachcam.system.progress import ShowProgress
+from teachcam.teaching.origin import datasets_of
 
 
 def datasets_folder() -> Path:
@@ -38,6 +39,8 @@ class CurrentDataset(QObject):
         self.unsure_frames: UnsureFrames | None = None
         self._settings, self._messages, self._tasks, self._live = settings, messages, tasks, live
         self._has_tried_last = False
+        self._collecting_for: Path | None = None
+        live.model_changed.connect(self._follow_model)
 
     @property
     def open_workspace(self) -> Workspace:
@@ -83,6 +86,22 @@ class CurrentDataset(QObject):
         if self.workspace:
             self.open(self.workspace.root)
 
+    def refresh(self, then: Callable[[], object] = lambda: None) -> None:
+        """Shows what other windows and programs have saved. The window stays in use meanwhile."""
+        if not (workspace := self.workspace):
+            return
+        warnings = workspace.warnings
+
+        def done(has_changed: bool) -> None:
+            if workspace is self.workspace:
+                if new := [warning for warning in workspace.warnings if warning not in warnings]:
+                    self._messages.problem("\n".join(new))
+                if has_changed:
+                    self.changed.emit()
+                then()
+
+        self._tasks.start(workspace.refresh, done)
+
     def open_last(self) -> None:
         """Not at launch, which it would slow, but when a page first needs it."""
         last = self._settings.dataset
@@ -122,12 +141,30 @@ class CurrentDataset(QObject):
         self.changed.emit()
 
     def _with_dataset(self, use: Callable[[Workspace], None]) -> None:
-        """The Live page's frames go to the open dataset, or else to the last one."""
-        last = Path(self._settings.dataset)
-        if self.workspace:
-            use(self.workspace)
-        elif last.name and last.is_dir():
-            self.open(last, use)
+        """The Live page's frames go to the dataset that taught the model. Another that is open stays open.
+
+        For a model with none, the open or the last dataset serves, if it is about the same things.
+        """
+        model, names = self._live.model, self._live.pipeline.tuning.detector.info.names
+        own, last = datasets_of(model) if model else [], Path(self._settings.dataset)
+
+        def use_if_suited(workspace: Workspace) -> None:
+            if model != self._live.model:
+                return
+            if own or workspace.is_about(names):
+                use(workspace)
+            else:
+                self._messages.problem(
+                    f"{workspace.root.name} has none of this model's classes, so its frames do not go there. "
+                    f'Create or open a dataset with a class such as "{names[0]}" first.'
+                )
+
+        if self.workspace and (not own or self.workspace.root in own):
+            use_if_suited(self.workspace)
+        elif self.workspace:
+            self._tasks.start(partial(Workspace, own[0]), use_if_suited, blocking=True)
+        elif own or (last.name and last.is_dir()):
+            self.open(own[0] if own else last, use_if_suited)
         else:
             self._messages.problem("Create or open a dataset on the Capture page first, for the frames to go to.")
 
@@ -141,7 +178,11 @@ class CurrentDataset(QObject):
         except (UserError, OSError) as error:
             self._messages.problem(error)
             return
-        self._messages.notice(f"Added {name} to {workspace.root.name}. Correct it on the Label page.")
+        self._report_added(f"Added {name} to {workspace.root.name}.", "it", workspace)
+
+    def _report_added(self, news: str, them: str, workspace: Workspace) -> None:
+        first = "Correct" if workspace is self.workspace else "Open that dataset, and correct"
+        self._messages.notice(f"{news} {first} {them} on the Label page.")
         self.changed.emit()
 
     def collect_unsure(self, wanted: bool) -> None:
@@ -153,12 +194,16 @@ class CurrentDataset(QObject):
 
     def _start_collecting(self, workspace: Workspace) -> None:
         self.unsure_frames = collector = UnsureFrames(workspace, self._live.pipeline.tuning.conf)
-        self._live.outputs.start(collector, lambda: self._collecting_finished(collector))
+        self._collecting_for = self._live.model
+        self._live.outputs.start(collector, lambda: self._collecting_finished(collector, workspace))
 
-    def _collecting_finished(self, collector: UnsureFrames) -> None:
+    def _follow_model(self) -> None:
+        if self._live.model != self._collecting_for:
+            self.collect_unsure(False)
+
+    def _collecting_finished(self, collector: UnsureFrames, workspace: Workspace) -> None:
         if self.unsure_frames is collector:
             self.unsure_frames = None
         if collector.error:
             self._messages.problem(collector.failure_message)
-        self._messages.notice(f"{collector.kept} uncertain frames were added. Check them on the Label page.")
-        self.changed.emit()
+        self._report_added(f"{collector.kept} uncertain frames were added to {workspace.root.name}.", "them", workspace)

@@ -1,7 +1,7 @@
 """What a dataset's label files cannot say: the order of its classes, and which pictures are not yet whole."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,15 +9,18 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
-from teachcam.boxes import Box
+from teachcam import migrations
+from teachcam.boxes import Box, overlaps
 from teachcam.errors import UserError
 from teachcam.system.files import write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LOCK_SECONDS = 10
 UNTIL_CONFIRMED = 1_000_000  # stands for an unknown number of missing boxes
+SAME_OBJECT_IOU = 0.5
 
-NOTES_FILE = Path(".teachcam", "workspace.json")
+NOTES_FILE = "teachcam-notes.json"  # not hidden, so that it goes along when a folder's contents are copied
+OWN_FOLDER = ".teachcam"  # hidden, so that no reader takes what is in it for pictures or labels
 
 
 class Note(NamedTuple):
@@ -28,9 +31,18 @@ class Note(NamedTuple):
     boxes_missing: int = 0  # it is incomplete until these are drawn, or the user says that it is complete
     sent_as_wrong: bool = False
 
-    @property
-    def is_unfinished(self) -> bool:
-        return bool(self.suggestions or self.boxes_missing)
+    def open_suggestions(self, labels: list[Box]) -> list[Box]:
+        """Another program may have boxed the same objects since they were suggested."""
+        if not labels:
+            return list(self.suggestions)
+        return [
+            box
+            for box in self.suggestions
+            if not overlaps(box, (known for known in labels if known.label == box.label), SAME_OBJECT_IOU)
+        ]
+
+    def is_unfinished(self, labels: list[Box]) -> bool:
+        return bool(self.boxes_missing or self.open_suggestions(labels))
 
     def missing(self, more: int) -> "Note":
         if self.boxes_missing >= UNTIL_CONFIRMED:
@@ -67,13 +79,14 @@ def merge(before: Notes, ours: Notes, theirs: Notes) -> Notes:
 
 class NotesFile:
     def __init__(self, dataset: Path) -> None:
-        self._path = dataset / NOTES_FILE
-        self._lock = FileLock(self._path.with_suffix(".lock"), LOCK_SECONDS)
+        self._path, self._earlier_path = dataset / NOTES_FILE, migrations.notes_file(dataset)
+        self._own_folder = dataset / OWN_FOLDER
+        self._lock = FileLock(self._own_folder / "workspace.lock", LOCK_SECONDS)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Against other threads and other processes. One thread may enter it twice."""
-        self._path.parent.mkdir(exist_ok=True)
+        self._own_folder.mkdir(exist_ok=True)
         try:
             self._lock.acquire()
         except Timeout:
@@ -84,18 +97,17 @@ class NotesFile:
             self._lock.release()
 
     def read(self) -> Notes:
-        if not self._path.exists():
-            return Notes()
-        try:
-            saved = json.loads(self._path.read_bytes())
-            if saved["format_version"] > FORMAT_VERSION:
-                raise UserError(f"{self._path}: saved by a newer teachcam; upgrade to open this dataset")
-            return _from_json(saved)
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-            advice = "It holds no labels. Delete it to go on, and then check any partly labelled pictures."
-            raise UserError(f"{self._path}: damaged. {advice}") from None
+        """There are two files if an earlier release has edited the dataset since this one did."""
+        earlier = _read(self._earlier_path)  # first, as a writer removes it only once the other is there
+        notes = _read(self._path)
+        return notes if earlier == Notes() else merge(Notes(), notes, earlier)
 
-    def write(self, notes: Notes) -> None:
+    def save(self, notes: Notes, as_read: Notes) -> None:
+        if notes != as_read or self._earlier_path.exists():
+            self._write(notes)
+            self._earlier_path.unlink(missing_ok=True)
+
+    def _write(self, notes: Notes) -> None:
         pictures = notes.pictures.items()
         content = {
             "format_version": FORMAT_VERSION,
@@ -109,6 +121,19 @@ class NotesFile:
             "sent_as_wrong": [name for name, note in pictures if note.sent_as_wrong],
         }
         write_atomically(self._path, json.dumps(content))
+
+
+def _read(path: Path) -> Notes:
+    try:
+        saved = json.loads(path.read_bytes())
+        if saved["format_version"] > FORMAT_VERSION:
+            raise UserError(f"{path}: saved by a newer teachcam; upgrade to open this dataset")
+        return _from_json(saved)
+    except (FileNotFoundError, NotADirectoryError):
+        return Notes()
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        advice = "It holds no labels. Delete it to go on, and then check any partly labelled pictures."
+        raise UserError(f"{path}: damaged. {advice}") from None
 
 
 def _from_json(saved: dict[str, Any]) -> Notes:
@@ -137,9 +162,8 @@ def _boxes(records: list[dict[str, Any]]) -> tuple[Box, ...]:
     return tuple(plain(Box(record["label"], record["box"], record["score"])) for record in records)
 
 
-def unfinished_among(pictures: Iterable[Path]) -> set[Path]:
+def unfinished_among(labels: Mapping[Path, list[Box]]) -> set[Path]:
     """The editor may have opened a folder above or below the one that is read, so every folder over them is asked."""
-    wanted = set(pictures)
-    folders = {above for folder in {picture.parent for picture in wanted} for above in (folder, *folder.parents)}
-    notes = {folder: NotesFile(folder).read().pictures for folder in folders if (folder / NOTES_FILE).is_file()}
-    return wanted & {folder / name for folder in notes for name, note in notes[folder].items() if note.is_unfinished}
+    folders = {above for folder in {picture.parent for picture in labels} for above in (folder, *folder.parents)}
+    notes = ((folder / name, note) for folder in folders for name, note in NotesFile(folder).read().pictures.items())
+    return {picture for picture, note in notes if picture in labels and note.is_unfinished(labels[picture])}

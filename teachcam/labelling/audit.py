@@ -8,9 +8,10 @@ from typing import NamedTuple
 from teachcam import Detector
 from teachcam.boxes import Box, overlaps
 from teachcam.dataset.editing.bulk import for_each
-from teachcam.dataset.editing.document import SAME_OBJECT_IOU, Document
+from teachcam.dataset.editing.document import Document
 from teachcam.dataset.editing.entry import Entry, State
 from teachcam.dataset.editing.workspace import Workspace
+from teachcam.dataset.notes import SAME_OBJECT_IOU
 from teachcam.errors import UserError
 from teachcam.labelling.collect import is_unchecked_background
 from teachcam.pictures import encode_jpeg, read_picture
@@ -21,17 +22,23 @@ CLIP_FRAMES = 150  # tried, evenly spaced
 
 
 def suggest_with(detector: Detector, workspace: Workspace, progress: ShowProgress) -> list[str]:
-    if workspace.classes and not any(map(workspace.class_spelled_like, detector.info.names)):
+    workspace.refresh(progress)
+    if not workspace.is_about(detector.info.names):
         raise UserError("The live model knows none of this dataset's classes. Draw a box and carry it instead.")
 
+    found: dict[Entry, list[Box]] = {}
+
     def suggest(entry: Entry) -> None:
-        entry.suggest(workspace.of_its_classes(detector(read_picture(entry.picture))))
+        found[entry] = list(detector(read_picture(entry.picture)))
 
     unlabelled = (entry for entry in workspace.entries if entry.state is State.UNLABELLED)
     try:
         return for_each([entry for entry in unlabelled if not is_unchecked_background(entry)], suggest, progress)
     finally:
-        workspace.save_notes()
+        with workspace.editing_many():
+            for entry in workspace.present(found):
+                if entry.state is State.UNLABELLED:  # still
+                    entry.suggest(workspace.of_its_classes(found[entry]))
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """No visible object becomes background: what is left out of training, and when it comes back."""
 
 import json
+import shutil
 
 import pytest
 
@@ -67,7 +68,24 @@ def test_a_second_object_rejected_on_a_labelled_picture_keeps_it_out(folder):
     edit(folder, lambda document: document.add(CUBE))
     assert suggest(folder, [MUG]) is State.PARTLY_LABELLED
     assert edit(folder, lambda document: document.decide([], [MUG])) is State.PARTLY_LABELLED
-    assert json.loads((folder / ".teachcam" / "workspace.json").read_text())["incomplete"] == ["a.jpg"]
+    assert json.loads((folder / "teachcam-notes.json").read_text())["incomplete"] == ["a.jpg"]
+
+
+def test_a_copy_without_the_hidden_files_leaves_out_the_same_pictures(folder, tmp_path_factory):
+    edit(folder, lambda document: document.add(CUBE))
+    suggest(folder, [MUG])
+    copy = shutil.copytree(folder, tmp_path_factory.mktemp("copy") / "set", ignore=shutil.ignore_patterns(".*"))
+    assert trained_on(copy) is None and Workspace(copy).entries[0].suggestions == [MUG]
+    assert [finding.title for finding in read_dataset(copy).findings] == ["Partly labelled pictures, left out"]
+
+
+@pytest.mark.parametrize(("drawn", "labels"), [([NUDGED], None), ([NUDGED, MUG], ["cube", "mug"])])
+def test_a_box_from_labelimg_answers_the_suggestion_for_its_object(folder, drawn, labels):
+    suggest(folder, [CUBE, MUG])
+    put_labelled(folder / "a.jpg", drawn)
+    entry = Workspace(folder).entries[0]
+    assert trained_on(folder) == labels
+    assert (entry.state, entry.suggestions) == ((State.LABELLED, []) if labels else (State.PARTLY_LABELLED, [MUG]))
 
 
 def test_a_rejected_box_does_not_come_back_but_a_tighter_one_does(folder):

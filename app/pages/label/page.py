@@ -144,13 +144,15 @@ class LabelPage(QWidget):
         if document := self.editor.document:
             self._dataset.remove([document.entry])
 
-    def _ask_and_carry(self) -> None:
+    def _ask_and_carry(self, *, is_refreshed: bool = False) -> None:
         """From a photo on its own, any labelled photo serves as the example."""
         current = self._current_take()
         takes = [take for take in self._workspace.takes() if len(take) == 1] if len(current) == 1 else [current]
         if labelled := [take for take in takes if any(entry.boxes for entry in take)]:
             carry = partial(self._state.carrying.start, self._workspace, labelled, blocking=True)
             offer_segmenter(self, self._state, carry)
+        elif not is_refreshed:
+            self._dataset.refresh(partial(self._ask_and_carry, is_refreshed=True))
         else:
             self._messages.notice("Box the object in one picture of this take first, or in a few of the photos.")
 

@@ -32,7 +32,7 @@ class Crop(NamedTuple):
 
 def worth_a_glance(entry: Entry) -> bool:
     """A frame that was sent as wrong needs the editor, as crops cannot show what the model missed."""
-    return bool(entry.note.suggestions) and not entry.note.sent_as_wrong
+    return bool(entry.suggestions) and not entry.note.sent_as_wrong
 
 
 def make_crops(workspace: Workspace, progress: ShowProgress) -> list[Crop]:

@@ -34,12 +34,12 @@ def decide_suggestions(
         workspace.add_classes(box.label for box in document.boxes)
         on_changed(document)
 
-    with workspace.editing():
-        return for_each(list(verdicts), decide, progress)
+    with workspace.editing_many():
+        return for_each(workspace.present(verdicts), decide, progress)
 
 
 def confirm_each(workspace: Workspace, entries: list[Entry], progress: ShowProgress) -> list[str]:
-    with workspace.editing():
+    with workspace.editing_many():
         return for_each(entries, lambda entry: Document(entry).confirm(), progress)
 
 
@@ -51,25 +51,27 @@ def mark_as_background(workspace: Workspace, entries: list[Entry], progress: Sho
         document.decide([], entry.suggestions)
         document.confirm()
 
-    with workspace.editing():
+    with workspace.editing_many():
         return for_each(entries, mark, progress)
 
 
 def undo_each(workspace: Workspace, documents: list[Document], progress: ShowProgress) -> list[str]:
     by_entry = {document.entry: document for document in documents if document.entry.picture.exists()}
-    with workspace.editing():
+    with workspace.editing_many():
         return for_each(list(by_entry), lambda entry: by_entry[entry].undo(), progress)
 
 
 def rename_class(workspace: Workspace, old: str, new: str, progress: ShowProgress) -> list[str]:
     """Renaming to a class that exists merges the two."""
-    existing = workspace.class_spelled_like(new)
-    return _replace_class(workspace, old, new if existing in (None, old) else existing, progress)
+    with workspace.editing_many():
+        existing = workspace.class_spelled_like(new)
+        return _replace_class(workspace, old, new if existing in (None, old) else existing, progress)
 
 
 def delete_class(workspace: Workspace, name: str, progress: ShowProgress) -> list[str]:
     """Each XML that changes is first copied to the workspace's `removed_folder`."""
-    return _replace_class(workspace, name, None, progress)
+    with workspace.editing_many():
+        return _replace_class(workspace, name, None, progress)
 
 
 def _replace_class(workspace: Workspace, old: str, new: str | None, progress: ShowProgress) -> list[str]:
@@ -82,12 +84,11 @@ def _replace_class(workspace: Workspace, old: str, new: str | None, progress: Sh
         boxes = {index: box for index, box in enumerate(document.boxes) if box.label == old}
         document.replace({index: box._replace(label=new) if new else None for index, box in boxes.items()})
 
-    with workspace.editing():
-        affected = [entry for entry in workspace.entries if any(box.label == old for box in entry.boxes or [])]
-        skipped = for_each(affected, replace, progress)
-        workspace.replace_class(old, new)
-        if skipped:
-            workspace.add_classes([old])
+    affected = [entry for entry in workspace.entries if any(box.label == old for box in entry.boxes or [])]
+    skipped = for_each(affected, replace, progress)
+    workspace.replace_class(old, new)
+    if skipped:
+        workspace.add_classes([old])
     return skipped
 
 

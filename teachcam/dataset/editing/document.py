@@ -8,15 +8,13 @@ from teachcam.boxes import Box, Boxes, overlaps, pairwise_iou
 from teachcam.dataset.editing.entry import Entry
 from teachcam.dataset.formats import voc
 from teachcam.dataset.formats.record import LabelError
-from teachcam.dataset.notes import UNTIL_CONFIRMED, Note
+from teachcam.dataset.notes import SAME_OBJECT_IOU, UNTIL_CONFIRMED, Note
 from teachcam.dataset.reading.agreement import fingerprint
 from teachcam.dataset.reading.mend import place
 from teachcam.errors import UserError
 from teachcam.pictures import inspect_picture
 from teachcam.system.failures import describe
 from teachcam.system.files import write_atomically
-
-SAME_OBJECT_IOU = 0.5
 
 
 class Item(NamedTuple):
@@ -49,7 +47,7 @@ class Document:
             self._load()
         except (LabelError, UserError, OSError) as error:
             entry.fault = describe(error)
-        self._as_opened = self._items, self._on_disk
+        self._as_opened, self._fault = (self._items, self._on_disk), entry.fault
 
     def _load(self) -> None:
         entry = self.entry
@@ -73,11 +71,17 @@ class Document:
 
     @property
     def changed_outside(self) -> bool:
-        return self.entry.note != self._note or (not self.entry.fault and self._read_bytes() != self._on_disk)
+        entry = self.entry
+        if (entry.note, entry.fault) != (self._note, self._fault):
+            return True
+        if entry.fault:
+            return False
+        has_other_boxes = self._on_disk is None and self.boxes != (entry.imported_boxes or [])
+        return has_other_boxes or self._read_bytes() != self._on_disk or not entry.picture.exists()
 
     def add(self, box: Box, instead_of: Box | None = None) -> None:
         """It takes the place of the suggestion `instead_of`, or else of the one for the same object."""
-        suggestions = self._note.suggestions
+        suggestions = self._note.open_suggestions(self.boxes)
         if instead_of is None and overlaps(box, suggestions):
             instead_of = suggestions[pairwise_iou(Boxes.of([box]).xyxy, Boxes.of(suggestions).xyxy).argmax()]
         still_open = tuple(other for other in suggestions if other != instead_of)
@@ -136,13 +140,8 @@ class Document:
             source.pop()
 
     def _with(self, suggestions: Iterable[Box]) -> tuple[Item, ...]:
-        """Another program may have boxed the same objects since they were suggested."""
-        new = (
-            Item(self._snapped(box))
-            for box in suggestions
-            if not overlaps(box, (known for known in self.boxes if known.label == box.label), SAME_OBJECT_IOU)
-        )
-        return (*(self._items or ()), *new)
+        new = Note(tuple(suggestions)).open_suggestions(self.boxes)
+        return (*(self._items or ()), *(Item(self._snapped(box)) for box in new))
 
     def _change(self, items: tuple[Item, ...] | None, note: Note) -> None:
         if (left := self._switch_to(_Version(items, note))) != (items, note):

@@ -39,14 +39,14 @@ class Entry:
 
     @property
     def suggestions(self) -> list[Box]:
-        return list(self.note.suggestions)
+        return self.note.open_suggestions(self.saved_boxes or [])
 
     @property
     def state(self) -> State:
         if self.fault:
             return State.DAMAGED
         if self.boxes:
-            return State.PARTLY_LABELLED if self.note.is_unfinished else State.LABELLED
+            return State.PARTLY_LABELLED if self.note.is_unfinished(self.boxes) else State.LABELLED
         if self.note.suggestions:
             return State.SUGGESTED
         return State.UNLABELLED if self.boxes is None else State.EMPTY
@@ -54,6 +54,11 @@ class Entry:
     @property
     def is_unfinished(self) -> bool:
         return self.state in (State.UNLABELLED, State.SUGGESTED, State.PARTLY_LABELLED)
+
+    @property
+    def progress_mark(self) -> object:
+        """Slow work takes this first. If it differs afterwards, someone has worked on the picture meanwhile."""
+        return None if self.saved_boxes is None else [box.label for box in self.saved_boxes], self.note
 
     @property
     def title(self) -> str:

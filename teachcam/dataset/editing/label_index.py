@@ -1,24 +1,27 @@
-"""Opening a dataset for editing, from one scan: where each picture's labels are, or will be."""
+"""Where each picture's labels are, or will be, from one scan of a dataset, and which files have changed since."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 from teachcam.dataset.editing.entry import Entry
-from teachcam.dataset.formats.record import Record
-from teachcam.dataset.formats.registry import VOC
+from teachcam.dataset.formats import class_list, voc
+from teachcam.dataset.formats.record import LabelError, Record
+from teachcam.dataset.formats.registry import VOC, formats_for
 from teachcam.dataset.reading.gather import Gathered, gather
 from teachcam.dataset.reading.pairing import fold
 from teachcam.dataset.reading.reconcile import reconcile
-from teachcam.dataset.reading.scan import scan
+from teachcam.dataset.reading.scan import Inventory
+from teachcam.errors import UserError
 from teachcam.system.progress import ShowProgress
 
 _XML_FOLDER_FOR = {"images": "annotations", "JPEGImages": "Annotations"}
 
 
 class LabelIndex:
-    def __init__(self, folder: Path, progress: ShowProgress) -> None:
-        inventory = scan(folder)
+    def __init__(self, inventory: Inventory, progress: ShowProgress) -> None:
+        self._stamps = _stamps(inventory)  # before the files are read, so that no later change is overlooked
         gathered = gather(inventory, progress)
         in_xml = gathered.voc_records()
         records = [*(record for found in gathered.by_picture.values() for record in found), *gathered.orphans]
@@ -34,6 +37,22 @@ class LabelIndex:
             for picture in inventory.pictures
         ]
         self._add_other_formats(gathered, in_xml, progress)
+
+    def update(self, entries: list[Entry], inventory: Inventory) -> bool:
+        """Reads the entries' own XMLs again where they have changed. Returns False if that is not enough."""
+        stamps, by_xml = _stamps(inventory), {entry.xml: entry for entry in entries}
+        if {entry.picture for entry in entries} != set(inventory.pictures):
+            return False
+        for path in {path for path, _ in stamps.items() ^ self._stamps.items()}:
+            entry = by_xml.get(path)
+            if entry is None or entry.fault or (entry.other_files and path not in stamps):
+                return False
+            try:
+                entry.saved_boxes = voc.record_of(voc.parse(path), path).boxes if path in stamps else None
+            except (LabelError, UserError, OSError):
+                return False
+        self._stamps = stamps
+        return True
 
     def unlabelled_entry(self, picture: Path) -> Entry:
         parts = (_XML_FOLDER_FOR.get(part, part) for part in picture.parent.relative_to(self.root).parts)
@@ -68,6 +87,17 @@ class LabelIndex:
         compared = reconcile(replace(gathered, faulty=[]), edited, progress=progress)
         if changed := [line for line in compared.faults + compared.disagreements if line not in imported.faults]:
             self.warnings.append(f"Some labels have changed since you edited them here ({len(changed)}). {changed[0]}")
+
+
+def _stamps(inventory: Inventory) -> dict[Path, tuple[int, int, int]]:
+    """For each file that may hold labels, what changes when it is saved."""
+    stamps = {}
+    for path in inventory.others:
+        if formats_for(path) or class_list.is_class_list(path):
+            with suppress(OSError):  # it has just been removed
+                status = path.stat()
+                stamps[path] = status.st_mtime_ns, status.st_size, status.st_ino
+    return stamps
 
 
 def _stems(file_names: list[str]) -> set[str]:

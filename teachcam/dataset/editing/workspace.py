@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from teachcam.boxes import Box
 from teachcam.dataset.class_match import class_key
@@ -11,14 +12,21 @@ from teachcam.dataset.editing.entry import Entry
 from teachcam.dataset.editing.label_index import LabelIndex
 from teachcam.dataset.formats.record import LabelError, class_name
 from teachcam.dataset.likeness import series_key
-from teachcam.dataset.notes import NOTES_FILE, UNTIL_CONFIRMED, Note, Notes, NotesFile, merge
+from teachcam.dataset.notes import OWN_FOLDER, UNTIL_CONFIRMED, Note, Notes, NotesFile, merge
 from teachcam.dataset.reading.pairing import fold
+from teachcam.dataset.reading.scan import Inventory, scan
 from teachcam.errors import UserError
 from teachcam.pictures import natural_key
 from teachcam.system.files import claim_free_path, move_to_free_path, write_new
 from teachcam.system.progress import ShowProgress, progress_bar
 
-OWN_FOLDER = NOTES_FILE.parent  # hidden, so that no reader takes suggestions for labels
+
+def _unseen(items: Iterable[Any], total: int, title: str) -> Iterable[Any]:
+    return items
+
+
+def _take_name(picture: Path) -> str:
+    return series_key(picture)[1]
 
 
 class Workspace:
@@ -26,20 +34,21 @@ class Workspace:
 
     def __init__(self, folder: Path, progress: ShowProgress = progress_bar) -> None:
         """Opening writes nothing."""
-        self._index = LabelIndex(folder, progress)
+        self._index = LabelIndex(scan(folder), progress)
         self.root, self.entries, self.warnings = self._index.root, self._index.entries, self._index.warnings
         self.trail_folder = self.root / OWN_FOLDER / "trail"
         self.removed_folder = self.root / OWN_FOLDER / "removed"
         self.take_numbers_folder = self.root / OWN_FOLDER / "takes"
         self.runs_folder = self.root / "runs"
         self._lock = threading.RLock()
+        self._refreshing = threading.Lock()
         self._notes_file = NotesFile(self.root)
         self._saved_notes = self._notes_file.read()
         self._removed: dict[str, Note] = {}  # the notes of pictures removed since the last save
         self.classes = self._saved_notes.classes
         for entry in self.entries:
             entry.note = self._saved_notes.of(entry.name)
-        self.add_classes(box.label for entry in self.entries for box in entry.boxes or [])
+        self.add_classes(self._boxed_classes())
 
     @classmethod
     def create(cls, parent: Path, names: Iterable[str]) -> "Workspace":
@@ -65,24 +74,82 @@ class Workspace:
             finally:
                 self.save_notes()
 
+    @contextmanager
+    def editing_many(self) -> Iterator[None]:
+        """For a change that depends on the labels of many pictures, which are therefore brought up to date first."""
+        with self._notes_file.locked():
+            self.refresh()
+            with self.editing():
+                yield
+
+    def refresh(self, progress: ShowProgress = _unseen) -> bool:
+        """Takes in what other windows and programs have saved, and writes nothing. Returns whether anything is new.
+
+        A picture keeps its Entry, so that whoever holds one sees its labels as they now are.
+        """
+        with self._refreshing:
+            before, boxed = self._contents(), self._boxed_classes()
+            labels, inventory = {entry: entry.saved_boxes for entry in self.entries}, scan(self.root)
+            if not self._index.update(list(labels), inventory):
+                self._index_again(labels, inventory, progress)
+            with self._lock:
+                theirs = self._notes_file.read()
+                # Such a class was known only from its boxes, and has been renamed or deleted elsewhere.
+                gone = boxed.difference(self._boxed_classes(), theirs.classes)
+                self.classes = [name for name in self.classes if name not in gone]
+                self._merge_notes(theirs)
+                self.add_classes(self._boxed_classes())
+            return self._contents() != before
+
     def save_notes(self) -> None:
         """Saves what has changed here, and takes in what others have saved."""
         with self._notes_file.locked(), self._lock:
-            own = {entry: entry.note for entry in self.entries}
-            pictures = self._saved_notes.pictures | self._removed | {entry.name: note for entry, note in own.items()}
             theirs = self._notes_file.read()
-            merged = merge(self._saved_notes, Notes(self.classes, pictures), theirs)
-            if merged != theirs:
-                self._notes_file.write(merged)
-            self._saved_notes, self.classes, self._removed = merged, merged.classes, {}
-            for entry, note in own.items():
-                if merged.of(entry.name) != note:
-                    entry.note = merged.of(entry.name)
+            merged = self._merge_notes(theirs)
+            self._notes_file.save(merged, theirs)
+            self._saved_notes, self._removed = merged, {}
+
+    def _merge_notes(self, theirs: Notes) -> Notes:
+        own = {entry: entry.note for entry in self.entries}
+        pictures = self._saved_notes.pictures | self._removed | {entry.name: note for entry, note in own.items()}
+        merged = merge(self._saved_notes, Notes(self.classes, pictures), theirs)
+        self._saved_notes, self.classes = theirs, merged.classes
+        for entry, note in own.items():
+            if merged.of(entry.name) != note:
+                entry.note = merged.of(entry.name)
+        return merged
+
+    def _index_again(self, before: dict[Entry, list[Box] | None], inventory: Inventory, progress: ShowProgress) -> None:
+        """What another thread has added or edited since `before` stands."""
+        index = LabelIndex(inventory, progress)
+        found = {entry.picture: entry for entry in index.entries}
+        with self._lock:
+            entries = []
+            for entry in self.entries:
+                now = found.pop(entry.picture, None)
+                if entry not in before or entry.saved_boxes != before[entry]:
+                    entries.append(entry)
+                elif now:
+                    vars(entry).update(vars(now), note=entry.note)
+                    entries.append(entry)
+            added = [entry for entry in found.values() if entry.picture.exists()]
+            for entry in added:
+                entry.note = self._saved_notes.of(entry.name)
+            if added:  # among the others of their takes
+                entries = sorted(entries + added, key=lambda entry: natural_key(entry.picture))
+            index.names |= self._index.names
+            self._index, self.entries, self.warnings = index, entries, index.warnings
+
+    def _contents(self) -> object:
+        return self.classes, [(entry, entry.saved_boxes, entry.fault, entry.note) for entry in self.entries]
+
+    def _boxed_classes(self) -> set[str]:
+        return {box.label for entry in self.entries for box in entry.boxes or []}
 
     def add_picture(self, file_name: str, content: bytes) -> Entry:
         """The name must not be one of `used_names`."""
-        picture = write_new(self.root / "images" / file_name, content)
         with self._lock:
+            picture = write_new(self.root / "images" / file_name, content)
             entry = self._index.unlabelled_entry(picture)
             self.entries = [*self.entries, entry]
         return entry
@@ -100,9 +167,9 @@ class Workspace:
         return self._index.names | {fold(path.stem) for path in files}
 
     def remove(self, entries: list[Entry]) -> None:
-        """Nothing is deleted: pictures and their own label files move to `removed_folder`."""
-        with self.editing(), self._lock:
-            for entry in entries:
+        """Nothing is deleted: pictures, their own label files and a whole take's trail move to `removed_folder`."""
+        with self.editing_many(), self._lock:
+            for entry in self.present(entries):
                 own_files = [path for path in entry.other_files if path in self._index.sidecars]
                 for path in filter(Path.exists, (entry.picture, entry.xml, *own_files)):
                     move_to_free_path(path, self.removed_folder / path.relative_to(self.root))
@@ -110,6 +177,19 @@ class Workspace:
                 has_rows = len(own_files) < len(entry.other_files)
                 self._removed[entry.name] = Note(boxes_missing=UNTIL_CONFIRMED if has_rows else 0)
                 self.entries = [other for other in self.entries if other is not entry]
+            self._remove_trail_of(entries)
+
+    def _remove_trail_of(self, removed: list[Entry]) -> None:
+        """Between the pictures that are left of a take, its trail is still needed."""
+        ended = {_take_name(entry.picture) for entry in removed} - {_take_name(entry.picture) for entry in self.entries}
+        stems = {entry.picture.stem for entry in removed} - {entry.picture.stem for entry in self.entries}
+        for path in sorted(self.trail_folder.glob("*.jpg")):
+            if _take_name(path) in ended or path.stem in stems:
+                move_to_free_path(path, self.removed_folder / self.trail_folder.name / path.name)
+
+    def is_about(self, names: Iterable[str]) -> bool:
+        """Whether it has one of these classes, or none at all yet."""
+        return not self.classes or any(map(self.class_spelled_like, names))
 
     def class_spelled_like(self, name: str) -> str | None:
         alike = (known for known in self.classes if class_key(known) == class_key(name))
@@ -145,7 +225,7 @@ class Workspace:
 
     def with_trail(self, take: list[Entry]) -> list[Path]:
         """The take's pictures, with the small frames that were filmed between them."""
-        key = series_key(take[0].picture)[1]
-        frames = {path.stem: path for path in self.trail_folder.glob("*.jpg") if series_key(path)[1] == key}
+        key = _take_name(take[0].picture)
+        frames = {path.stem: path for path in self.trail_folder.glob("*.jpg") if _take_name(path) == key}
         frames |= {entry.picture.stem: entry.picture for entry in take}
         return sorted(frames.values(), key=lambda path: natural_key(Path(path.stem)))

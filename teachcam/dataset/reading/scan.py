@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from teachcam.dataset.formats.class_list import YAML_SUFFIXES
+from teachcam.dataset.notes import NOTES_FILE
 from teachcam.errors import UserError
 from teachcam.pictures import PICTURE_SUFFIXES, is_litter, natural_key
 from teachcam.pictures.finding import OPTIONS_FILE
@@ -56,7 +57,8 @@ def _walk(folder: Path, inventory: Inventory, depth: int) -> None:
     if depth > MAX_DEPTH:
         raise UserError(f"{folder}: folders are nested more than {MAX_DEPTH} deep")
     with os.scandir(folder) as listing:
-        entries = sorted((entry for entry in listing if not is_litter(entry.name)), key=lambda entry: entry.name)
+        entries = [entry for entry in listing if not (is_litter(entry.name) or entry.name == NOTES_FILE)]
+    entries.sort(key=lambda entry: entry.name)
     if len(entries) + len(inventory.pictures) + len(inventory.others) > MAX_FILES:
         raise UserError(f"{inventory.root}: more than {MAX_FILES:,} files")
     for entry in entries:

@@ -28,12 +28,20 @@ PAIRS_COMPARED = 9
 def carry_takes(
     workspace: Workspace, takes: Iterable[list[Entry]], progress: ShowProgress, segmenter: Segmenter | None = None
 ) -> dict[Entry, Carried]:
-    """`carry_through` each."""
+    """`carry_through` each, from the labels as they now are. Pictures that anyone edits meanwhile get nothing."""
+    wanted = {entry for take in takes for entry in take}
+    workspace.refresh(progress)
+    marks = {entry: entry.progress_mark for entry in workspace.entries}
     found: dict[Entry, Carried] = {}
-    for take in takes:
-        if found.keys().isdisjoint(take):  # one pass covers all of a folder's loose photos
+    for take in workspace.takes():
+        if not wanted.isdisjoint(take) and found.keys().isdisjoint(take):  # one pass covers a folder's loose photos
             found |= carry_through(workspace, take, progress, segmenter)
-    return found
+    workspace.refresh(progress)
+    return {entry: found[entry] for entry in _untouched(workspace, marks) if entry in found}
+
+
+def _untouched(workspace: Workspace, marks: Mapping[Entry, object]) -> list[Entry]:
+    return [entry for entry in workspace.present(marks) if entry.progress_mark == marks[entry]]
 
 
 def carry_through(
@@ -70,8 +78,10 @@ def carry_through(
 
 def note_carried(workspace: Workspace, found: Mapping[Entry, Carried]) -> None:
     """Saves the boxes as suggestions, and marks the pictures that lack some as incomplete."""
-    with workspace.editing():
-        for entry, (boxes, missing) in found.items():
+    marks = {entry: entry.progress_mark for entry in found}
+    with workspace.editing_many():
+        for entry in _untouched(workspace, marks):
+            boxes, missing = found[entry]
             carried_classes = {box.label for box in boxes}
             entry.suggest([*boxes, *(box for box in entry.suggestions if box.label not in carried_classes)])
             # This replaces the mark of an earlier carrying, but not one that the user's own changes have left.
