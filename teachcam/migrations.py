@@ -23,8 +23,15 @@ def run_options(saved: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def run_metrics(saved: dict[str, Any]) -> dict[str, Any]:
-    """Runs of version 1 were not tried away from their own pictures, and have no verdict."""
-    return {"travel": {}, "verdict": None} | saved
+    """Runs of version 1 were not tried away from their own pictures, and have no verdict.
+
+    Those of version 2 were compared with no other model, and their best verdict claimed more than was measured.
+    """
+    saved = {"travel": {}, "verdict": None, "comparison": None, "learned_after_scoring": False} | saved
+    if saved["verdict"] and saved["verdict"]["headline"].startswith("Ready to try anywhere"):
+        headline = f"It found {saved['recall']:.0%} of the objects in your held-out pictures."
+        saved["verdict"] = saved["verdict"] | {"headline": headline}
+    return saved
 
 
 def run_name(folder: Path) -> str:

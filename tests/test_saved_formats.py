@@ -133,6 +133,29 @@ def test_run_version_3():
 
 
 @pytest.mark.parametrize(
+    ("saved", "shown"),
+    [
+        (
+            "Ready to try anywhere: it found the object in new places, and was quiet about other things.",
+            "It found 70% of the objects in your held-out pictures.",
+        ),
+        ("It works on your pictures, but drew a box on 5% of unrelated photos.",) * 2,
+    ],
+)
+def test_the_results_of_run_version_2(saved, shown):
+    run = Run(Path("run"))
+    put(run.folder / "run.json", '{"format_version": 2, "folder": "/runs/mugs", "options": {"datasets": ["/mugs"]}}')
+    scores = {"map50": 0.9, "precision": 0.8, "recall": 0.7, "pictures": 5, "optimistic": False, "mistakes": []}
+    travel = {"photos": 200, "photos_with_a_box": 0.015, "composites": 0}
+    travel |= {"composites_found_turned": None, "composites_found_small": None}
+    verdict = {"headline": saved, "advice": "Train it for longer.", "is_good": True}
+    put(run.metrics_file, json.dumps(scores | {"history": [], "seconds": 60, "travel": travel, "verdict": verdict}))
+    results = run.results()
+    assert (results.verdict.headline, results.verdict.advice) == (shown, "Train it for longer.")
+    assert results.generalisation.lines()[0].endswith("1.5% of 200") and results.comparison is None
+
+
+@pytest.mark.parametrize(
     ("user", "kept"), [("good%40SECRET", "good"), ("good%40SEC%40RET", "good"), ("me%40example.com",) * 2, ("me",) * 2]
 )
 def test_settings_version_1_lose_a_password_that_leaked_into_them(user, kept):

@@ -10,6 +10,8 @@ from app.widgets.controls import button, column, label, row
 from app.widgets.verdict_view import VerdictView
 from teachcam.errors import UserError
 from teachcam.live.sources.camera import Camera
+from teachcam.runs.folder import Run
+from teachcam.teaching.versions import current, is_held_back
 
 TEACH = "Teach a new object"
 QUIET_SECONDS = 3  # with nothing found, before it invites
@@ -31,6 +33,7 @@ class TeachBanner(QFrame):
         self.hide()
         state.live.ticked.connect(self._invite_if_quiet)
         state.live.model_changed.connect(self._show_verdict)
+        state.trainer.ended.connect(self._show_verdict)
 
     def _invite_if_quiet(self) -> None:
         live, result = self._live, self._live.result
@@ -43,10 +46,15 @@ class TeachBanner(QFrame):
 
     def _show_verdict(self) -> None:
         self.hide()
-        if (run := self._trainer.run) and run.model == self._live.model:
+        if (run := self._trainer.run) and (run.model == self._live.model or self._stands_in_for(run)):
             with suppress(UserError, OSError):  # the Train page names a damaged run
                 self.verdict.show_results(run.results())
                 self._may_invite = False
                 self.invitation.hide()
                 self.teach.hide()
                 self.show()
+
+    def _stands_in_for(self, run: Run) -> bool:
+        """Whether the live model is there because that run was held back."""
+        earlier = current(run.folder.parent)
+        return is_held_back(run) and self._live.model == (earlier and earlier.model)

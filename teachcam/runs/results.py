@@ -1,5 +1,6 @@
 """What a finished run found out about its model, as the app reads it from metrics.json."""
 
+import enum
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,11 +17,16 @@ class Generalisation:
     composites: int = 0  # of each kind, with held-out cut-outs
     composites_found_turned: float | None = None
     composites_found_small: float | None = None
+    # The 95% range for the share of other photos, indoor ones too, that get a box
+    false_alarms_low: float | None = None
+    false_alarms_high: float | None = None
 
     def lines(self) -> list[str]:
         alarms = "not measured, for want of held-out backdrops"
         if self.photos_with_a_box is not None:
             alarms = f"{self.photos_with_a_box:.1%} of {self.photos}"
+        if self.false_alarms_high is not None:
+            alarms += ". Rooms can give several times that, which the range allows for."
         found = "not measured, as none could be cut out"
         if self.composites:
             turned, small = self.composites_found_turned, self.composites_found_small
@@ -28,6 +34,7 @@ class Generalisation:
         return [
             f"Unrelated photos with a box: {alarms}",
             f"Held-out cut-outs found in new places (composites): {found}",
+            "Not measured: how many objects it finds in real places that your pictures do not show",
         ]
 
 
@@ -35,7 +42,55 @@ class Generalisation:
 class Verdict:
     headline: str
     advice: str  # the one thing that would help most
-    is_good: bool = False
+    is_good: bool = False  # no figure gives cause for worry
+
+
+class Standing(enum.StrEnum):
+    BETTER = "better"
+    WORSE = "worse"
+    UNCLEAR = "unclear"
+
+
+@dataclass(frozen=True)
+class Mistakes:
+    missed: int
+    wrong: int  # boxes
+
+    def __str__(self) -> str:
+        return f"{self.missed + self.wrong} ({self.missed} missed, {self.wrong} wrongly boxed)"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A model against the one that it would replace, on the same held-out pictures."""
+
+    earlier: str  # its name
+    standing: Standing
+    pictures: int
+    mistakes: Mistakes
+    earlier_mistakes: Mistakes
+    seen_only_by_earlier: int = 0  # pictures that it had trained on, and the new one had not
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Comparison":
+        counts = {key: Mistakes(**saved[key]) for key in ("mistakes", "earlier_mistakes")}
+        return cls(**saved | counts | {"standing": Standing(saved["standing"])})
+
+    @property
+    def headline(self) -> str:
+        return {
+            Standing.BETTER: f"Better than {self.earlier}.",
+            Standing.WORSE: f"Worse than {self.earlier}, so it was held back.",
+            Standing.UNCLEAR: f"Not clearly better or worse than {self.earlier}.",
+        }[self.standing]
+
+    @property
+    def figures(self) -> str:
+        text = f"Mistakes in the same {self.pictures} held-out pictures: {self.mistakes} now, "
+        text += f"and {self.earlier_mistakes} before."
+        if self.seen_only_by_earlier:
+            text += f" Only the earlier model had trained on {self.seen_only_by_earlier} of them, which favours it."
+        return text
 
 
 @dataclass(frozen=True)
@@ -57,6 +112,8 @@ class RunResults:
     minutes: float
     generalisation: Generalisation
     verdict: Verdict | None
+    comparison: Comparison | None = None  # with no earlier model that knew one of the classes
+    is_learned_since: bool = False  # it finished on the pictures that it had been scored on
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "RunResults":
@@ -76,6 +133,8 @@ class RunResults:
             minutes=max([saved["seconds"], *(point["seconds"] for point in saved["history"])]) / 60,
             generalisation=Generalisation(**saved["travel"]),
             verdict=Verdict(**saved["verdict"]) if saved["verdict"] else None,
+            comparison=Comparison.from_json(saved["comparison"]) if saved["comparison"] else None,
+            is_learned_since=bool(saved["learned_after_scoring"]),
         )
 
 

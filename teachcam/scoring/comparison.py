@@ -18,7 +18,8 @@ from teachcam.errors import UserError
 from teachcam.inference.detector import onnx_file
 from teachcam.pictures import read_picture
 from teachcam.runs.folder import Run
-from teachcam.scoring.report import data_url, plots, render
+from teachcam.scoring.report import plots
+from teachcam.scoring.report.rendering import data_url, render
 from teachcam.scoring.scores import score
 from teachcam.system.failures import describe
 from teachcam.system.files import write_atomically

@@ -1,8 +1,10 @@
 """Trying a model on what it has not learned: held-out pictures, unrelated photos, and its objects in new places."""
 
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +17,7 @@ from teachcam.inference.detector import Network
 from teachcam.pictures import digest_of, read_shrunk
 from teachcam.pictures.letterbox import INPUT_SIZE
 from teachcam.runs.results import Generalisation
+from teachcam.scoring.false_alarms import false_alarm_range
 from teachcam.scoring.metrics import Evaluation, Pair
 from teachcam.scoring.scores import Scored, score
 from teachcam.synthesis.backdrops import Backdrops
@@ -25,38 +28,35 @@ from teachcam.system.processes import usable_cores
 
 MOST_PICTURES = 700  # photographs and composites together
 FEWEST_PHOTOS = 60
-CHOOSING_SHARE = 0.6  # of the photographs. The rest give the reported figure.
 TURNED_SIZES, SMALL_SIZES = (90, 220), (32, 56)
 LOWEST_THRESHOLD = 0.05
+RECHECKED_SHARE = 0.25  # of the photographs: two forms are compared at false alarms in a tenth of them, at most
 
 
-class PhotoScores(NamedTuple):
-    """The highest in each unrelated photograph."""
-
-    choosing: np.ndarray  # these choose the threshold
-    reported: np.ndarray
+def highest_scores(pairs: Sequence[Pair]) -> np.ndarray:
+    return np.array([found.scores.max(initial=0) for _, found in pairs])
 
 
 @dataclass(frozen=True)
 class Trial:
     """A model's answers, down to LOWEST_THRESHOLD."""
 
-    photos: list[Pair]  # unrelated ones
-    turned: list[Pair]
-    small: list[Pair]
-
-    def highest_scores(self) -> PhotoScores:
-        scores = np.array([found.scores.max(initial=0) for _, found in self.photos])
-        return PhotoScores(*np.split(scores, [round(CHOOSING_SHARE * len(scores))]))
+    choosing: Sequence[Pair] = ()  # unrelated photographs that choose the threshold
+    reserved: Sequence[Pair] = ()  # and those that only count false alarms
+    turned: Sequence[Pair] = ()
+    small: Sequence[Pair] = ()
 
     def at(self, threshold: float) -> Generalisation:
-        reporting = self.highest_scores().reported
+        reserved = highest_scores(self.reserved)
+        low, high = false_alarm_range(reserved, threshold) if self.reserved else (None, None)
         return Generalisation(
-            photos=len(reporting),
-            photos_with_a_box=float((reporting > threshold).mean()) if len(reporting) else None,
+            photos=len(reserved),
+            photos_with_a_box=float((reserved > threshold).mean()) if self.reserved else None,
             composites=len(self.turned),
             composites_found_turned=Evaluation(self.turned).recall(threshold) if self.turned else None,
             composites_found_small=Evaluation(self.small).recall(threshold) if self.small else None,
+            false_alarms_low=low,
+            false_alarms_high=high,
         )
 
 
@@ -67,46 +67,93 @@ class Tried(NamedTuple):
     @property
     def pairs(self) -> list[Pair]:
         trial = self.elsewhere
-        return [*self.validation.evaluation.pairs, *trial.photos, *trial.turned, *trial.small]
+        return [*self.validation.evaluation.pairs, *trial.choosing, *trial.reserved, *trial.turned, *trial.small]
 
 
-class HeldOut(NamedTuple):
-    """What the model has not trained on."""
+class _Photo(NamedTuple):
+    digest: str
+    picture: np.ndarray
+
+
+class _Elsewhere(NamedTuple):
+    choosing: list[_Photo]
+    reserved: list[_Photo]
+    turned: list[Labelled]
+    small: list[Labelled]
+
+
+@dataclass
+class HeldOut:
+    """What the model has not trained on. Its pictures of other places are made once, for every model and form."""
 
     samples: Sequence[Sample]
-    photos: Sequence[Path]
+    photos: Sequence[Path]  # every second one is reserved
     cut_outs: CutOuts
-    pictures: int  # how many photographs and composites there is time for
+    pictures: int  # about how many photographs and composites there is time for
+    input_size: int = INPUT_SIZE
+    _elsewhere: _Elsewhere | None = field(default=None, init=False)
+    _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
 
-    def examine(self, opened: Callable[[int | None], Network]) -> Tried:
-        """`opened` gives the model on so many threads."""
+    def prepare(self) -> _Elsewhere:
+        """Reads and composes them. Any thread may call it ahead of `examine`."""
+        with self._lock:
+            self._elsewhere = self._elsewhere or self._make()
+            return self._elsewhere
+
+    def examine(
+        self, opened: Callable[[int | None], Network], other_form: Tried | None = None, *, with_photos: bool = True
+    ) -> Tried:
+        """`opened` gives the model on so many threads.
+
+        Where `other_form` of the same model was far from a false alarm, its answer is taken over. That is enough
+        for comparing the two.
+        """
         validation = score("Validation", Detector(opened(None)), self.samples)
-        return Tried(validation, try_elsewhere(opened(1), self.photos, self.cut_outs, self.pictures))
+        made, detector = self.prepare(), Detector(opened(1), LOWEST_THRESHOLD)
+        known = other_form.elsewhere if other_form else Trial()
 
+        def answer(view: Labelled) -> Pair:
+            return view[1], detector(view[0])
 
-def try_elsewhere(network: Network, photos: Sequence[Path], cut_outs: CutOuts, pictures: int) -> Trial:
-    """On about `pictures` pictures. The model must have trained on none of `cut_outs`, and should use one thread."""
-    detector, rng = Detector(network, LOWEST_THRESHOLD), np.random.default_rng(0)
-    each = int(np.clip(pictures // 12, 4, 40)) if cut_outs.by_class else 0
-    photos = [photos[index] for index in rng.permutation(len(photos))[: max(pictures - 2 * each, FEWEST_PHOTOS)]]
+        def unrelated(photos: list[_Photo], earlier: Sequence[Pair]) -> list[Pair]:
+            pictures = [photo.picture for photo in photos if photo.digest not in detector.info.trained_on]
+            if not with_photos or len(pictures) < 0.4 * FEWEST_PHOTOS:
+                return []
+            pairs, asked = dict(enumerate(earlier)), list(range(len(pictures)))
+            if earlier:
+                asked = np.argsort(-highest_scores(earlier))[: round(RECHECKED_SHARE * len(earlier))].tolist()
+            for index, found in zip(asked, pool.map(detector, (pictures[i] for i in asked)), strict=True):
+                pairs[index] = found[:0], found
+            return list(pairs.values())
 
-    def found_in(photo: Path) -> Boxes | None:
-        try:
-            if digest_of(photo) not in detector.info.trained_on:
-                return detector(read_shrunk(photo, 2 * INPUT_SIZE))
-        except (UserError, OSError):  # it only makes the count, which is reported, one smaller
-            pass
-        return None
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            choosing, reserved = unrelated(made.choosing, known.choosing), unrelated(made.reserved, known.reserved)
+            turned, small = list(pool.map(answer, made.turned)), list(pool.map(answer, made.small))
+        return Tried(validation, Trial(choosing, reserved, turned, small))
 
-    with ThreadPoolExecutor(usable_cores()) as pool:
-        answers = pool.map(found_in, photos)
-        backdrops = Backdrops(photos, rng, detector.info.trained_on)
-        views = [
-            _composite(cut_outs, backdrops, sizes, rng) for sizes in (TURNED_SIZES, SMALL_SIZES) for _ in range(each)
+    def _make(self) -> _Elsewhere:
+        rng = np.random.default_rng(0)
+        each = int(np.clip(self.pictures // 12, 4, 40)) if self.cut_outs.by_class else 0
+        most = max(self.pictures - 2 * each, FEWEST_PHOTOS) // 2
+        halves = [
+            [half[i] for i in rng.permutation(len(half))[:most]] for half in (self.photos[::2], self.photos[1::2])
         ]
-        pairs = list(pool.map(lambda view: (view[1], detector(view[0])), views))
-        unrelated = [(found[:0], found) for found in answers if found is not None]
-    return Trial(unrelated if len(unrelated) >= FEWEST_PHOTOS * 0.8 else [], pairs[:each], pairs[each:])
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            reading = [pool.map(partial(_read, side=min(self.input_size, 2 * INPUT_SIZE)), half) for half in halves]
+            backdrops = Backdrops(halves[0], rng)  # the composites also choose the threshold
+            turned, small = (
+                [_composite(self.cut_outs, backdrops, sizes, rng) for _ in range(each)]
+                for sizes in (TURNED_SIZES, SMALL_SIZES)
+            )
+            choosing, reserved = ([photo for photo in half if photo] for half in reading)
+        return _Elsewhere(choosing, reserved, turned, small)
+
+
+def _read(photo: Path, side: int) -> _Photo | None:
+    try:
+        return _Photo(digest_of(photo), read_shrunk(photo, side))
+    except (UserError, OSError):  # it only makes the count, which is reported, one smaller
+        return None
 
 
 def _composite(cut_outs: CutOuts, backdrops: Backdrops, sizes: tuple[int, int], rng: np.random.Generator) -> Labelled:

@@ -26,6 +26,7 @@ class Scores:
     recall: float
     mean_iou: float
     false_alarms: int | None  # boxes drawn on pictures with no object; None if there are no such pictures
+    wrong_boxes: int  # in all pictures
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,7 @@ class Evaluation:
             recall=hits / max(boxes, 1),
             mean_iou=float(self._ious[drawn].sum()) / max(boxes, 1),
             false_alarms=int(self._on_negative[drawn].sum()) if any(not len(t) for t, _ in self.pairs) else None,
+            wrong_boxes=int(drawn.sum()) - hits,
         )
 
     def recall(self, threshold: float) -> float:

@@ -35,6 +35,15 @@ class QuickCheck:
         )
 
 
+@dataclass(frozen=True)
+class QuickFailure:
+    failure: str
+    is_passed = False
+
+    def text(self) -> str:
+        return f"The quick 8-bit form could not be made ({self.failure}), so the model runs in floats, which is slower."
+
+
 def _objects(pairs: Sequence[Pair]) -> int:
     return sum(len(truth) for truth, _ in pairs)
 

@@ -30,7 +30,7 @@ Fitter = Callable[[Workspace], Fitting]
 
 
 class Finetuning(Child):
-    """`teachcam finetune`. With no `base`, it builds on the dataset's newest model."""
+    """`teachcam finetune`. With no `base`, it builds on the dataset's newest model that is not held back."""
 
     def __init__(
         self,

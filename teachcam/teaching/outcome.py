@@ -10,14 +10,18 @@ from pathlib import Path
 from teachcam import Detector
 from teachcam.dataset.reading.health import summary
 from teachcam.dataset.split import Split
+from teachcam.errors import UserError
 from teachcam.inference.model_info import ModelInfo
 from teachcam.runs.events import Event, Message, Validated
 from teachcam.runs.folder import Run
+from teachcam.runs.results import Comparison, Standing
+from teachcam.scoring.before_and_after import compare
 from teachcam.scoring.generalisation import HeldOut, Tried
 from teachcam.scoring.report import write_report
-from teachcam.scoring.scores import score
+from teachcam.scoring.scores import Scored, score
 from teachcam.scoring.verdict import Circumstances, judge
 from teachcam.system.files import write_atomically
+from teachcam.teaching import versions
 from teachcam.teaching.examples import Examples
 from teachcam.teaching.publishing import Published, Quantiser, publish
 from teachcam.teaching.threshold import choose_threshold
@@ -38,24 +42,29 @@ class Fitted:
     note: str = ""  # for the report
     # Of a model that went on to learn its validation pictures too: its answers from before that, which are reported
     before_finishing: Tried | None = None
+    base_threshold: float | None = None  # if its base knew any of the classes
 
     def unbiased(self, final: Tried) -> Tried:
         """No stage learns the unrelated photographs, so those answers are always the final model's."""
         if self.before_finishing is None:
             return final
         validation, trial = self.before_finishing
-        return Tried(replace(validation, is_learned_since=True), replace(trial, photos=final.elsewhere.photos))
+        trial = replace(trial, choosing=final.elsewhere.choosing, reserved=final.elsewhere.reserved)
+        return Tried(replace(validation, is_learned_since=True), trial)
 
 
 def publish_fitted(run: Run, fitted: Fitted, held_out: HeldOut) -> Published[Tried]:
     def describe(tried: Tried) -> ModelInfo:
         validation, trial = fitted.unbiased(tried)
         evaluation = validation.evaluation
-        threshold = choose_threshold(evaluation, trial) if fitted.has_seen_backdrops else evaluation.best_threshold()
+        threshold = evaluation.best_threshold()
+        if fitted.has_seen_backdrops:
+            threshold = choose_threshold(evaluation, trial, fitted.base_threshold)
         scores = asdict(validation.at(threshold).overall) | {"pictures_trained_on": sum(validation.seen)}
         return replace(fitted.info, threshold=threshold, scores=scores)
 
-    published = publish(run.model, partial(fitted.export, fitted.info), fitted.quantise, held_out.examine, describe)
+    export = partial(fitted.export, fitted.info)
+    published = publish(run.model, export, fitted.quantise, held_out.examine, describe, recheck=held_out.examine)
     return published._replace(answers=fitted.unbiased(published.answers))
 
 
@@ -76,15 +85,22 @@ def write_outcome(
     if fitted.base:
         others["base"] = score("The base, on the same validation pictures", fitted.base, split.parts["val"])
     results = [validation, *others.values()]
-    verdict = judge(validation.overall.recall, generalisation, fitted.circumstances)
+    verdict = judge(validation.overall, generalisation, fitted.circumstances)
+    comparison = _compare_with_earlier(run, validation, others.get("base"), report)
+    if comparison and comparison.standing is Standing.WORSE:
+        versions.hold_back(run, f"{comparison.headline} {comparison.figures}")
+        verdict = replace(verdict, is_good=False)
+    else:
+        versions.release(run)  # it may have been stopped, held back and resumed
 
     on_speed = [check.text()] if check else []
     description = "\n".join([summary(examples.dataset), split.summary(), fitted.note, *on_speed])
     findings, title = examples.health + split.findings, run.folder.resolve().name
-    write_report(run.report, title, description, results, findings, fitted.history, verdict, generalisation)
+    write_report(run.report, title, description, results, findings, fitted.history, verdict, generalisation, comparison)
     metrics = validation.to_json() | {key: result.to_json() for key, result in others.items()}
     metrics |= {
         "verdict": asdict(verdict),
+        "comparison": comparison and asdict(comparison),
         "travel": asdict(generalisation),
         "quick_form": check and asdict(check) | {"is_kept": check.is_passed},
         "optimistic": split.is_optimistic or any(validation.seen),
@@ -97,3 +113,20 @@ def write_outcome(
         [*on_speed, *generalisation.lines(), verdict.headline, f"What would help most: {verdict.advice}"],
     ):
         report(Message("\n".join(lines)))
+    if comparison:
+        report(Message(f"{comparison.headline} {comparison.figures}"))
+
+
+def _compare_with_earlier(
+    run: Run, validation: Scored, base_scored: Scored | None, report: Callable[[Event], None]
+) -> Comparison | None:
+    """With the dataset's current version, or else with a base that knew one of the classes."""
+    if earlier := versions.replaced_by(run):
+        name = f'"{versions.model_name(earlier.model)}"'
+        if base_scored and Path(run.options().base) in (earlier.model, earlier.checkpoint):
+            return compare(validation, base_scored, name)
+        try:
+            return compare(validation, score("The earlier model", Detector(earlier.model), validation.samples), name)
+        except UserError as error:  # a damaged old model must not cost the new one
+            report(Message(f"It could not be compared with {name}. {error}", is_warning=True))
+    return compare(validation, base_scored, "its base") if base_scored else None

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
@@ -12,7 +13,8 @@ from teachcam.inference.model_info import ModelInfo
 from teachcam.inference.onnx_network import OnnxNetwork
 from teachcam.inference.quick_network import QUICK_KEY, QuickNetwork
 from teachcam.scoring.metrics import Pair
-from teachcam.scoring.quick_check import QuickCheck
+from teachcam.scoring.quick_check import QuickCheck, QuickFailure
+from teachcam.system.failures import describe as describe_error
 from teachcam.system.files import move, replacing, scratch_folder
 
 QUICK_ATTEMPTS = 2  # other views give other roundings, whose errors fall elsewhere
@@ -32,7 +34,7 @@ Answers = TypeVar("Answers", bound=HasPairs)
 class Published(NamedTuple, Generic[Answers]):
     info: ModelInfo
     answers: Answers  # of the form that was kept
-    quick_check: QuickCheck | None
+    quick_check: QuickCheck | QuickFailure | None
 
 
 def publish(
@@ -41,34 +43,45 @@ def publish(
     quantise: Quantiser | None,
     examine: Callable[[Opener], Answers],
     describe: Callable[[Answers], ModelInfo],
+    recheck: Callable[[Opener, Answers], Answers] | None = None,
 ) -> Published[Answers]:
     """`export` writes a hidden draft, which `examine` tries on held-out pictures. `describe` gives its final metadata.
 
+    `recheck` is a shorter `examine` for the floats, given the quick form's answers, and only serves to compare them.
     Until all of that has succeeded, `target` stays as it was.
     """
     with scratch_folder(target.parent) as scratch:
         export(draft := scratch / target.name)
-        answers, check = _keep_best_form(draft, quantise, examine)
+        answers, check = _keep_best_form(draft, quantise, examine, recheck)
         restamp(draft, info := describe(answers))
         move(draft, target)
     return Published(info, answers, check)
 
 
 def _keep_best_form(
-    draft: Path, quantise: Quantiser | None, examine: Callable[[Opener], Answers]
-) -> tuple[Answers, QuickCheck | None]:
+    draft: Path,
+    quantise: Quantiser | None,
+    examine: Callable[[Opener], Answers],
+    recheck: Callable[[Opener, Answers], Answers] | None,
+) -> tuple[Answers, QuickCheck | QuickFailure | None]:
     """Tried only on the CPU: several threads share a network, which DirectML does not allow."""
-    exact, check = examine(lambda threads: OnnxNetwork(draft, threads, cpu_only=True)), None
+    floats, fastest = partial(OnnxNetwork, draft, cpu_only=True), partial(open_network, draft, cpu_only=True)
+    exact = cache(partial(examine, floats))
+    check: QuickCheck | QuickFailure | None = None
     if quantise:
-        for _ in range(QUICK_ATTEMPTS):
-            set_quick_form(draft, quantise(draft))
-            if not isinstance(open_network(draft, cpu_only=True), QuickNetwork):  # it cannot be checked here
-                break
-            quick = examine(lambda threads: open_network(draft, threads, cpu_only=True))
-            if (check := QuickCheck.of(exact.pairs, quick.pairs)).is_passed:
-                return quick, check
+        try:
+            for _ in range(QUICK_ATTEMPTS):
+                set_quick_form(draft, quantise(draft))
+                if not isinstance(fastest(None), QuickNetwork):  # it cannot be checked here
+                    break
+                quick = examine(fastest)
+                reference = recheck(floats, quick) if recheck else exact()
+                if (check := QuickCheck.of(reference.pairs, quick.pairs)).is_passed:
+                    return quick, check
+        except Exception as error:  # whatever it was, the floats are still a good model
+            check = QuickFailure(f"{type(error).__name__}: {describe_error(error)}")
         set_quick_form(draft, None)
-    return exact, check
+    return exact(), check
 
 
 def restamp(path: Path, info: ModelInfo) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from teachcam.scoring.generalisation import Trial
+from teachcam.scoring.generalisation import Trial, highest_scores
 from teachcam.scoring.metrics import Evaluation
 
 HIGHEST_THRESHOLD = 0.9
@@ -13,12 +13,16 @@ CAREFUL_THRESHOLD = 0.67  # with no photographs to choose it by
 RECALL_KEPT, BOXES_TO_TELL = 0.85, 20
 
 
-def choose_threshold(validation: Evaluation, trial: Trial) -> float:
-    """The best for the held-out objects, raised until unrelated photos are quiet."""
-    best = Evaluation([*validation.pairs, *trial.turned]).best_threshold()
-    quiet = CAREFUL_THRESHOLD
-    if trial.photos:
-        quiet = float(np.quantile(trial.highest_scores().choosing, 1 - ALARM_SHARE)) + MARGIN
+def choose_threshold(validation: Evaluation, trial: Trial, base_threshold: float | None = None) -> float:
+    """The best for the held-out objects, raised until unrelated photos are quiet.
+
+    A base that knew one of the classes keeps its threshold while they are quiet: another would lose what it found.
+    """
+    reached = float(np.quantile(highest_scores(trial.choosing), 1 - ALARM_SHARE)) if trial.choosing else None
+    if base_threshold is not None and (reached is None or reached <= base_threshold):
+        return base_threshold
+    best = base_threshold or Evaluation([*validation.pairs, *trial.turned]).best_threshold()
+    quiet = CAREFUL_THRESHOLD if reached is None else reached + MARGIN
     candidates = np.arange(round(100 * best), round(100 * np.clip(quiet, best, HIGHEST_THRESHOLD)) + 1) / 100
     # Faces, hands or cats really are in many photographs, and silence about those would be silence about all.
     at_best = validation.scores(best)

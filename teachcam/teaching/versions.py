@@ -1,4 +1,4 @@
-"""The models that have been taught: each dataset's versions, their names, and handing them on."""
+"""The models that have been taught: each dataset's versions, which is current, their names, and handing them on."""
 
 import re
 import shutil
@@ -13,7 +13,9 @@ from teachcam.runs.folder import Run, runs_in
 from teachcam.system.files import claim_free_path, replacing, write_atomically
 from teachcam.system.quoting import shell_line
 
+RUNS_FOLDER = "runs"  # in a dataset
 NAME_FILE = "name.txt"
+HELD_BACK_FILE = "held-back.txt"
 MAX_NAME_LETTERS = 60
 
 
@@ -23,7 +25,53 @@ def new_version(workspace: Workspace) -> Run:
 
 
 def newest_base(workspace: Workspace) -> Path | None:
-    return next((run.checkpoint for run in finished_runs(workspace.runs_folder) if run.can_be_a_base), None)
+    return next((run.checkpoint for run in _accepted(workspace.runs_folder) if run.can_be_a_base), None)
+
+
+def current(folder: Path) -> Run | None:
+    """The version that a dataset's next model must not be worse than: its newest that is not held back."""
+    return next(iter(_accepted(folder)), None)
+
+
+def replaced_by(run: Run) -> Run | None:
+    """Only the runs in a dataset's own folder are versions of one model."""
+    folder = run.folder.resolve().parent
+    if folder not in (Path(dataset, RUNS_FOLDER).resolve() for dataset in run.options().datasets):
+        return None
+    return next((other for other in _accepted(folder) if other.folder != run.folder.resolve()), None)
+
+
+def is_held_back(run: Run) -> bool:
+    return (run.folder / HELD_BACK_FILE).exists()
+
+
+def hold_back(run: Run, reason: str) -> None:
+    """It stays, and can be run by name, but is neither made live nor built on unless the user chooses it."""
+    write_atomically(run.folder / HELD_BACK_FILE, reason + "\n")
+
+
+def release(run: Run) -> None:
+    (run.folder / HELD_BACK_FILE).unlink(missing_ok=True)
+
+
+def make_current(run: Run) -> None:
+    """The user's choice, of a version that was held back or of an older one."""
+    release(run)
+    runs = _accepted(run.folder.parent)
+    for newer in runs[: runs.index(run)] if run in runs else []:
+        hold_back(newer, f"You went back to {model_name(run.model)}.")
+
+
+def go_back(folder: Path) -> Run:
+    """To the version before the current one, which it returns. `make_current` undoes it."""
+    if len(runs := _accepted(folder)) < 2:
+        raise UserError(f"{folder}: there is no earlier model to go back to")
+    make_current(runs[1])
+    return runs[1]
+
+
+def _accepted(folder: Path) -> list[Run]:
+    return [run for run in finished_runs(folder) if not is_held_back(run)]
 
 
 def finished_runs(folder: Path) -> list[Run]:

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from teachcam import Detector
+from teachcam.inference.detector import open_network
 from teachcam.inference.model_info import BUNDLED_MODEL
+from teachcam.inference.onnx_network import OnnxNetwork
 from teachcam.teaching.publishing import publish
 
 EXPORT = partial(shutil.copy, BUNDLED_MODEL)
@@ -33,3 +35,14 @@ def test_a_failure_leaves_the_earlier_model():
     with pytest.raises(ZeroDivisionError):
         publish(model, EXPORT, None, lambda _: 1 / 0, lambda _: Detector().info)
     assert model.read_bytes() == b"earlier" and list(model.parent.iterdir()) == [model]
+
+
+def test_a_failure_to_quantise_keeps_the_floats_and_says_so():
+    (model := Path("run", "model.onnx")).parent.mkdir()
+
+    def quantise(_):
+        raise KeyError("Sigmoid")
+
+    _, network, check = publish(model, EXPORT, quantise, lambda opened: opened(1), lambda _: Detector().info)
+    assert isinstance(network, OnnxNetwork) and isinstance(open_network(model), OnnxNetwork)
+    assert not check.is_passed and "Sigmoid" in check.text() and "runs in floats" in check.text()

@@ -53,7 +53,7 @@ def test_a_run_learns_and_leaves_all_that_it_promises(sample, capsys):
     assert all(word in printed for word in ("mAP50-95", "precision", "recall", "mean IoU", "teachcam --model"))
     assert (model.info.names, model.conf, model.info.size) == (("Würfel",), metrics["threshold"], 416)
     assert "Training loss" in run.report.read_text(encoding="utf-8")
-    assert "Unrelated photos with a box: not measured" in printed and "may not travel" in run.results().verdict.headline
+    assert "Unrelated photos with a box: not measured" in printed and "not measured" in run.results().verdict.headline
     assert contents(sample) == before and not run.is_unfinished
 
     digests = {str(item.path): item.facts.digest for item in read_dataset(sample).samples}

@@ -4,10 +4,11 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from teachcam.errors import UserError
 from teachcam.runs.folder import Run
-from teachcam.runs.results import RunResults
-from teachcam.teaching.versions import model_name
+from teachcam.runs.results import Generalisation, RunResults, Standing
+from teachcam.teaching.versions import is_held_back, model_name
 
-COLUMNS = ("Model", "mAP50", "Its base's", "Recall", "Precision", "Unrelated photos with a box", "Scored on")
+COLUMNS = ("Model", "Compared", "mAP50", "Its base's", "Recall", "Precision", "False alarms", "Scored on")
+STANDINGS = {Standing.BETTER: "better", Standing.WORSE: "worse", Standing.UNCLEAR: "no clear change"}
 
 
 class ModelList(QTreeWidget):
@@ -33,8 +34,12 @@ class ModelList(QTreeWidget):
         self.runs, self._results = runs, [_results_of(run) for run in runs]
         for run, results in zip(runs, self._results, strict=True):
             cells = _cells(results) if results else ["its results cannot be read"]
-            QTreeWidgetItem(self, [model_name(run.model), *cells])
+            QTreeWidgetItem(self, [title_of(run), *cells])
         self.setCurrentIndex(self.model().index(runs.index(chosen) if chosen in runs else 0, 0))
+
+
+def title_of(run: Run) -> str:
+    return model_name(run.model) + (" (held back)" if is_held_back(run) else "")
 
 
 def _results_of(run: Run) -> RunResults | None:
@@ -45,12 +50,18 @@ def _results_of(run: Run) -> RunResults | None:
 
 
 def _cells(results: RunResults) -> list[str]:
-    alarms = results.generalisation.photos_with_a_box
     return [
+        STANDINGS[results.comparison.standing] if results.comparison else "–",
         f"{results.map50:.3f}",
         "–" if results.base_map50 is None else f"{results.base_map50:.3f}",
         f"{results.recall:.3f}",
         f"{results.precision:.3f}",
-        "not measured" if alarms is None else f"{alarms:.1%}",
+        _false_alarms(results.generalisation),
         f"{results.pictures} pictures" + (", optimistic: see its report" if results.is_optimistic else ""),
     ]
+
+
+def _false_alarms(elsewhere: Generalisation) -> str:
+    if elsewhere.false_alarms_high is not None:
+        return f"{elsewhere.false_alarms_low:.0%} to {elsewhere.false_alarms_high:.0%}"
+    return "not measured" if elsewhere.photos_with_a_box is None else f"{elsewhere.photos_with_a_box:.1%}, no range"

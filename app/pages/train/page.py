@@ -25,7 +25,9 @@ from teachcam.runs.options import RunOptions
 from teachcam.system.extras import require_extra
 from teachcam.system.failures import describe
 from teachcam.system.progress import ShowProgress
-from teachcam.teaching.versions import finished_runs
+from teachcam.teaching.versions import finished_runs, is_held_back, make_current
+
+HELD_BACK = "Done. The next run builds on the earlier model, unless you make this one live."
 
 
 class TrainPage(QWidget):
@@ -190,7 +192,8 @@ class TrainPage(QWidget):
             self.details.setChecked(True)
         else:
             self.choices.base.setCurrentIndex(0)
-            self.status.setText("Done. Make it live to see it work.")
+            is_worse = self.trainer.run and is_held_back(self.trainer.run)
+            self.status.setText(HELD_BACK if is_worse else "Done. Make it live to see it work.")
             self._messages.notice("Training has finished.")
 
     def _open_report(self) -> None:
@@ -199,6 +202,11 @@ class TrainPage(QWidget):
 
     def _make_live(self) -> None:
         if run := self.models.chosen:
+            try:
+                make_current(run)
+            except OSError as error:  # a dataset that cannot be written to still has models to watch
+                self._messages.problem(error)
+            self._show_models(run)
             self._live.load_model(run.model)
             self.choices.prefer_base(run.model)
             self._dataset.page_wanted.emit("live")

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QComboBox, QSpinBox, QWidget
 
+from app.pages.train.model_list import title_of
 from app.state.settings import Settings
 from app.widgets.controls import check_box, column, confirm, label
 from teachcam.downloads.everyday_model import EVERYDAY_MODEL, EVERYDAY_TITLE, download_question, needs_download
 from teachcam.runs.folder import Run
 from teachcam.teaching.fitting import Finetuning, Fitter
-from teachcam.teaching.versions import model_name
+from teachcam.teaching.versions import is_held_back
 
 MAX_MINUTES = 24 * 60
 
@@ -33,11 +34,14 @@ class RunChoices(QWidget):
 
     def offer_bases(self, runs: list[Run]) -> None:
         self.base.clear()
-        for run in runs:
-            if run.can_be_a_base:
-                self.base.addItem(model_name(run.model), str(run.checkpoint))
+        usable = [run for run in runs if run.can_be_a_base]
+        for run in usable:
+            if not is_held_back(run):
+                self.base.addItem(title_of(run), str(run.checkpoint))
         self.base.addItem("The bundled base", "bundled")
         self.base.addItem(EVERYDAY_TITLE, str(EVERYDAY_MODEL))
+        for run in filter(is_held_back, usable):  # last, so never the default
+            self.base.addItem(title_of(run), str(run.checkpoint))
 
     def base_is_agreed(self) -> bool:
         """The trainer downloads a base that it is given by name, so the user is asked here."""

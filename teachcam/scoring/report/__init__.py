@@ -1,18 +1,16 @@
 """report.html: one self-contained file about a model."""
 
-import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-import jinja2
 
 from teachcam.dataset import Finding
 from teachcam.drawing import FOUND_COLOUR, TRUTH_COLOUR, annotated
 from teachcam.pictures import encode_jpeg, read_shrunk
 from teachcam.runs.events import Validated
-from teachcam.runs.results import Generalisation, Verdict
-from teachcam.scoring.report import plots
+from teachcam.runs.results import Comparison, Generalisation, Verdict
+from teachcam.scoring.report import curves
+from teachcam.scoring.report.rendering import data_url, render
 from teachcam.scoring.scores import Mistake, Scored
 from teachcam.system.files import write_atomically
 
@@ -35,6 +33,7 @@ def write_report(
     history: Sequence[Validated] = (),
     verdict: Verdict | None = None,
     generalisation: Generalisation | None = None,
+    comparison: Comparison | None = None,
 ) -> None:
     """The curves, the matrix and the gallery are of the first of `results`."""
     main = results[0]
@@ -43,15 +42,16 @@ def write_report(
     alarms = sorted((item for item in mistakes if len(item.false)), key=lambda item: -item.false.scores.max())
     matrix = main.evaluation.confusion(main.threshold)
     shown = [index for index in range(len(matrix) - 1) if matrix[index].any() or matrix[:, index].any()] + [-1]
-    charts = {"Precision against recall, at IoU 0.5": plots.precision_recall(main.evaluation)}
+    charts = {"Precision against recall, at IoU 0.5": curves.precision_recall(main.evaluation)}
     if history:
-        charts = {"Training loss": plots.loss(history), "Validation accuracy": plots.accuracy(history)} | charts
+        charts = {"Training loss": curves.loss(history), "Validation accuracy": curves.accuracy(history)} | charts
 
     page = render(
         "report.html",
         title=title,
         verdict=verdict,
         generalisation=generalisation,
+        comparison=comparison,
         summary=dataset_summary,
         results=results,
         findings=findings,
@@ -64,15 +64,6 @@ def write_report(
         },
     )
     write_atomically(path, page)
-
-
-def render(template: str, **values: object) -> str:
-    environment = jinja2.Environment(loader=jinja2.PackageLoader("teachcam.scoring.report", ""), autoescape=True)
-    return environment.get_template(template).render(values)
-
-
-def data_url(media_type: str, content: bytes) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
 def _card(mistake: Mistake) -> _Card:
