@@ -10,7 +10,7 @@ from teachcam.runs.results import Comparison, Mistakes, Standing
 from teachcam.scoring.metrics import mistakes
 from teachcam.scoring.scores import Scored
 
-BEYOND_NOISE = 1.645  # standard errors: an equal model is called worse once in twenty times
+BEYOND_NOISE = 1.645  # standard errors: an equal model is called worse about once in twenty times
 
 
 def compare(new: Scored, earlier: Scored, earlier_name: str) -> Comparison:

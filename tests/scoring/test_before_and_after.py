@@ -63,5 +63,5 @@ def test_equal_models_whose_mistakes_last_for_frames_are_seldom_told_apart():
         return np.repeat(rng.random(10) < 0.25, 4)[rng.integers(4) :][:36].astype(int)
 
     gains = [mistakes() - mistakes() for _ in range(1000)]
-    assert sum(standing(each, groups) is Standing.WORSE for each in gains) < 60
+    assert sum(standing(each, groups) is Standing.WORSE for each in gains) < 50 + 3 * 7  # 5%, and sampling error
     assert sum(standing(each, [[index] for index in range(36)]) is Standing.WORSE for each in gains) > 120

@@ -104,7 +104,7 @@ class TrainingRun:
         plan = TrainingPlan(views, validation, schedule, run.folder, self._report, self._device, self.stop, until)
         history = fit(self._learner, plan)
         pictures = self._budget.trial_pictures(plan.schedule.seconds_done)
-        held_out = HeldOut(self._split.parts["val"], self._pasting.held_out_photos, cut_outs, pictures)
+        held_out = HeldOut(self._split.parts["val"], self._pasting.held_out_photos, cut_outs, pictures, self._size)
         before_finishing = None
         if spare and plan.schedule.progress >= until:
             before_finishing = self._examine(run, held_out)
@@ -150,7 +150,7 @@ class TrainingRun:
         """The model as it is now. The unrelated photographs can wait for the final one."""
         with scratch_folder(run.folder) as scratch:
             self._export(self._info(is_finished_on_all=False), draft := scratch / run.model.name)
-            return held_out._replace(photos=[]).examine(lambda threads: OnnxNetwork(draft, threads, cpu_only=True))
+            return held_out.examine(partial(OnnxNetwork, draft, cpu_only=True), with_photos=False)
 
     def _publish(
         self, run: Run, plan: TrainingPlan, history: list[Validated], held_out: HeldOut, before_finishing: Tried | None
