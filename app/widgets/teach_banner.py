@@ -56,5 +56,7 @@ class TeachBanner(QFrame):
 
     def _stands_in_for(self, run: Run) -> bool:
         """Whether the live model is there because that run was held back."""
+        if not is_held_back(run):
+            return False
         earlier = current(run.folder.parent)
-        return is_held_back(run) and self._live.model == (earlier and earlier.model)
+        return earlier is None or earlier.model == self._live.model

@@ -6,7 +6,7 @@ import numpy as np
 
 # The backdrops are mostly outdoors. Rooms hold things that are more like a taught object, and score higher.
 # So each end of the range is counted at a score this far from the threshold. docs/training.md has the measurements.
-SHIFT = 0.15
+SHIFT = 0.2
 Z = 1.96
 
 

@@ -17,6 +17,7 @@ from teachcam.labelling.collect import Take
 from teachcam.runs.folder import Run
 from teachcam.system.progress import ShowProgress
 from teachcam.teaching.fitting import Finetuning, Fitter, Fitting
+from teachcam.teaching.versions import current, is_held_back
 
 FEWEST_FRAMES = 4  # to train on some, and score on others
 USUAL_FITTER: Fitter = partial(Finetuning, minutes=2.5)  # what five minutes leave, after the other steps
@@ -149,12 +150,12 @@ class Lesson:
         """The fitting may be tried again."""
         self.run = None
 
-    def finish(self) -> Path:
-        """Returns the model that goes live."""
+    def finish(self) -> Path | None:
+        """Returns the model that goes live: the new one, or if that was held back the dataset's earlier one, if any."""
         assert self.run, "nothing was fitted"
-        model = self.run.model
+        run = current(self.run.folder.parent) if is_held_back(self.run) else self.run
         self.start_again()
-        return model
+        return run.model if run else None
 
     def _film(self, take: Take) -> None:
         self.take = take

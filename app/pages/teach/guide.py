@@ -23,7 +23,7 @@ class Guide(QObject):
     stepped = Signal()
     fit_started = Signal()
     fit_failed = Signal(str)
-    finished = Signal()  # its model is going live
+    finished = Signal()  # its model is going live, or was held back
 
     def __init__(self, state: AppState) -> None:
         super().__init__()
@@ -137,7 +137,8 @@ class Guide(QObject):
             self.lesson.fail()
             self.fit_failed.emit(failure)
         else:
-            self._state.live.load_model(self.lesson.finish())
+            if model := self.lesson.finish():
+                self._state.live.load_model(model)
             self.finished.emit()
             self._follow()
 

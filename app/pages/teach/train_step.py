@@ -9,7 +9,7 @@ from app.widgets.curves import Curves
 from app.widgets.theme import ACCENT
 from teachcam.runs.events import Event, Progress, Validated
 
-ADVICE = """The model is learning your object, and goes live by itself.
+ADVICE = """The model is learning your object, and goes live by itself unless it is worse than the one before.
 
 The curve is its score on frames that it is not shown. The Train page has the details, and can train for longer."""
 

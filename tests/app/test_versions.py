@@ -1,0 +1,28 @@
+from functools import partial
+
+from tests.support import click, idle, until
+from tests.teaching.cube_versions import Version, cube_dataset
+
+
+def test_a_worse_model_is_neither_live_nor_the_base_until_it_is_chosen(window, qtbot):
+    workspace, state, train = cube_dataset(), window.state, window.train_page
+    good = Version(workspace).finished()
+    state.dataset.open(workspace.root)
+    idle(qtbot, window)
+    lesson = window.teach_page.lesson
+    lesson.fitter = partial(Version, is_blind=True)
+    lesson.begin(state.dataset.workspace)
+    state.trainer.follow(lesson.fit())
+    until(qtbot, lambda: state.live.model == good.model)
+    assert state.settings.model == str(good.model)  # which opens after a restart
+    notice = window.live_page.banner.verdict.worse
+    assert notice.isVisible() and notice.text().startswith('Worse than "cubes"')
+
+    click(qtbot, window.tabs["train"])
+    worse = train.models.chosen
+    assert worse != good and train.models.currentItem().text(0).endswith("(held back)")
+    assert train.verdict.worse.isVisible() and train.choices.base.currentData() == str(good.checkpoint)
+    click(qtbot, train.make_live)
+    until(qtbot, lambda: state.live.model == worse.model)
+    assert train.choices.base.currentData() == str(worse.checkpoint)
+    assert "held back" not in train.models.currentItem().text(0)
