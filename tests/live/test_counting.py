@@ -13,6 +13,7 @@ import pytest
 from teachcam import UserError
 from teachcam.boxes import Box, Boxes
 from teachcam.inference.detector import Timing
+from teachcam.inference.ensemble import joint_names
 from teachcam.live.analyser import Analyser, Companion, Tuning
 from teachcam.live.events import KINDS, Count, Event, counts_as_csv
 from teachcam.live.frames import Frame, Result, Slot
@@ -196,13 +197,19 @@ def test_whatever_the_model_says_only_what_came_can_go(seed):
     assert sum(count.exits for count in stays) > 10
 
 
-def test_each_of_several_models_keeps_its_threshold_and_one_object_gets_one_box():
-    other = Puppet("dog", "cup")
+@pytest.mark.parametrize("cup", ["cup", "Cup", "C-UP"])
+def test_each_of_several_models_keeps_its_threshold_and_one_object_gets_one_box(cup):
+    other = Puppet("dog", cup)
     stage = Stage(companions=(Companion(other, 0.2),))
-    other.boxes = [at(100, 100, "dog", 0.3), at(302, 100, "cup", 0.3), at(502, 100, "cup", 0.3)]
+    other.boxes = [at(100, 100, "dog", 0.3), at(302, 100, cup, 0.3), at(502, 100, cup, 0.3)]
     stage.show(at(300, 100, "cup", 0.9), at(500, 100, "cup", 0.4), at(700, 100, "cat", 0.4))
     assert [(box.label, box.xyxy[0] + 40) for box in stage.result.boxes] == [("cup", 300), ("dog", 100), ("cup", 502)]
     assert stage.result.boxes.names == ("cup", "cat", "dog") and "dog" not in stage.result.candidates.labels
+    assert [count.label for count in stage.result.counts] == ["cup", "cat", "dog"]
+
+
+def test_two_classes_of_one_model_stay_apart_however_alike_their_names():
+    assert joint_names([("a", "A"), ("b", "A", "B", "a ")]) == ("a", "A", "b", "B")
 
 
 @pytest.mark.parametrize(

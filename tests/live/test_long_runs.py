@@ -199,3 +199,8 @@ def test_a_pipe_that_nobody_reads_does_not_keep_it_alive_after_a_signal():
             child.kill()
             os.close(reader)
             os.close(writer)
+
+
+def test_counts_under_two_spellings_of_one_class_are_added_up():
+    put(COUNTS, ",".join(Count._fields) + "\n,Cup,,0,3,3\n,cup,,0,4,4\ndoor,Cup,left,,1,\ndoor,cup,left,,2,\n")
+    assert read_counts(COUNTS, ["Cup"]) == (Count("", "Cup", "", 0, 7, 7), Count("door", "Cup", "left", None, 3))

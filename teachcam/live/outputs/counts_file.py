@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from teachcam.dataset.class_match import class_key
@@ -32,21 +32,33 @@ def read_counts(path: Path, names: Sequence[str]) -> tuple[Count, ...]:
     if columns not in (Count._fields, _FIRST_COLUMNS):
         header = ",".join(Count._fields)
         raise UserError(f"{path}: does not start with the line {header}, and is never overwritten; choose another name")
-    spellings = {class_key(name): name for name in names}
     counts: dict[tuple[str, ...], Count] = {}
     rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     try:
         next(rows)
         for cells in filter(_has_text, rows):
             count = _count_of(cells, len(columns))
-            if count.label not in names:
-                count = count._replace(label=spellings.get(class_key(count.label), count.label))
             if counts.setdefault(count[:3], count) is not count:
                 raise ValueError("it repeats an earlier line's place and class")
     except (ValueError, csv.Error) as error:
         advice = "Mend it, or move the file away to count from zero."
         raise UserError(f"{path}: cannot carry on from line {rows.line_num}, as {error}. {advice}") from None
-    return tuple(counts.values())
+    return _respelled(counts.values(), names)
+
+
+def _respelled(counts: Iterable[Count], names: Sequence[str]) -> tuple[Count, ...]:
+    """Rows that thereby become one class are added up."""
+    spellings = {class_key(name): name for name in names}
+    joined: dict[tuple[str, ...], Count] = {}
+    for count in counts:
+        row = (
+            count if count.label in names else count._replace(label=spellings.get(class_key(count.label), count.label))
+        )
+        if earlier := joined.get(row[:3]):
+            exits = None if row.exits is None else row.exits + (earlier.exits or 0)
+            row = row._replace(total=row.total + earlier.total, exits=exits)
+        joined[row[:3]] = row
+    return tuple(joined.values())
 
 
 def _has_text(cells: list[str]) -> bool:
