@@ -207,6 +207,8 @@ def number_of(frame):
         ("a.m2ts", "libx264", (7, 1)),
         ("a.mpg", "mpeg2video", (1, 1)),
         ("a.mkv", "mjpeg", (1, 1)),
+        ("a.flv", "libx264", (0, 0, 0)),
+        ("a.flv", "libx264", (50, 3)),
     ],
 )
 def test_joined_recordings_follow_each_other(name, codec, first_seconds):
@@ -240,8 +242,9 @@ def test_the_length_is_known_after_closing(first_seconds):
     assert video.seconds == pytest.approx(2 * len(first_seconds))
 
 
-def test_joined_recordings_can_be_sought_and_stepped_in():
-    source = Video(joined("a.ts", (500, 3, 3)))
+@pytest.mark.parametrize("name", ["a.ts", "a.flv"])
+def test_joined_recordings_can_be_sought_and_stepped_in(name):
+    source = Video(joined(name, (500, 3, 3)))
     source.open()
     assert source.length == pytest.approx(5.9)
     for number in (47, 3, 20, 59, 0, 39):

@@ -2,15 +2,16 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 
 from teachcam.live.sources.base import FrameError, SourceError
 from teachcam.live.sources.decoding import ANY_METADATA, main_track, pixel_aspect
+from teachcam.live.sources.joined_flv import WithoutHeaders, later_headers, recording_start
 from teachcam.live.sources.timeline import Timeline, is_joinable
 from teachcam.pictures import MAX_PIXELS
 from teachcam.pictures.finding import RAW_SUFFIXES
@@ -42,7 +43,9 @@ class VideoFile:
         self._path = path
         if path.suffix.lower() in RAW_SUFFIXES:  # FFmpeg would give its thumbnail
             raise SourceError(f"{path}: a camera's RAW file, which teachcam cannot read; export it as JPEG")
-        self._container = self._open()
+        self._opened = ExitStack()
+        self._flv_headers = later_headers(path) if path.is_file() else []
+        self._container = self._open(self._opened)
         stream = main_track(self._container)
         if suffix := _PHOTO_BRANDS.get(self._container.metadata.get("major_brand", "")):
             self.close()
@@ -60,11 +63,17 @@ class VideoFile:
         self.pixel_aspect = pixel_aspect(stream)
         stated = stream.duration
         self._stated = float(stated * self._time_base) if stated else (self._container.duration or 0) / av.time_base
-        self._is_joinable = is_joinable(self._container)
+        self._is_joinable = is_joinable(self._container) or bool(self._flv_headers)
 
-    def _open(self) -> av.container.InputContainer:
+    def _open(self, opened: ExitStack) -> av.container.InputContainer:
         try:
-            return av.open(str(self._path.absolute()), "r", options=_OPTIONS, **ANY_METADATA)
+            with ExitStack() as opening:
+                source: Any = str(self._path.absolute())
+                if self._flv_headers:
+                    source = WithoutHeaders(opening.enter_context(self._path.open("rb")), self._flv_headers)
+                container = opening.enter_context(av.open(source, "r", options=_OPTIONS, **ANY_METADATA))
+                opened.push(opening.pop_all())
+            return container
         except (av.InvalidDataError, av.EOFError):
             cause = "it is cut off, damaged or of another kind"
             raise SourceError(f"{self._path}: not a readable video; {cause}") from None
@@ -81,9 +90,10 @@ class VideoFile:
         if not self._is_joinable:
             return None
         key_frames, has_jumped = [], False
-        with self._open() as container, suppress(av.FFmpegError):  # decoding reports the damage
+        with ExitStack() as opened, suppress(av.FFmpegError):  # decoding reports the damage
+            container = self._open(opened)
             stream = container.streams[self._index]
-            timeline = Timeline(stream, self.fps)
+            timeline = Timeline(stream, self.fps, self._is_joinable)
             for packet in container.demux(stream):
                 timeline.place(packet)
                 has_jumped |= timeline.shift != 0
@@ -97,18 +107,21 @@ class VideoFile:
     def _seek(self, seconds: float) -> Timeline:
         if not self._joined:
             self._container.seek(int((seconds + self._start) / self._time_base), stream=self._stream)
-            return Timeline(self._stream, self.fps)
+            return Timeline(self._stream, self.fps, self._is_joinable)
         key_frames = self._joined.key_frames
         key_frame = key_frames[max(0, bisect_right(key_frames, seconds, key=lambda each: each.seconds) - 1)]
+        if self._flv_headers:  # each recording gives its codec's settings only once, with its first frame
+            self._container.seek(recording_start(self._flv_headers, key_frame.byte), unsupported_byte_offset=True)
+            self._stream.decode(next(self._container.demux(self._stream)))
         self._container.seek(key_frame.byte, unsupported_byte_offset=True)
-        return Timeline(self._stream, self.fps, key_frame.shift)
+        return Timeline(self._stream, self.fps, self._is_joinable, key_frame.shift)
 
     def decoded(self, start: float | None = None) -> Iterator[tuple[float, av.VideoFrame]]:
         """Seconds and frame, from the beginning or from the key frame before `start`."""
         seconds, damage = -1 / self.fps, ""
         reached, longest_step = 0.0, 1 / self.fps
         try:
-            timeline = Timeline(self._stream, self.fps) if start is None else self._seek(start)
+            timeline = Timeline(self._stream, self.fps, self._is_joinable) if start is None else self._seek(start)
             for packet in self._container.demux():  # of every stream, as the sound may outlast the pictures
                 if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
                     reached = max(reached, float((stamp + (packet.duration or 0)) * packet.time_base))
@@ -146,4 +159,4 @@ class VideoFile:
         return promised if promised > reached else 0
 
     def close(self) -> None:
-        self._container.close()
+        self._opened.close()
