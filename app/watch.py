@@ -25,7 +25,7 @@ from teachcam.live.outputs.mqtt import Mqtt
 from teachcam.live.outputs.snapshots import clips_folder
 from teachcam.live.outputs.webhook import Webhook
 from teachcam.live.sources import make_source
-from teachcam.live.sources.base import Recorded, Source
+from teachcam.live.sources.base import Source
 from teachcam.live.sources.video import Video
 from teachcam.system.command_line import positive
 from teachcam.system.failures import run_command
@@ -87,11 +87,11 @@ def tuning_for(arguments: argparse.Namespace) -> Tuning:
 
 def claim_counts_file(path: Path, source: Source, names: Sequence[str], files: ExitStack) -> tuple[Count, ...]:
     """Returns the counts to carry on from. A video is counted afresh, as its objects would otherwise count twice."""
-    if isinstance(source, Recorded) or not path.is_file():
+    if source.is_finite or not path.is_file():
         prepare_output(path, COUNTS_MARK)
     require_writable(path.parent)
     files.enter_context(sole_writer(path))
-    return () if isinstance(source, Recorded) else read_counts(path, names)
+    return () if source.is_finite else read_counts(path, names)
 
 
 def open_outputs(
@@ -113,7 +113,7 @@ def open_outputs(
         is_live = not isinstance(source, Video)
         how = {"annotate": not arguments.clean, "is_live": is_live, "limit_gb": arguments.clip_limit}
         outputs.append(ClipRecorder(folder, trigger, lambda path: _say(f"Saved {path}"), **how))
-    jsonl, events = open_lines(arguments.jsonl, arguments.events, files, carry_on=not isinstance(source, Recorded))
+    jsonl, events = open_lines(arguments.jsonl, arguments.events, files, carry_on=not source.is_finite)
     if jsonl:
         outputs.append(FrameLines(jsonl, source.name))
     if events:

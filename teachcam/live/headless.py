@@ -15,7 +15,7 @@ from teachcam.live.outputs.base import Output
 from teachcam.live.outputs.event_output import CLOSING_SECONDS, EventOutput
 from teachcam.live.outputs.troubles import Troubles
 from teachcam.live.pipeline import Pipeline
-from teachcam.live.sources.base import Recorded, Source
+from teachcam.live.sources.base import Source
 from teachcam.live.sources.video import Video
 from teachcam.system.quit_signals import on_quit_signals
 
@@ -110,7 +110,7 @@ def _from_pipeline(source: Source, tuning: Tuning, outputs: Sequence[Output], se
         for output in outputs:
             pipeline.start_output(output)
         pipeline.switch_to(source)
-        while time.perf_counter() < end and not (isinstance(source, Recorded) and source.ended):
+        while time.perf_counter() < end and not source.ended:
             time.sleep(0.1)
             if pipeline.fault != fault:
                 fault = pipeline.fault

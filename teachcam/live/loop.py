@@ -100,5 +100,7 @@ def _newest_results(source: Source, tuning: Tuning) -> Iterator[Result]:
                 _log.warning("%s", fault or f"{source.name} is back.")
             if result:
                 yield result
+            elif source.ended:
+                return
     finally:
         pipeline.close()

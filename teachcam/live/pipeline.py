@@ -67,9 +67,9 @@ class Pipeline:
     def paused(self, paused: bool) -> None:
         """A camera cannot wait, so only the view stops: a recording carries on."""
         source = self.source
+        if source and source.ended and not paused:
+            source.play_again()
         if isinstance(source, Recorded):
-            if self._has_playback_ended and not paused:
-                source.seek(0)
             source.paused = paused
         else:
             self._is_view_frozen = paused
@@ -114,7 +114,7 @@ class Pipeline:
 
     @property
     def _has_playback_ended(self) -> bool:
-        return isinstance(source := self.source, Recorded) and source.ended
+        return bool((source := self.source) and source.ended)
 
     @property
     def _needs_model(self) -> bool:

@@ -18,6 +18,7 @@ import trustme
 from hypothesis import given
 from hypothesis import strategies as st
 
+from app import watch as watch_command
 from teachcam import UserError, watch
 from teachcam.live.capture import Capture
 from teachcam.live.sources import feeds, make_source, rtsp
@@ -27,7 +28,7 @@ from teachcam.pictures import encode_jpeg
 from tests.live.test_streams import checks_certificates
 from tests.passing_cube import passing_cube
 from tests.rtsp_camera import HOST, RtspCamera, encode
-from tests.support import wait_for
+from tests.support import json_lines, wait_for
 from tests.web_camera import MULTIPART, WebCamera, part
 
 HAS_RTSP_SHA_256 = int(av.__version__.split(".")[0]) >= 19
@@ -256,6 +257,62 @@ def test_a_file_behind_an_address_plays_at_its_own_speed(name):
         started = time.perf_counter()
         assert numbers_from(f"{camera.url}/file", 90) == list(range(90))
         assert time.perf_counter() - started > 0.29
+
+
+def without_length(content):
+    def answer(request):
+        request.start(200, ("Content-Type", "video/x-flv"))
+        request.wfile.write(content)
+
+    return answer
+
+
+def numbers_until_the_end(source):
+    numbers = []
+    while not source.ended:
+        if frame := source.read():
+            numbers.append(int(frame.picture.mean(axis=(0, 2)).argmax()))
+    return numbers
+
+
+@pytest.mark.parametrize(("name", "served"), [("a.mp4", bytes), ("a.ts", bytes), ("a.flv", without_length)])
+def test_a_file_behind_an_address_ends_and_can_be_played_again(name, served):
+    with WebCamera({"/": served(write_numbered(name, range(9)))}) as camera, closing(make_source(camera.url)) as source:
+        for _ in range(2):
+            source.open()
+            assert numbers_until_the_end(source) == list(range(9)) and source.read() is None
+            source.play_again()
+            assert source.read() is None and not source.is_open
+
+
+def test_watching_a_file_behind_an_address_comes_to_an_end():
+    with WebCamera({"/": write_numbered("a.mp4", range(9))}) as camera:
+        watch_command.main(["--source", camera.url, "--jsonl", "a.jsonl", "--duration", "20"])
+        assert len(json_lines(Path("a.jsonl"))) <= 9
+        assert len(list(itertools.islice(watch(camera.url), 10))) <= 9
+
+
+def test_a_camera_that_hangs_up_has_not_ended():
+    route = without_length(write_numbered("a.ts", range(9)))
+    with WebCamera({"/": route}) as camera, closing(make_source(camera.url)) as source:
+        source.open()
+        with pytest.raises(SourceError, match="dropped"):
+            numbers_until_the_end(source)
+
+
+def test_a_file_whose_connection_drops_carries_on_from_there():
+    def cut_off(request):
+        request.server.routes["/"] = content
+        request.start(200, ("Content-Length", len(content)))
+        request.wfile.write(content[: 2 * len(content) // 3])
+
+    content, numbers = write_numbered("a.flv", range(60), fps=200), []
+    with WebCamera({"/": cut_off}) as camera:
+        capture = Capture(source := make_source(camera.url), numbers.append, print)
+        wait_for(lambda: source.ended)
+        capture.stop()
+        capture.join()
+    assert [frame.picture.mean(axis=(0, 2)).argmax() for frame in numbers] == list(range(60))
 
 
 def playlist(options, is_live=False):

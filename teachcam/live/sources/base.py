@@ -38,9 +38,11 @@ class Source(ABC):
 
     name: str
     description = ""  # what it really gives, once open
+    is_finite = False  # it has an end, unlike a camera; known once it is open
 
     def __init__(self) -> None:
         self.is_open = False
+        self.ended = False
         self.stopping = threading.Event()  # ends any wait inside `read`
         self.need = Need.PICTURES
         self._last_given = -math.inf
@@ -59,6 +61,10 @@ class Source(ABC):
 
     def close(self) -> None:
         self.is_open = False
+
+    def play_again(self) -> None:
+        """From the start, once it has ended."""
+        self.ended = False
 
     def _skips_frame(self) -> bool:
         now = time.perf_counter()
@@ -83,11 +89,11 @@ class Recorded(Source):
     """A source that can be paused, stepped and sought in."""
 
     length = 0.0  # the last position
+    is_finite = True
 
     def __init__(self) -> None:
         super().__init__()
         self.paused = False
-        self.ended = False
         self.position = 0.0
         self._lock = threading.Lock()
         self._target: float | None = None
@@ -96,6 +102,9 @@ class Recorded(Source):
     def seek(self, position: float) -> None:
         with self._lock:
             self._target, self._steps = min(max(position, 0), self.length), 0
+
+    def play_again(self) -> None:
+        self.seek(0)
 
     def step(self, frames: int) -> None:
         with self._lock:

@@ -20,6 +20,7 @@ from teachcam.system.addresses import Address
 OPEN_TIMEOUT, READ_TIMEOUT = 4.0, 2.0
 MAX_SNAPSHOTS_A_SECOND = 15
 _PIECE_BYTES = 2**16
+_ENDLESS_BYTES = 2**31 - 1  # a size that some cameras state for a live stream
 _OTHER_SNAPSHOTS = {"image/png": "png", "image/webp": "webp", "image/bmp": "bmp"}
 
 
@@ -29,6 +30,8 @@ class Feed(NamedTuple):
     pixel_aspect: float = 1
     is_stored: bool = False  # so it arrives faster than it plays
     may_repeat: bool = False  # what the last connection gave, as a live playlist starts with a whole segment
+    seconds: float = 0  # its length, if it states one
+    file: Body | None = None  # if the server has said how many bytes it has
 
 
 def container_feed(container: av.container.InputContainer, address: Address, opened: ExitStack) -> Feed:
@@ -45,6 +48,7 @@ def container_feed(container: av.container.InputContainer, address: Address, ope
         pixel_aspect(track),
         is_stored,
         is_playlist and not container.duration,
+        (container.duration or 0) / av.time_base,
     )
 
 
@@ -70,8 +74,11 @@ def web_feed(client: WebClient, address: Address, opened: ExitStack) -> Feed:
         )
         raise SourceError(f"{address} gives a web page, and the stream's own address is needed. {advice}")
     else:
+        size = body.size  # which it forgets if it is cut off
         # The file might be a playlist of another kind, which must not make FFmpeg open anything.
         feed = container_feed(open_container(body, {"protocol_whitelist": "none"}), address, opened)
+        if size and (feed.is_stored or size < _ENDLESS_BYTES):
+            feed = feed._replace(is_stored=True, file=body)
     return feed._replace(packets=_each_within(READ_TIMEOUT, feed.packets, client))
 
 

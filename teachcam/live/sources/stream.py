@@ -22,6 +22,7 @@ from teachcam.system.addresses import Address
 
 _FAULTS = (av.FFmpegError, *NETWORK_ERRORS)
 _TIMEOUTS = (av.ExitError, TimeoutError)
+_END_SLACK_SECONDS = 1  # the sound may outlast the pictures
 
 
 class Stream(Remote):
@@ -30,6 +31,7 @@ class Stream(Remote):
         self._opened = ExitStack()
         self._client: WebClient | None = None
         self._was_silent = False
+        self._is_used_up = False  # the connection, so playing again takes a new one
         self._played_until = -math.inf  # by the stream's own clock
 
     @property
@@ -46,12 +48,23 @@ class Stream(Remote):
         except _FAULTS as error:
             raise self._why_not_opened(self._cause_of(error)) from None
         self._clock_offset: float | None = None
+        self.is_finite = bool(self._feed.file or self._feed.seconds)
         super().open()
 
     def read(self) -> Frame | None:
+        if self.ended:
+            self.stopping.wait(0.02)
+            return None
+        if self._is_used_up:
+            self.close()
+            self._is_used_up, self._played_until = False, -math.inf
+            return None
         try:
             packet = next(self._feed.packets)
         except (StopIteration, *_FAULTS) as error:
+            if isinstance(self._cause_of(error), StopIteration) and self._has_played_all():
+                self.ended = self._is_used_up = True
+                return None
             if isinstance(self._cause_of(error), _TIMEOUTS):
                 raise SourceError(f"{self.name} has stalled: it sends no pictures.") from None
             raise SourceError(f"The connection to {self.name} dropped.") from None
@@ -109,10 +122,16 @@ class Stream(Remote):
         cause = getattr(error, "strerror", None) or "it hung up, or its answer is not understood"
         return SourceError(f"{self.name} cannot be opened: {cause}.")
 
+    def _has_played_all(self) -> bool:
+        if self._feed.file:
+            return not self._feed.file.is_cut_off
+        return 0 < self._feed.seconds <= self._played_until + _END_SLACK_SECONDS
+
     def _is_repeat(self, seconds: float) -> bool:
         """What passed in the seconds before a reconnection must not be counted twice."""
         is_starting = self._clock_offset is None
-        return self._feed.may_repeat and is_starting and 0 <= self._played_until - seconds < hls.PATIENCE
+        how_far_back = math.inf if self.is_finite else hls.PATIENCE if self._feed.may_repeat else 0
+        return is_starting and 0 <= self._played_until - seconds < how_far_back
 
     def _wait_for(self, seconds: float) -> None:
         self._played_until = seconds

@@ -160,6 +160,7 @@ class Body:
         self.content_type = self._response.headers.get_content_type()
         self.size = None if start or end else self._response.length
         self._position, self._peeked = 0, b""
+        self.is_cut_off = False
 
     def peek(self, size: int) -> bytes:
         while len(self._peeked) < size and (piece := self._receive(size - len(self._peeked))):
@@ -208,6 +209,6 @@ class Body:
                 raise ConnectionResetError
             return piece
         except NETWORK_ERRORS as error:
-            self._client.fault = error
+            self._client.fault, self.is_cut_off = error, True
             self.close()
             return b""
