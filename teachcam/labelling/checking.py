@@ -3,7 +3,7 @@
 import enum
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from teachcam.boxes import Boxes, pairwise_iou
 from teachcam.dataset.editing.bulk import for_each
@@ -185,7 +185,6 @@ def _may_have_left(name: str, before: Entry, after: Entry) -> bool:
 def accept_take(
     workspace: Workspace,
     frames: list[Entry],
-    wrong: Set[Entry],
     on_changed: Callable[[Document], object],
     progress: ShowProgress,
 ) -> list[str]:
@@ -200,7 +199,8 @@ def accept_take(
         workspace.add_classes(box.label for box in document.boxes)
         on_changed(document)
 
-    with workspace.editing():
-        left_out = wrong | doubts(frames).keys()
+    with workspace.editing_many():
+        frames = workspace.present(frames)
+        left_out = doubts(frames)
         unchecked = (entry for entry in frames if entry.suggestions or is_unchecked_background(entry))
         return for_each([entry for entry in unchecked if entry not in left_out], accept, progress)

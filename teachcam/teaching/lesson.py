@@ -135,7 +135,7 @@ class Lesson:
 
     def accept(self, progress: ShowProgress) -> list[str]:
         """Returns a line for each frame that was not saved. One of those may be wrong, so then the check goes on."""
-        skipped = accept_take(self.workspace, self.check.frames, self.check.wrong, lambda _: None, progress)
+        skipped = accept_take(self.workspace, self.check.frames, lambda _: None, progress)
         if not skipped:
             self.step = Step.FIT
         return skipped

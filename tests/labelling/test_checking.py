@@ -27,7 +27,7 @@ def take_of(folder, first_labels, suggestions):
 def accepted(workspace, wrong=()):
     check = checking.TakeCheck(frames := workspace.entries)
     check.toggle_wrong(workspace, [frames[index] for index in wrong])
-    assert not checking.accept_take(workspace, frames, check.wrong, lambda _: None, progress_bar)
+    assert not checking.accept_take(workspace, frames, lambda _: None, progress_bar)
     return [int(sample.path.stem[-1]) for sample in read_dataset(workspace.root).samples]
 
 

@@ -13,7 +13,7 @@ from app.widgets.source_picker import SourcePicker
 from teachcam.dataset.editing.entry import State
 from teachcam.errors import UserError
 from teachcam.labelling.collect import Take, add_frame
-from teachcam.labelling.hints import count_states, hints
+from teachcam.labelling.hints import hints, is_background
 from teachcam.labelling.importing import import_files
 from teachcam.live.sources.base import Recorded
 
@@ -135,9 +135,10 @@ class CapturePage(QWidget):
 
     def _show_dataset(self) -> None:
         if (workspace := self._dataset.workspace) and self.isVisible():
-            empty = count_states(workspace)[State.EMPTY]
+            empty = sum(map(is_background, workspace.entries))
             self.counts.setText(f"{len(workspace.entries)} pictures, {empty} of them background")
             self.hints.setText("\n\n".join(hints(workspace)) or "Nothing. Go on to label them.")
             self.next.setEnabled(bool(workspace.entries))
-            if count_states(workspace)[State.UNLABELLED] and not self._dataset.is_training:
+            to_label = (entry.state is State.UNLABELLED and not is_background(entry) for entry in workspace.entries)
+            if any(to_label) and not self._dataset.is_training:
                 self._segmenter.warm_up()  # labelling comes next

@@ -168,7 +168,7 @@ class LabelPage(QWidget):
 
     def _check(self) -> None:
         def accept(check: TakeCheck) -> None:
-            self._change_undoably(partial(accept_take, self._workspace, check.frames, check.wrong))
+            self._change_undoably(partial(accept_take, self._workspace, check.frames))
 
         dialog = CheckDialog(self._state, self)
         dialog.check.accepted.connect(accept)
