@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-import platformdirs
 from ultralytics.nn.tasks import DetectionModel
-from ultralytics.utils.downloads import GITHUB_ASSETS_NAMES, attempt_download_asset
+from ultralytics.utils.downloads import GITHUB_ASSETS_NAMES
 
 from teachcam import Detector
 from teachcam.dataset.class_match import class_key
 from teachcam.downloads.everyday_model import located, needs_download
 from teachcam.downloads.extras import YOLO11N
+from teachcam.downloads.stock_models import stock_checkpoint
 from teachcam.errors import UserError
 from teachcam.inference.model_info import BUNDLED_FOLDER, BUNDLED_MODEL, ModelInfo
 from teachcam.runs.families import MOBILENET_V4
@@ -64,11 +64,7 @@ def _checkpoint_of(base: str) -> Path:
         YOLO11N.fetch(progress_bar)
     path = located(path)
     if not path.is_file() and base in GITHUB_ASSETS_NAMES:
-        path = platformdirs.user_cache_path("teachcam", appauthor=False) / base
-        try:
-            attempt_download_asset(path, retry=0)
-        except Exception as error:
-            raise UserError(f"{base}: could not be downloaded from Ultralytics ({type(error).__name__})") from None
+        path = stock_checkpoint(base, progress_bar)
     if not path.is_file():
         raise UserError(f"{path}: no such checkpoint. --base takes bundled, imagenet, or a .pt file's name or path.")
     return path
