@@ -12,12 +12,29 @@ from teachcam.pictures import shrink
 SIDE = 24
 MAX_COMPARED = 30  # classes
 CLOSER = 0.7  # turning one class must shrink its distance from another to this share
-_WORDS = re.compile(r"(?<![a-z])(up|down|left|right|north|south|east|west|upright|inverted|upside)(wards?)?(?![a-z])")
+_SIDEWAYS = (
+    "left|right|east|west|(north|south)(east|west)|(anti|counter)?clockwise|cc?w"
+    "|link(s|e[rs]?)|recht(s|e[rs]?)|gauche|droite?|izquierd[ao]|derech[ao]|esquerd[ao]|direit[ao]|sinistr[ao]|destr[ao]"
+)
+_VERTICAL = "up|down|north|south|upright|inverted|upside"
+_JOINED = "(arrow|turn|point|hand(ed)?|wards?)?"  # as in "leftarrow", but not in "leftovers" or "bright"
+_SIGNS = "[\u2190-\u21ff\u2794-\u27bf\u2b05-\u2b0d\U0001f448\U0001f449左右]|лев|прав"  # arrows, and other scripts
+_CHARACTER = r"^((letter|digit|number)[ _-]?)?[a-z0-9<>]$"  # b becomes d, and 6 becomes 9
+
+
+def _name_says(words: str, name: str) -> bool:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    return bool(re.search(f"(?<![a-z]){_JOINED}({words}){_JOINED}(?![a-z])|{_SIGNS}|{_CHARACTER}", spaced))
+
+
+def may_mirror(names: Sequence[str]) -> bool:
+    """Several classes may be each other's mirror images: arrows, letters, left and right hands."""
+    return len(names) == 1 and not _name_says(_SIDEWAYS, names[0])
 
 
 def directed_classes(sprites: Mapping[str, Sequence[np.ndarray]]) -> set[str]:
     """By their names, or because the average of one, turned, is the average of another."""
-    directed = {name for name in sprites if _WORDS.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())}
+    directed = {name for name in sprites if _name_says(f"{_SIDEWAYS}|{_VERTICAL}", name)}
     if len(sprites) > MAX_COMPARED:
         return set(sprites)
     averages = {name: np.mean([_thumbnail(sprite) for sprite in sprites[name]], axis=0) for name in sprites}

@@ -4,7 +4,7 @@ A CPU's time goes by the pixel, so a view is only as large as the dataset's obje
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -16,6 +16,7 @@ from teachcam.pictures import read_picture
 from teachcam.pictures.letterbox import INPUT_SIZE, PADDING_GREY, STRIDE
 from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.camera_faults import degrade
+from teachcam.synthesis.direction import may_mirror
 
 T = TypeVar("T")
 Labelled = tuple[np.ndarray, Boxes]
@@ -41,8 +42,14 @@ class Views(Protocol):
 class LabelledFiles:
     """Pictures on disk with their boxes. As many as fit in CACHE_BYTES stay decoded."""
 
-    def __init__(self, paths: Sequence[Path], boxes: Sequence[Boxes], cache_bytes: int = CACHE_BYTES) -> None:
-        self.paths, self.boxes = paths, boxes
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        boxes: Sequence[Boxes],
+        cache_bytes: int = CACHE_BYTES,
+        read: Callable[[Path], np.ndarray] = read_picture,
+    ) -> None:
+        self.paths, self.boxes, self._read = paths, boxes, read
         self._room = cache_bytes
         self._decoded: dict[int, np.ndarray] = {}
 
@@ -52,7 +59,7 @@ class LabelledFiles:
     def __getitem__(self, index: int) -> Labelled:
         picture = self._decoded.get(index)
         if picture is None:
-            picture = read_picture(self.paths[index])
+            picture = self._read(self.paths[index])
             if picture.nbytes <= self._room:
                 self._room -= picture.nbytes
                 self._decoded[index] = picture
@@ -138,8 +145,7 @@ class DatasetViews:
         self._full_side = int(np.clip(needed, SMALLEST_VIEW + STRIDE, INPUT_SIZE))
         self._early_zoom = min(1.0, SMALLEST_VIEW / needed)
         self._small_objects = np.median(box_sides) * self._early_zoom < SMALLEST_VIEW / 2
-        # Classes may be each other's mirror images: arrows, letters, left and right hands.
-        self.may_mirror = len(files.boxes[0].names) == 1
+        self.may_mirror = may_mirror(files.boxes[0].names)
 
     def __len__(self) -> int:
         return self._epoch

@@ -104,7 +104,7 @@ def test_look_alikes_that_lie_at_any_angle_may_be_turned():
     assert not directed_classes({name: arrows(0, rng, spread=200) for name in ("cup", "setup")})
 
 
-@pytest.mark.parametrize("name", ["thumbs_up", "ThumbsDown", "left hand"])
+@pytest.mark.parametrize("name", ["thumbs_up", "ThumbsDown", "left hand", "leftarrow", "6"])
 def test_a_name_can_say_that_direction_matters(name):
     assert directed_classes({name: [bar()]}) == {name}
 
