@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from train.recipes.cubes.scenes import CubeViews, Mix, Source
 
 from teachcam import Detector
 from teachcam.boxes import Boxes
@@ -14,7 +15,6 @@ from teachcam.synthesis.cube.scenes import CUBE_CLASS, random_room, random_scene
 from teachcam.synthesis.decoys import scrap_of
 from tests.support import CUBE, blotches, cube_frames, put
 from train.recipes.cubes.assess import CHOOSING, false_alarms, threshold_for
-from train.recipes.cubes.scenes import CubeViews, Mix, Source
 
 
 def test_the_cube_recipes_boxes_are_where_the_bundled_model_sees_cubes():

@@ -28,8 +28,8 @@ class Pasting:
         self._upright: set[str] = set()
         self.has_photographs, self.has_segmenter = bool(photos), self._cutter.has_segmenter
         self.held_out_photos = [photo for photo in photos if is_held_out(photo)]
-        own = {sample.facts.digest for samples in split.parts.values() for sample in samples}
-        self.backdrops = Backdrops((photo for photo in photos if not is_held_out(photo)), self._rng, own)
+        self.own_digests = {sample.facts.digest for samples in split.parts.values() for sample in samples}
+        self.backdrops = Backdrops((photo for photo in photos if not is_held_out(photo)), self._rng, self.own_digests)
         self.scenes = count_scenes(split.parts["train"])
         self.note = ""  # on what the views are made of
 

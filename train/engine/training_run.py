@@ -30,6 +30,7 @@ from teachcam.teaching.backdrops import find_backdrops
 from teachcam.teaching.examples import Examples, record_examples, split_examples
 from teachcam.teaching.outcome import Fitted, publish_fitted, write_outcome
 from train.device import choose_device
+from train.engine.keeping import with_rehearsal
 from train.engine.loop import fit
 from train.engine.pasting import Pasting
 from train.engine.time_budget import MAX_VALIDATION, TimeBudget
@@ -136,6 +137,10 @@ class TrainingRun:
             return own
         views = self._pasting.mixed_into(own)
         self._say(self._pasting.note)
+        if knowledge := self._learner.knowledge:
+            earlier = self._learner.info.trained_on - self._pasting.own_digests
+            views, note = with_rehearsal(views, knowledge, earlier, self._size, self._pasting.backdrops)
+            self._say(note)
         return views
 
     def _info(self, is_finished_on_all: bool) -> ModelInfo:
@@ -165,6 +170,7 @@ class TrainingRun:
             quantise=partial(quick_form, views=plan.views) if learner.has_quick_form else None,
             has_seen_backdrops=self._options.family.pastes,
             base=learner.base_detector,
+            base_threshold=learner.knowledge.threshold if learner.knowledge else None,
             history=history,
             note=pasting.note,
             before_finishing=before_finishing,

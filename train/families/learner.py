@@ -41,10 +41,19 @@ class Step(NamedTuple):
     views: float  # how many the batch counts as
 
 
+class Knowledge(NamedTuple):
+    """What a base knew of a run's classes."""
+
+    names: tuple[str, ...]  # as the run spells them
+    threshold: float
+    checkpoint: Path
+
+
 class Learner(ABC):
     info: ModelInfo  # before training, so `trained_on` is its base's
     origin = "ImageNet"  # of its first weights
     base_detector: Detector | None = None  # if its base knows any of the classes, to show what training gains
+    knowledge: Knowledge | None = None  # that training must keep
     is_averaged = False  # a moving average of its weights is validated and kept
     keeps_last_weights = False  # and not those that validated best
     has_quick_form = False  # its export can be rewritten to compute in bytes

@@ -19,6 +19,7 @@ from teachcam.runs.families import MOBILENET_V4
 from teachcam.synthesis.cube.scenes import CUBE_CLASS
 from teachcam.system.progress import progress_bar
 from train.export.checkpoint import info_of, load_checkpoint
+from train.families.learner import Knowledge
 from train.families.nano.network import build_nano, is_nano, with_classes
 from train.families.pretrained import downloading
 
@@ -30,6 +31,7 @@ class Base(NamedTuple):
     info: ModelInfo
     has_trained_neck: bool = False  # and is our own network
     detector: Detector | None = None  # as it was, if it knew any of the classes
+    knowledge: Knowledge | None = None
 
 
 def load_base(base: str, names: Sequence[str]) -> Base:
@@ -40,7 +42,10 @@ def load_base(base: str, names: Sequence[str]) -> Base:
         return Base(model, info_of(model))
     path = _bundled_for(names) if base == "bundled" else _checkpoint_of(base)
     model, info = load_checkpoint(path)
-    is_comparable = set(map(class_key, info.names)) & set(map(class_key, names)) and path.with_suffix(".onnx").is_file()
+    known = [name for name in names if class_key(name) in map(class_key, info.names)]
+    is_comparable = known and path.with_suffix(".onnx").is_file()
+    # The general base's classes were only exercises.
+    knowledge = Knowledge(tuple(known), info.threshold, path) if known and not path.samefile(GENERAL_BASE) else None
     model = with_classes(model, names)
     info = replace(info_of(model), trained_on=info.trained_on, arch=info.arch)
     return Base(
@@ -48,6 +53,7 @@ def load_base(base: str, names: Sequence[str]) -> Base:
         info,
         is_nano(model),
         Detector(path.with_suffix(".onnx")) if is_comparable else None,
+        knowledge,
     )
 
 

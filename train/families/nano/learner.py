@@ -1,6 +1,7 @@
 """Training our own network, as fast as a CPU can."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -22,10 +23,12 @@ from train.families.nano.false_alarms import worst_false_alarms
 from train.families.nano.fast_layers import FastLoss, fold
 from train.families.nano.network import BACKBONE_LAYERS, Maps, is_nano, run_layers
 from train.families.nano.replicas import Replicas
+from train.families.yolo.distillation import Answers
 from train.families.yolo.export import export_yolo
 from train.families.yolo.learner import Recipe, Yolo, collate
 
 FROM_TRAINED_NECK = Recipe(head_rate=2.5e-3, fixed_statistics_from=0)
+KEEPING = Recipe(head_rate=4e-4, backbone_rate=1e-4, weight_decay=0, fixed_statistics_from=0)
 MINING_FROM = 0.1  # of the run. Before that, its mistakes say little.
 REUSE_POOL = 60  # batches that wait for another use, on average
 
@@ -34,6 +37,7 @@ class Batch(NamedTuple):
     views: list[Labelled]
     targets: dict[str, torch.Tensor]
     frozen_outputs: Maps
+    expected: Answers | None = None  # the teacher's, if there is one
 
 
 class Nano(Yolo):
@@ -55,8 +59,13 @@ class Nano(Yolo):
     @classmethod
     def start(cls, options: RunOptions, names: Sequence[str]) -> Self:
         base = load_base(options.base, names)
-        learner = cls(base.model, base.info, options.base, FROM_TRAINED_NECK if base.has_trained_neck else Recipe())
+        recipe = FROM_TRAINED_NECK if base.has_trained_neck else Recipe()
+        if base.knowledge:  # in another YOLO, the head's rate is every layer's
+            recipe = KEEPING if base.has_trained_neck else replace(KEEPING, head_rate=KEEPING.backbone_rate)
+        learner = cls(base.model, base.info, options.base, recipe)
         learner.base_detector = base.detector
+        if base.knowledge:
+            learner.keep(base.knowledge)
         return learner
 
     def prepare(self, plan: TrainingPlan) -> None:
@@ -68,6 +77,8 @@ class Nano(Yolo):
         self._for_reuse: list[Batch] = []
         self._rng = np.random.default_rng(0)
         fold(self.network, BACKBONE_LAYERS)  # faster, and small batches cannot spoil the pretrained statistics
+        if self._teacher:
+            fold(self._teacher.network, None)
         # These layers are too small for cores to share well, so two batches are learned at once.
         count = min(training_cores(), 2) if plan.device == "cpu" else 1
         torch.set_num_threads(training_cores() // count)
@@ -90,7 +101,12 @@ class Nano(Yolo):
         targets, frozen = collate(views := super().next_batch(plan), plan.device), self.recipe.frozen_layers
         with torch.no_grad(), self._precision():
             outputs = run_layers(self.network.model[:frozen], {-1: targets.pop("img")})
-        batch = Batch(views, targets, {i: outputs[i] for i in outputs if i == frozen - 1 or i in self.network.save})
+            outputs = {i: outputs[i] for i in outputs if i == frozen - 1 or i in self.network.save}
+            expected = None
+            if self._teacher:
+                layers = self._teacher.network.model
+                expected = run_layers(layers[frozen:], outputs)[layers[-1].i]
+        batch = Batch(views, targets, outputs, expected)
         self._for_reuse += [batch] * (self.recipe.uses - 1)
         return batch
 
@@ -106,7 +122,11 @@ class Nano(Yolo):
     def _backward(self, batch: Batch, plan: TrainingPlan, network: DetectionModel) -> float:
         with self._precision():
             outputs = run_layers(network.model[self.recipe.frozen_layers :], batch.frozen_outputs)
-        loss = self._loss(network, outputs, batch, plan)
+        by_labels = partial(self._loss, network, outputs, batch, plan)
+        if self._teacher and batch.expected:
+            loss = self._teacher.loss(outputs[network.model[-1].i], batch.expected, batch.views, by_labels)
+        else:
+            loss = by_labels()
         loss.backward()
         return loss.item() / len(batch.views)
 

@@ -16,6 +16,7 @@ from ultralytics.nn.tasks import DetectionModel
 
 from teachcam.dataset.class_match import class_key
 from teachcam.runs.families import MOBILENET_V4
+from train.families.yolo.learner import class_branches
 
 ARCHITECTURE = "teachcam-nano"
 BACKBONE_LAYERS = 4  # they end at strides 4, 8, 16 and 32
@@ -132,19 +133,27 @@ def build_nano(names: Sequence[str], pretrained: bool = True) -> DetectionModel:
 
 def with_classes(base: DetectionModel, names: Sequence[str]) -> DetectionModel:
     """`base` with a head for other classes. Classes that it knows by name keep their weights."""
-    if not is_nano(base):
+    known = {class_key(name): index for index, name in base.names.items()}
+    rows = {index: known[key] for index, key in enumerate(map(class_key, names)) if key in known}
+    if not is_nano(base) and not rows:
         model = DetectionModel(base.yaml, nc=len(names), verbose=False)
         model.names = dict(enumerate(names))
         model.load(base, verbose=False)
         return model
 
     head, fresh = base.model[-1], _head(len(names))
-    known = {class_key(name): index for index, name in base.names.items()}
-    for old, new in zip(head.cv3, fresh.cv3, strict=True):
-        for index, name in enumerate(names):
-            if (row := known.get(class_key(name))) is not None:
-                new[0].weight.data[index], new[0].bias.data[index] = old[0].weight.data[row], old[0].bias.data[row]
-    head.cv3, head.nc, head.no = fresh.cv3, fresh.nc, fresh.no
+    for index, branch in enumerate(class_branches(base)):
+        old = branch[-1]
+        new: Any = fresh.cv3[min(index % head.nl, fresh.nl - 1)][-1]
+        if not is_nano(base):
+            prior, new = new.bias.data.clone(), nn.Conv2d(old.in_channels, len(names), 1)
+            new.bias = nn.Parameter(prior)
+        if rows:
+            new.weight.data.zero_()  # a new class starts silent
+        for new_row, row in rows.items():
+            new.weight.data[new_row], new.bias.data[new_row] = old.weight.data[row], old.bias.data[row]
+        branch[-1] = new
+    head.nc, head.no = len(names), len(names) + 4 * head.reg_max
     base.names = dict(enumerate(names))
     base.yaml["nc"] = len(names)
     return base

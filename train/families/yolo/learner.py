@@ -14,10 +14,12 @@ from teachcam.inference.model_info import ModelInfo
 from teachcam.synthesis.views import Labelled
 from train.device import memory_format
 from train.export.checkpoint import save_checkpoint
-from train.families.learner import Learner, Step, TrainingPlan
+from train.families.learner import Knowledge, Learner, Step, TrainingPlan
+from train.families.yolo.distillation import Teacher
 from train.families.yolo.export import export_yolo
 
 LOSS_STAGES = 100  # YOLO26 shifts weight between its two heads by the epoch, and our runs may go by the clock
+NEW_CLASS_RATE = 2e-2  # beside known ones. Its own weights must learn fast, or the shared features bend to suit them.
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Recipe:
 
 class Yolo(Learner):
     is_averaged = True
+    _teacher: Teacher | None = None
 
     def __init__(self, model: DetectionModel, info: ModelInfo, origin: str, recipe: Recipe) -> None:
         self._model, self.info, self.origin, self.recipe = model, info, origin, recipe
@@ -48,18 +51,42 @@ class Yolo(Learner):
     def network(self) -> DetectionModel:
         return self._model
 
+    def keep(self, knowledge: Knowledge) -> None:
+        """From now on, training holds the network to the answers that it gives now."""
+        self.knowledge = knowledge
+        self._teacher = Teacher(self._model, [name in knowledge.names for name in self.info.names])
+
     def prepare(self, plan: TrainingPlan) -> None:
         self._model.args = get_cfg(overrides={"cls": self.recipe.class_gain, "epochs": LOSS_STAGES})
         self.criterion = self._model.init_criterion()
+        if self._teacher:
+            self._teacher.network.to(plan.device, memory_format=memory_format(plan.device))
 
     def optimizer(self) -> torch.optim.Optimizer:
-        groups = []
+        groups, classifiers = [], self._new_classifiers()
         for index, layer in enumerate(self._model.model):
             for is_kernel in (True, False):
                 weights = [p for p in layer.parameters() if p.requires_grad and (p.ndim > 1) == is_kernel]
+                weights = [p for p in weights if all(p is not other for other in classifiers)]
                 decay = self.recipe.weight_decay if is_kernel else 0
                 groups.append({"params": weights, "lr": self._rate(index), "weight_decay": decay})
-        return torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+        if classifiers:
+            groups.append({"params": classifiers, "lr": NEW_CLASS_RATE, "weight_decay": 0})
+        optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+        if classifiers:
+            optimizer.register_step_pre_hook(lambda *_: self._hold_known_classes(classifiers))
+        return optimizer
+
+    def _new_classifiers(self) -> list[torch.nn.Parameter]:
+        """The weights that give the classes' scores, if a run adds new classes to ones that it keeps."""
+        if not self._teacher or self._teacher.known.all():
+            return []
+        return [weight for branch in class_branches(self._model) for weight in branch[-1].parameters()]
+
+    def _hold_known_classes(self, classifiers: list[torch.nn.Parameter]) -> None:
+        for weight in classifiers:
+            if self._teacher and weight.grad is not None:
+                weight.grad[self._teacher.known.flatten()] = 0
 
     def _rate(self, layer: int) -> float:
         return self.recipe.head_rate
@@ -71,7 +98,17 @@ class Yolo(Learner):
         while getattr(self.criterion, "updates", LOSS_STAGES) < int(plan.schedule.progress * LOSS_STAGES):
             self.criterion.update()
         targets = collate(batch, plan.device)
-        loss = self.criterion(self._model(targets["img"]), targets)[0].sum()
+        if self._teacher:
+            for layer in self._model.modules():
+                if isinstance(layer, torch.nn.BatchNorm2d):
+                    layer.eval()  # the new pictures' statistics would change every answer
+        answers = self._model(targets["img"])
+
+        def by_labels() -> torch.Tensor:
+            return self.criterion(answers, targets)[0].sum()
+
+        teacher = self._teacher
+        loss = teacher.loss(answers, teacher.network(targets["img"]), batch, by_labels) if teacher else by_labels()
         loss.backward()
         return Step(loss.item() / len(batch), self.recipe.batch)
 
@@ -80,6 +117,12 @@ class Yolo(Learner):
 
     def export(self, info: ModelInfo, path: Path, probe: np.ndarray | None = None) -> None:
         export_yolo(self._model, info, path, probe)
+
+
+def class_branches(model: DetectionModel) -> list[Any]:
+    """The head's, one for each stride. YOLO26 has two sets."""
+    head = model.model[-1]
+    return [*head.cv3, *(getattr(head, "one2one_cv3", None) or ())]
 
 
 def collate(views: list[Labelled], device: str) -> dict[str, Any]:

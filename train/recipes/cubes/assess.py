@@ -15,6 +15,7 @@ from teachcam.pictures.letterbox import INPUT_SIZE
 from teachcam.scoring.metrics import Evaluation, Pair
 from teachcam.synthesis.camera_faults import add_noise, compress, expose, motion_blur
 from teachcam.synthesis.cube.scenes import CUBE_CLASS
+from teachcam.synthesis.cube.views import FalseAlarm
 from teachcam.synthesis.views import Labelled
 from train.recipes.cubes.data import HELD_OUT, CubeData
 
@@ -24,7 +25,6 @@ ALARM_SHARE = 0.01  # of the choosing pictures
 CHOOSING = "cube-free, for choosing the threshold"
 
 ALARM_SCORE = 0.12
-FalseAlarm = tuple[Labelled, np.ndarray]  # a cube-free picture, and the box
 
 
 class Answers(dict[str, list[Pair]]):

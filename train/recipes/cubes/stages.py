@@ -16,6 +16,7 @@ from teachcam.runs.console import Console
 from teachcam.runs.schedule import Schedule
 from teachcam.synthesis.backdrops import Backdrops
 from teachcam.synthesis.cube.scenes import CUBE_CLASS
+from teachcam.synthesis.cube.views import CubeViews, Mix, Source
 from teachcam.system.files import write_atomically
 from teachcam.teaching.publishing import publish
 from train.engine.loop import fit
@@ -26,7 +27,6 @@ from train.families.nano.learner import FROM_TRAINED_NECK, Nano
 from train.families.yolo.learner import Recipe
 from train.recipes.cubes.assess import answers, false_alarms, figures, threshold_for
 from train.recipes.cubes.data import HELD_OUT, WEIGHTS, CubeData
-from train.recipes.cubes.scenes import CubeViews, Mix, Source
 
 
 @dataclass(frozen=True)

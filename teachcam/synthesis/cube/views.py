@@ -12,12 +12,11 @@ from teachcam.runs.schedule import Schedule
 from teachcam.synthesis import decoys
 from teachcam.synthesis.backdrops import Backdrops
 from teachcam.synthesis.collage import CLOSE_UP, Collage, Composite
+from teachcam.synthesis.cube import sprites
 from teachcam.synthesis.cube.scenes import CUBE_CLASS
 from teachcam.synthesis.mined import MinedDecoys
 from teachcam.synthesis.sprites import recoloured
 from teachcam.synthesis.views import Labelled, any_of, log_uniform, mirror, random_stretch, window
-from train.recipes.cubes import sprites
-from train.recipes.cubes.assess import FalseAlarm
 
 SMALL_CUBES = 17, 48  # pixels at the network's input; 60 px in a 720p frame are 19.5
 SMALL_VIEW, LARGE_VIEW, WHOLE_VIEW = 192, 320, 384
@@ -25,6 +24,8 @@ LARGE_SHARE = 0.33  # of the batches. Small views are all border, and hold no cl
 PHOTOGRAPHED_CUBES = {SMALL_VIEW: (17, 170), LARGE_VIEW: (70, 400), WHOLE_VIEW: (45, 400)}  # least and most pixels
 MINED_SHARE = 0.25  # of the decoys
 WHOLE_SHARE = 0.7  # of the large batches, once there are false alarms to learn from
+
+FalseAlarm = tuple[Labelled, np.ndarray]  # a cube-free picture, and the box
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ class CubeViews:
                 collage.hold(boxes.xyxy[0], rng.uniform(1, 1.3))
 
     def _add_cube(self, collage: Collage, sizes: tuple[float, float]) -> None:
-        rng, cut_out = self._rng, self._cut_outs[self._any_photo()]
+        rng, cut_out = self._rng, self._cut_outs[self._any_photo()] if self._photos else None
         cube = any_of(self._rendered, rng) if cut_out is None or rng.random() < 0.5 else cut_out
         collage.add(cube, sizes, 90 * rng.choice(4, p=[0.7, 0.1, 0.1, 0.1]) + rng.normal(0, 10), CUBE_CLASS)
 
@@ -122,7 +123,7 @@ class CubeViews:
         rng, kind = self._rng, self._rng.random()
         if kind < 0.35:
             sprite = any_of(self._near_cubes, rng)
-        elif kind < 0.65:
+        elif kind < 0.65 or not self._things:
             sprite = decoys.scrap_of(self._backdrops.any_recent(), rng, np.full(rng.integers(60, 97, 2), 255, np.uint8))
         else:
             sprite = any_of(self._things, rng)

@@ -1,4 +1,4 @@
-"""What only the cube recipe pastes: convex cut-outs, rendered cubes, and decoys that are nearly cubes."""
+"""What views of cubes paste: convex cut-outs, rendered cubes, and decoys that are nearly cubes."""
 
 import cv2
 import numpy as np
