@@ -73,8 +73,9 @@ class Comparison:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Comparison":
-        counts = {key: Mistakes(**saved[key]) for key in ("mistakes", "earlier_mistakes")}
-        return cls(**saved | counts | {"standing": Standing(saved["standing"])})
+        parsed: dict[str, Any] = {key: Mistakes(**saved[key]) for key in ("mistakes", "earlier_mistakes")}
+        parsed["standing"] = Standing(saved["standing"])
+        return cls(**saved | parsed)
 
     @property
     def headline(self) -> str:

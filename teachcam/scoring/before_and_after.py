@@ -17,9 +17,13 @@ def compare(new: Scored, earlier: Scored, earlier_name: str) -> Comparison:
     """Both were scored on the same samples. Each runs at its own threshold, as it would live."""
     now, before = _mistakes(new), _mistakes(earlier)
     gains = before.sum(axis=1) - now.sum(axis=1)
+    groups = independent_groups(new.samples)
+    with_objects = np.sign(gains[[len(sample.boxes) > 0 for sample in new.samples]])
+    if abs(with_objects.sum()) == len(with_objects):  # or a short take could not show even a complete failure
+        groups = [[index] for index in range(len(gains))]
     return Comparison(
         earlier=earlier_name,
-        standing=standing(gains, independent_groups(new.samples)),
+        standing=standing(gains, groups),
         pictures=len(gains),
         mistakes=Mistakes(*now.sum(axis=0).tolist()),
         earlier_mistakes=Mistakes(*before.sum(axis=0).tolist()),

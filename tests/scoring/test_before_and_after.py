@@ -43,6 +43,12 @@ def test_misses_and_wrong_boxes_both_count(answers, expected, mistakes):
     assert (compare(perfect, new, "it").standing is Standing.BETTER) == (expected is Standing.WORSE)
 
 
+@pytest.mark.parametrize(("frames", "expected"), [(2, Standing.UNCLEAR), (3, Standing.WORSE)])
+def test_a_short_take_shows_a_complete_failure(frames, expected):
+    samples = pictures(frames, "take")
+    assert compare(scored(samples, [MISSED] * frames), scored(samples, [RIGHT] * frames), "it").standing is expected
+
+
 def test_each_model_has_its_own_threshold_and_an_unfair_advantage_is_named():
     samples = pictures(5)
     comparison = compare(scored(samples, [FAINT] * 5), scored(samples, [FAINT] * 5, 0.3, is_seen=True), "it")

@@ -34,10 +34,10 @@ def _chart(
     x_ticks, y_ticks = _ticks(np.max(np.asarray(xs))), _ticks(highest)
 
     def across(values: ArrayLike) -> list[float]:
-        return np.interp(np.asarray(values), (0, x_ticks[-1]), (LEFT, RIGHT)).round(1).tolist()
+        return _placed(values, x_ticks[-1], LEFT, RIGHT)
 
     def up(values: ArrayLike) -> list[float]:
-        return np.interp(np.nan_to_num(values, nan=np.inf), (0, y_ticks[-1]), (BOTTOM, TOP)).round(1).tolist()
+        return _placed(values, y_ticks[-1], BOTTOM, TOP)
 
     return render(
         "chart.svg",
@@ -49,6 +49,12 @@ def _chart(
         lines={name: list(zip(across(xs), up(ys), strict=True)) for name, ys in lines.items()},
         has_dots=has_dots,
     ).encode()
+
+
+def _placed(values: ArrayLike, highest: float, start: int, end: int) -> list[float]:
+    """Along an axis. A loss that is no number goes to its end."""
+    shares = np.fmin(np.asarray(values, float) / highest, 1)
+    return [round(float(start + share * (end - start)), 1) for share in shares]
 
 
 def _ticks(highest: float) -> np.ndarray:
