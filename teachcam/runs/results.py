@@ -56,8 +56,12 @@ class Mistakes:
     missed: int
     wrong: int  # boxes
 
+    @property
+    def total(self) -> int:
+        return self.missed + self.wrong
+
     def __str__(self) -> str:
-        return f"{self.missed + self.wrong} ({self.missed} missed, {self.wrong} wrongly boxed)"
+        return f"{self.total} ({self.missed} missed, {self.wrong} wrongly boxed)" if self.total else "none"
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,7 @@ class Comparison:
     mistakes: Mistakes
     earlier_mistakes: Mistakes
     seen_only_by_earlier: int = 0  # pictures that it had trained on, and the new one had not
+    on_composites: bool = False  # the figures are of those, as the held-out pictures could not tell
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Comparison":
@@ -87,8 +92,11 @@ class Comparison:
 
     @property
     def figures(self) -> str:
-        text = f"Mistakes in the same {self.pictures} held-out pictures: {self.mistakes} now, "
-        text += f"and {self.earlier_mistakes} before."
+        counts = f"{self.mistakes} now, and {self.earlier_mistakes} before."
+        if self.on_composites:
+            kind = "composites, which show your objects in new places"
+            return f"Your held-out pictures could not tell. Mistakes in the same {self.pictures} {kind}: {counts}"
+        text = f"Mistakes in the same {self.pictures} held-out pictures: {counts}"
         if self.seen_only_by_earlier:
             text += f" Only the earlier model had trained on {self.seen_only_by_earlier} of them, which favours it."
         return text

@@ -45,6 +45,7 @@ class Trial:
     reserved: Sequence[Pair] = ()  # and those that only count false alarms
     turned: Sequence[Pair] = ()
     small: Sequence[Pair] = ()
+    composites: Sequence[Labelled] = ()  # the turned ones and then the small, to try another model on
 
     def at(self, threshold: float) -> Generalisation:
         reserved = highest_scores(self.reserved)
@@ -129,7 +130,7 @@ class HeldOut:
         with ThreadPoolExecutor(usable_cores()) as pool:
             choosing, reserved = unrelated(made.choosing, known.choosing), unrelated(made.reserved, known.reserved)
             turned, small = list(pool.map(answer, made.turned)), list(pool.map(answer, made.small))
-        return Tried(validation, Trial(choosing, reserved, turned, small))
+        return Tried(validation, Trial(choosing, reserved, turned, small, made.turned + made.small))
 
     def _make(self) -> _Elsewhere:
         rng = np.random.default_rng(0)

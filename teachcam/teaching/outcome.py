@@ -15,7 +15,7 @@ from teachcam.inference.model_info import ModelInfo
 from teachcam.runs.events import Event, Message, Validated
 from teachcam.runs.folder import Run
 from teachcam.runs.results import Comparison, Standing
-from teachcam.scoring.before_and_after import compare
+from teachcam.scoring.before_and_after import compare, settle_on_composites
 from teachcam.scoring.generalisation import HeldOut, Tried
 from teachcam.scoring.report import write_report
 from teachcam.scoring.scores import Scored, score
@@ -86,7 +86,9 @@ def write_outcome(
         others["base"] = score("The base, on the same validation pictures", fitted.base, split.parts["val"])
     results = [validation, *others.values()]
     verdict = judge(validation.overall, generalisation, fitted.circumstances)
-    comparison = _compare_with_earlier(run, validation, others.get("base"), report)
+    comparison = _compare_with_earlier(
+        run, published.answers._replace(validation=validation), fitted.base, others.get("base"), report
+    )
     if comparison and comparison.standing is Standing.WORSE:
         versions.hold_back(run, f"{comparison.headline} {comparison.figures}")
         verdict = replace(verdict, is_good=False)
@@ -118,15 +120,20 @@ def write_outcome(
 
 
 def _compare_with_earlier(
-    run: Run, validation: Scored, base_scored: Scored | None, report: Callable[[Event], None]
+    run: Run, new: Tried, base: Detector | None, base_scored: Scored | None, report: Callable[[Event], None]
 ) -> Comparison | None:
     """With the dataset's current version, or else with a base that knew one of the classes."""
+
+    def against(name: str, detector: Detector, scored: Scored | None = None) -> Comparison:
+        comparison = compare(new.validation, scored or score(name, detector, new.validation.samples), name)
+        return settle_on_composites(comparison, new.elsewhere, new.validation.threshold, detector)
+
     if earlier := versions.replaced_by(run):
         name = f'"{versions.model_name(earlier.model)}"'
-        if base_scored and Path(run.options().base) in (earlier.model, earlier.checkpoint):
-            return compare(validation, base_scored, name)
+        if base and Path(run.options().base) in (earlier.model, earlier.checkpoint):
+            return against(name, base, base_scored)
         try:
-            return compare(validation, score("The earlier model", Detector(earlier.model), validation.samples), name)
+            return against(name, Detector(earlier.model))
         except UserError as error:  # a damaged old model must not cost the new one
             report(Message(f"It could not be compared with {name}. {error}", is_warning=True))
-    return compare(validation, base_scored, "its base") if base_scored else None
+    return against("its base", base, base_scored) if base else None

@@ -5,8 +5,9 @@ import pytest
 
 from teachcam.boxes import Boxes
 from teachcam.dataset import read_dataset
-from teachcam.runs.results import Mistakes, Standing
-from teachcam.scoring.before_and_after import compare, independent_groups, standing
+from teachcam.runs.results import Comparison, Mistakes, Standing
+from teachcam.scoring.before_and_after import compare, independent_groups, settle_on_composites, standing
+from teachcam.scoring.generalisation import Trial
 from teachcam.scoring.metrics import Evaluation
 from teachcam.scoring.scores import Scored
 from tests.support import CUBE, MUG, blotches, put_labelled
@@ -71,3 +72,27 @@ def test_equal_models_whose_mistakes_last_for_frames_are_seldom_told_apart():
     gains = [mistakes() - mistakes() for _ in range(1000)]
     assert sum(standing(each, groups) is Standing.WORSE for each in gains) < 50 + 3 * 7  # 5%, and sampling error
     assert sum(standing(each, [[index] for index in range(36)]) is Standing.WORSE for each in gains) > 120
+
+
+class AlwaysRight:
+    conf = 0.5
+
+    def __call__(self, picture):
+        return Boxes.of([CUBE._replace(label="Cube"), MUG])
+
+
+@pytest.mark.parametrize(
+    ("earlier_missed", "answers", "expected"),
+    [
+        (0, [MISSED, RIGHT] * 18, Standing.WORSE),
+        (1, [MISSED, RIGHT] * 18, Standing.UNCLEAR),  # the new one did better on a real picture
+        (0, ([MISSED] + [RIGHT] * 8) * 4, Standing.UNCLEAR),
+        (0, [RIGHT] * 36, Standing.UNCLEAR),
+    ],
+)
+def test_composites_decide_what_the_real_pictures_cannot(earlier_missed, answers, expected):
+    truth = Boxes.of([CUBE])
+    trial = Trial(turned=[(truth, Boxes.of(found, truth.names)) for found in answers], composites=[(None, truth)] * 36)
+    unclear = Comparison("it", Standing.UNCLEAR, 3, Mistakes(0, 0), Mistakes(earlier_missed, 0))
+    settled = settle_on_composites(unclear, trial, 0.5, AlwaysRight())
+    assert settled.standing is expected and ("composites" in settled.figures) == (expected is Standing.WORSE)
