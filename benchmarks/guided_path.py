@@ -81,9 +81,13 @@ def read_truth(arguments):
             for line in lines
             if not line["unsure"]
         }
-    with arguments.video.with_suffix(".csv").open(newline="") as file:
+    return read_track(arguments.video, arguments.name)
+
+
+def read_track(video, name):
+    with video.with_suffix(".csv").open(newline="") as file:
         rows = list(csv.reader(file))[1:]
-    return {int(frame): [Box(arguments.name, tuple(map(float, edges)))] for frame, *edges in rows}
+    return {int(frame): [Box(name, tuple(map(float, edges)))] for frame, *edges in rows}
 
 
 def walk(arguments, scratch, mode, truth):
