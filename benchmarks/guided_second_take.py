@@ -30,7 +30,7 @@ from teachcam.synthesis.sprites import masked, paste
 from teachcam.system.files import scratch_folder
 from teachcam.system.progress import progress_bar
 from teachcam.teaching.lesson import USUAL_FITTER, Lesson
-from teachcam.teaching.versions import finished_runs, new_version, newest_base
+from teachcam.teaching.versions import finished_runs, is_held_back, new_version, newest_base
 
 NAME = "object"
 FPS = 30
@@ -138,7 +138,7 @@ def teach(folder, takes, fitter):
         lesson.begin(Workspace(folder))
         for _ in lesson.fit().events():
             pass
-        print(f"{folder.name}, take {count + 1}: {lesson.finish()} goes live", flush=True)
+        print(f"{folder.name}, take {count + 1}: the live model is {lesson.finish()}", flush=True)
     return finished_runs(folder / "runs")[::-1]
 
 
@@ -176,7 +176,9 @@ def main():
         print(f"{title:20}", *cells, f"threshold {detector.conf:.2f}", sep="    ")
     losses = np.subtract((found[first_alone][0], found[second_alone][1]), found[both])
     print(f"Against each take alone: {-losses[0]:+.1f} and {-losses[1]:+.1f} points")
-    return int(losses.max() > ALLOWED_LOSS)
+    if is_held_back(both):
+        print("The model of both takes was held back as worse, so it would not go live.")
+    return int(losses.max() > ALLOWED_LOSS or is_held_back(both))
 
 
 if __name__ == "__main__":
