@@ -174,11 +174,11 @@ def main():
         found[run] = [share for share, _ in scores]
         cells = (f"{share:5.1f}% / {strays:4.1f}%" for share, strays in scores)
         print(f"{title:20}", *cells, f"threshold {detector.conf:.2f}", sep="    ")
-    losses = np.subtract((found[first_alone][0], found[second_alone][1]), found[both])
-    print(f"Against each take alone: {-losses[0]:+.1f} and {-losses[1]:+.1f} points")
+    gains = np.subtract(found[both], (found[first_alone][0], found[second_alone][1]))
+    print(f"Against each take alone: {gains[0]:+.1f} and {gains[1]:+.1f} points")
     if is_held_back(both):
         print("The model of both takes was held back as worse, so it would not go live.")
-    return int(losses.max() > ALLOWED_LOSS or is_held_back(both))
+    return int(gains.min() < -ALLOWED_LOSS or is_held_back(both))
 
 
 if __name__ == "__main__":
