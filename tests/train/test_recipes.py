@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-from train.recipes.cubes.scenes import CubeViews, Mix, Source
 
 from teachcam import Detector
 from teachcam.boxes import Boxes
@@ -12,6 +11,7 @@ from teachcam.runs.schedule import Schedule
 from teachcam.scoring.metrics import Evaluation
 from teachcam.synthesis.backdrops import Backdrops
 from teachcam.synthesis.cube.scenes import CUBE_CLASS, random_room, random_scene
+from teachcam.synthesis.cube.views import CubeViews, Mix, Source
 from teachcam.synthesis.decoys import scrap_of
 from tests.support import CUBE, blotches, cube_frames, put
 from train.recipes.cubes.assess import CHOOSING, false_alarms, threshold_for
