@@ -31,6 +31,7 @@ from train import finetune
 from train.export.checkpoint import info_of, load_checkpoint
 from train.export.onnx_file import check_agreement
 from train.families.nano.bases import load_base
+from train.families.nano.export_head import ExportHead
 from train.families.nano.network import build_nano
 from train.families.yolo.export import export_yolo
 
@@ -138,6 +139,15 @@ def test_an_export_that_differs_from_its_checkpoint_is_refused():
 
     with pytest.raises(UserError, match="other results"):
         check_agreement(build_nano(["other"], pretrained=False), BUNDLED_MODEL, cube_frames(1)[0])
+
+
+def test_the_export_agrees_however_large_the_box_logits_are():
+    """Nothing trains them in cells that are far from any object, and there they can pass what exp() can hold."""
+    base = load_base("bundled", ["mug"])
+    for branch in base.model.model[-1].cv2:
+        branch[0].bias.data += 200
+    export_yolo(base.model.eval(), base.info, Path("large.onnx"), None, ExportHead)
+    assert Detector("large.onnx").info.names == ("mug",)
 
 
 def test_the_schedule_ends_at_either_limit_and_shortens_only_when_open():

@@ -9,9 +9,10 @@ from ultralytics.nn.tasks import DetectionModel
 from ultralytics.utils.loss import v8DetectionLoss
 from ultralytics.utils.tal import dist2bbox
 
-from train.families.nano.export_head import MAX_LOGIT, bin_sums
+from train.families.nano.export_head import bin_sums
 
 FAST_WIDTH = 3  # of a depthwise kernel; past it, oneDNN finds the weights' gradient five times more slowly
+MAX_LOGIT = 60.0  # exp() of this still fits a float. Only cells far from any object have larger ones.
 
 
 class Depthwise(torch.autograd.Function):
