@@ -1,15 +1,15 @@
 """What a run learns last, and how it ends and resumes."""
 
+import json
 from pathlib import Path
 
 import pytest
 
 from teachcam import Detector, UserError
 from teachcam.dataset import read_dataset
-from teachcam.dataset.notes import Note, Notes, NotesFile
 from teachcam.dataset.split import read_saved_parts
 from teachcam.runs.folder import Run
-from tests.support import CUBE, blotches, metrics_of, put_labelled
+from tests.support import CUBE, blotches, metrics_of, put, put_labelled
 from train import finetune
 from train.engine import training_run
 from train.families.nano.learner import Nano
@@ -64,9 +64,9 @@ def test_a_run_resumes_on_its_own_split_though_a_picture_has_an_open_suggestion(
     """Version 1 trained on such pictures, which are left out now."""
     killed_during_export(monkeypatch, "--keep-validation")
     began = read_saved_parts(RUN.split_folder)
-    doubted, notes = began["train"][0], NotesFile(Path("set"))
-    with notes.locked():
-        notes.write(Notes(["cube"], {doubted.name: Note(suggestions=(CUBE,))}))
+    suggestions = {began["train"][0].name: [{"label": "cube", "box": [1, 2, 30, 40], "score": 0.5}]}
+    notes = {"format_version": 1, "classes": ["cube"], "suggestions": suggestions}
+    put(Path("set", ".teachcam", "workspace.json"), json.dumps(notes))
     put_labelled(Path("set", "later.jpg"), [CUBE], blotches(60))
 
     original = began["val"][0].read_bytes()

@@ -17,6 +17,7 @@ from train.families.learner import Learner
 
 MAX_VALIDATION = 200  # pictures scored while training; the final score has them all
 TRIAL_SHARE, LEAST_TRIAL_SECONDS = 0.06, 3  # for trying the model elsewhere
+EXPORT_COST, QUICK_FORM_COST = 60, 130  # in pictures detected
 
 
 class TimeBudget:
@@ -29,7 +30,8 @@ class TimeBudget:
         self._reading = (time.monotonic() - before) / 3
         detector = Detector(TorchNetwork(learner.network, learner.info), conf=0)
         self._detecting = float(np.median([sum(detector.timed(picture)[1]) for _ in range(5)])) / 1000
-        self._trying = 1.2 * self._detecting / min(usable_cores(), 2)  # a picture, with its reading
+        # A picture, with its reading. Our own network's export is several times as fast as it is in torch.
+        self._trying = (0.6 if learner.has_quick_form else 1.2) * self._detecting / min(usable_cores(), 2)
 
     def trial_pictures(self, seconds_trained: float) -> int:
         seconds = seconds_trained if math.isinf(self.seconds) else self.seconds
@@ -37,17 +39,20 @@ class TimeBudget:
             np.clip(max(TRIAL_SHARE * seconds, LEAST_TRIAL_SECONDS) / self._trying, FEWEST_PHOTOS, MOST_PICTURES)
         )
 
-    def for_training(self, has_photographs: bool, report: Callable[[Event], None]) -> float | None:
+    def for_training(
+        self, has_photographs: bool, is_scored_early: bool, report: Callable[[Event], None]
+    ) -> float | None:
         if math.isinf(self.seconds):
             return None
         validation, test = len(self._split.parts["val"]), len(self._split.parts["test"])
-        scored = validation * (2 if self._learner.base_detector else 1) + test
-        closing = 2 + 2 * min(validation, 12) * self._reading + scored * (self._reading + self._detecting)
+        passes = 1 + is_scored_early + self._learner.has_quick_form + bool(self._learner.base_detector)
+        closing = 3 + 2 * min(validation, 12) * self._reading  # the report, and Python's own start and end
+        closing += (passes * validation + test) * (self._reading + self._detecting)
         closing += self._learner.validation_passes * min(validation, MAX_VALIDATION) * self._detecting
-        closing += min(120 * self._detecting, 10 + 10 * self._detecting)  # the export and the report
+        closing += (1 + is_scored_early) * min(EXPORT_COST * self._detecting, 10 + 10 * self._detecting)
         closing += self.trial_pictures(0) * self._trying * (1 if has_photographs else 0.25)
-        if self._learner.has_quick_form:  # making it, and scoring it beside the floats
-            closing += min(150 * self._detecting, 8) + validation * (self._reading + self._detecting / 2)
+        if self._learner.has_quick_form:
+            closing += min(QUICK_FORM_COST * self._detecting, 8)
         seconds = self.seconds - (time.monotonic() - self.started) - closing
         if seconds < 2:
             too_short = "--minutes is too short for reading, exporting and scoring alone, so this will run over."

@@ -97,7 +97,7 @@ class TrainingRun:
         own = self._own_views(_files(staged["train"]))
         views, cut_outs = self._with_composites(own), self._pasting.held_out_cut_outs()
         spare = self._split.spare if self._options.finishes_on_all else []
-        seconds = self._budget.for_training(self._pasting.has_photographs, self._report)
+        seconds = self._budget.for_training(self._pasting.has_photographs, bool(spare), self._report)
         schedule = Schedule.for_dataset(len(views), self._options.epochs, seconds)
 
         self._say(f"Training from {self._learner.origin} on {self._device}. Stopping early still gives a model.")

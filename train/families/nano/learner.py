@@ -28,6 +28,9 @@ from train.families.yolo.export import export_yolo
 from train.families.yolo.learner import Recipe, Yolo, collate
 
 FROM_TRAINED_NECK = Recipe(head_rate=2.5e-3, fixed_statistics_from=0)
+# With little time, the number of steps matters most.
+IN_A_HURRY = replace(FROM_TRAINED_NECK, trains_backbone_depthwise=False, uses=3)
+HURRIED_MINUTES = 5
 KEEPING = Recipe(head_rate=4e-4, backbone_rate=1e-4, weight_decay=0, fixed_statistics_from=0)
 MINING_FROM = 0.1  # of the run. Before that, its mistakes say little.
 REUSE_POOL = 60  # batches that wait for another use, on average
@@ -59,7 +62,9 @@ class Nano(Yolo):
     @classmethod
     def start(cls, options: RunOptions, names: Sequence[str]) -> Self:
         base = load_base(options.base, names)
-        recipe = FROM_TRAINED_NECK if base.has_trained_neck else Recipe()
+        recipe = Recipe()
+        if base.has_trained_neck:
+            recipe = IN_A_HURRY if options.minutes and options.minutes <= HURRIED_MINUTES else FROM_TRAINED_NECK
         if base.knowledge:  # in another YOLO, the head's rate is every layer's
             recipe = KEEPING if base.has_trained_neck else replace(KEEPING, head_rate=KEEPING.backbone_rate)
         learner = cls(base.model, base.info, options.base, recipe)

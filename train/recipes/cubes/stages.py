@@ -39,7 +39,7 @@ class Stage:
 
 FIGURES = "held-out.txt"
 COMMON_THRESHOLD = 0.5  # at which stages can be set side by side, besides each one's own
-_RECIPE = replace(FROM_TRAINED_NECK, batch=16)
+_RECIPE = replace(FROM_TRAINED_NECK, batch=16, uses=1)
 STAGES = (
     Stage(130_000, replace(_RECIPE, head_rate=1.5e-3, backbone_rate=4e-4), Mix(), HELD_OUT),
     Stage(80_000, replace(_RECIPE, head_rate=9e-4, backbone_rate=3e-4), Mix()),
