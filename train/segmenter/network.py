@@ -15,7 +15,7 @@ from teachcam.errors import UserError
 
 TRAINED_SIDE, STRIDE = 1024, 16
 OUTSIDE, INSIDE, TOP_LEFT, BOTTOM_RIGHT, NO_POINT = 0, 1, 2, 3, -1  # what a point of a prompt says
-_MEAN, _SPREAD = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)
+IMAGENET_MEAN, IMAGENET_SPREAD = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +66,9 @@ class Sam:
         crop = picture[window[1] : window[3], window[0] : window[2]]
         method = cv2.INTER_AREA if min(crop.shape[:2]) > self.side else cv2.INTER_LINEAR
         rgb = cv2.resize(crop, (self.side, self.side), interpolation=method)[..., ::-1]
+        pixels = torch.from_numpy((rgb - IMAGENET_MEAN) / IMAGENET_SPREAD).permute(2, 0, 1)[None]
         with torch.autocast("cpu", torch.bfloat16, enabled=self._is_half):
-            seen = self.model.get_image_features(torch.from_numpy((rgb - _MEAN) / _SPREAD).permute(2, 0, 1)[None])
+            seen = self.model.get_image_features(pixels)
         *details, features = (as_grid(level.float()) for level in seen.fpn_hidden_states)
         return View(window, details, features, seen.fpn_position_encoding[-1])
 

@@ -13,13 +13,12 @@ from teachcam.downloads.extras import SEGMENTER
 from teachcam.synthesis.outlines import crop_edges
 from teachcam.synthesis.sprites import masked, trimmed
 from train.device import has_bfloat16
-from train.segmenter.network import BOTTOM_RIGHT, TOP_LEFT, Sam
+from train.segmenter.network import BOTTOM_RIGHT, IMAGENET_MEAN, IMAGENET_SPREAD, TOP_LEFT, Sam
 from train.segmenter.outlines import shapes_of
 
 DETR, DETR_SIDE, DETR_SCORE = "facebook/detr-resnet-50", 544, 0.6
 SAM_SIDE, SAM_QUALITY, SAM_AGREEMENT = 384, 0.8, 0.75
 DINO, DINO_SIDE, DINO_LAYERS = "facebook/dinov2-small", 112, (6, 9, 12)
-_MEAN, _SPREAD = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)
 
 
 def _precision() -> torch.dtype:
@@ -27,7 +26,8 @@ def _precision() -> torch.dtype:
 
 
 def _normalised(pictures: Sequence[np.ndarray]) -> torch.Tensor:
-    return torch.from_numpy((np.stack(pictures)[..., ::-1] - _MEAN) / _SPREAD).permute(0, 3, 1, 2).to(_precision())
+    pixels = (np.stack(pictures)[..., ::-1] - IMAGENET_MEAN) / IMAGENET_SPREAD
+    return torch.from_numpy(pixels).permute(0, 3, 1, 2).to(_precision())
 
 
 class Finder:
