@@ -93,7 +93,7 @@ class Hands:
         patience = pause(5)
         yield lambda: window.live_page.banner.isVisible() or patience()
         self._note("launched")
-        click(window.live_page.panel.teach)
+        click(window.live_page.panel.objects.teach)
         yield guide.isVisible
         names = list(dict.fromkeys(thing["name"] for thing in self._plan["objects"]))
         xdotool("type", ", ".join(names))
@@ -131,6 +131,8 @@ class Hands:
         self._note("live" if len(live.result.boxes) else "live-but-finds-nothing")
         print(f"Launch to live: {(time.time() - self._plan['launched']) / 60:.2f} minutes")
         print(window.live_page.banner.verdict.headline.text())
+        click(window.tabs["dataset"])
+        yield window.dataset_area.isVisible
         click(window.tabs["review"])
         yield lambda: window.review_page.isVisible() and not window.state.tasks.is_busy
         self._note("review")

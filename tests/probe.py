@@ -61,7 +61,7 @@ def _run():
             "demo": view.demo_banner.text() if view.demo_banner.isVisible() else "",
             "notice": window.notices.text.text(),
             "problem": window.problems.text.text(),
-            "source": window.live_page.panel.source_picker.description.text(),
+            "source": window.live_page.source_picker.description.text(),
             "model": str(live.model),
             "shown": live.stats.frames_shown,
             "with_boxes": live.stats.frames_with_detections,

@@ -134,6 +134,15 @@ def click(qtbot, widget):
     qtbot.mouseClick(widget, Qt.MouseButton.LeftButton)
 
 
+def go_to(qtbot, window, page):
+    """By the rail, and then by the dataset's steps or the button that starts the guide."""
+    if page in window.dataset_area.steps and not window.dataset_area.isVisible():
+        click(qtbot, window.tabs["dataset"])
+    click(qtbot, window.tabs["live" if page == "teach" else page])
+    if page == "teach":
+        click(qtbot, window.live_page.panel.objects.teach)
+
+
 def drag(qtbot, canvas, start, end):
     """In the picture's pixels."""
     start, end = (canvas.to_screen().map(QPointF(*point)).toPoint() for point in (start, end))

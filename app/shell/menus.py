@@ -8,10 +8,9 @@ from importlib.metadata import version
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMainWindow, QMenu, QMessageBox
 
-from app.pages.live.panel import LivePanel
+from app.pages.live.page import LivePage
 from app.state.app_state import AppState
 from app.widgets.controls import action
-from app.widgets.recent_datasets import fill_with_recent_datasets
 from app.widgets.theme import THEMES
 
 ABOUT = "Live detection, and teaching it new objects, on your own machine.\nFree software under the AGPL-3.0."
@@ -27,18 +26,16 @@ class WindowCommands:
 
 
 class Menus:
-    def __init__(self, window: QMainWindow, state: AppState, panel: LivePanel, commands: WindowCommands) -> None:
+    def __init__(self, window: QMainWindow, state: AppState, live: LivePage, commands: WindowCommands) -> None:
         bar, item = window.menuBar(), partial(action, window)
         file = bar.addMenu("&File")
-        file.addAction(item("Open a &video or picture…", "Ctrl+O", panel.source_picker.ask_file))
-        file.addAction(item("Open a &folder of pictures…", "Ctrl+Shift+O", panel.source_picker.ask_folder))
-        file.addAction(item("Open a &stream…", "Ctrl+U", panel.source_picker.ask_stream))
-        file.addAction(item("Open a &model…", "Ctrl+Shift+M", panel.model.picker.ask_file))
+        file.addAction(item("Open a &video or picture…", "Ctrl+O", live.source_picker.ask_file))
+        file.addAction(item("Open a &folder of pictures…", "Ctrl+Shift+O", live.source_picker.ask_folder))
+        file.addAction(item("Open a &stream…", "Ctrl+U", live.source_picker.ask_stream))
+        file.addAction(item("Open a &model…", "Ctrl+Shift+M", live.panel.objects.picker.ask_file))
         file.addSeparator()
         file.addAction(item("&New dataset…", "Ctrl+N", state.dataset.ask_new))
         file.addAction(item("Open a &dataset…", "Ctrl+D", state.dataset.ask_open))
-        self.recent = file.addMenu("&Recent datasets")
-        self.recent.aboutToShow.connect(partial(fill_with_recent_datasets, self.recent, state.dataset))
         file.addAction(item("Open the dataset in &LabelImg", "", commands.open_labelimg))
         file.addSeparator()
         file.addAction(item("&Quit", "Ctrl+Q", window.close))

@@ -1,29 +1,35 @@
-"""The main window: a rail of pages, drag and drop, and closing down."""
+"""The main window: a rail of views, drag and drop, and closing down."""
 
 import subprocess
 import sys
+import textwrap
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from PySide6.QtCore import QByteArray, QEvent, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget, QToolButton, QWidget
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QMainWindow,
+    QSizePolicy,
+    QStackedWidget,
+    QToolButton,
+    QWidget,
+)
 
-from app.pages.capture.page import CapturePage
-from app.pages.label.page import LabelPage
 from app.pages.live.page import LivePage
-from app.pages.review.page import ReviewPage
 from app.pages.teach.page import TeachPage
-from app.pages.train.page import TrainPage
+from app.shell import dataset_area
+from app.shell.dataset_area import DatasetArea
 from app.shell.labelimg_command import labelimg_command
 from app.shell.manual import Manual
 from app.shell.menus import Menus, WindowCommands
 from app.shell.message_bars import NoticeBar, ProblemBar
 from app.state.app_state import AppState
-from app.widgets.controls import button, column, frame, label, row
-from app.widgets.recent_datasets import recent_datasets_button
-from app.widgets.teach_banner import TEACH
+from app.widgets.controls import column, frame, row
 from app.widgets.theme import ACCENT, apply_theme, icon
 from teachcam.errors import UserError
 from teachcam.labelling.importing import holds_labels
@@ -31,10 +37,14 @@ from teachcam.system.failures import describe
 
 FIRST_FRAME_PATIENCE = 30  # seconds
 FRAME_SIZE = QSize(16, 40)  # borders and title bar, which Qt cannot measure before the window is shown
-WELCOME = (
-    "The guide leads from a name to live boxes in about five minutes.\n"
-    "These pages do each step by hand, on a dataset. Everything stays on this machine."
-)
+NUMBERED = ("live", "capture", "label", "train", "review", "teach")  # Ctrl+1 to 6. Other views follow, as added.
+RAIL_LETTERS = 9  # in a line
+
+
+class View(NamedTuple):
+    title: str
+    widget: QWidget
+    manual: str  # the page that F1 opens
 
 
 class Window(QMainWindow):
@@ -51,47 +61,30 @@ class Window(QMainWindow):
         self.resize(QSize(1280, 760).boundedTo(self.screen().availableSize() - FRAME_SIZE))
         self.restoreGeometry(QByteArray.fromBase64(state.settings.geometry.encode()))
 
-        self.live_page = LivePage(state)
-        self.capture_page = CapturePage(state)
-        self.label_page = LabelPage(state)
-        self.train_page = TrainPage(state)
-        self.review_page = ReviewPage(state, lambda: self.train_page.models.chosen)
-        self.teach_page = TeachPage(state)
+        self.live_page, self.teach_page, self.dataset_area = LivePage(state), TeachPage(state), DatasetArea(state)
+        area = self.dataset_area
+        self.capture_page, self.label_page = area.capture, area.label
+        self.train_page, self.review_page = area.train, area.review
         state.live.viewers.append(self.teach_page.clicking)
-        self._pages: dict[str, QWidget] = {
-            "live": self.live_page,
-            "capture": self.capture_page,
-            "label": self.label_page,
-            "train": self.train_page,
-            "review": self.review_page,
-            "teach": self.teach_page,
-        }
-        self.new_dataset = button("New dataset…", self.dataset.ask_new)
-        teach = button(TEACH, partial(self.show_page, "teach"), "primary")
-        recent = recent_datasets_button(self.dataset)
-        choices = row(teach, self.new_dataset, button("Open a dataset…", self.dataset.ask_open), recent, None)
-        pitch = column(
-            None,
-            label("Teach it a new object", "title"),
-            label(WELCOME, "muted", wrap=False),
-            choices,
-            None,
-            spacing=14,
-        )
-        self._welcome = frame("welcome", row(None, pitch, None))
-        self._stack = QStackedWidget()
-        for page in (*self._pages.values(), self._welcome):
-            self._stack.addWidget(page)
-        self.tabs = {name: self._tab(name) for name in self._pages}
+        self._stack, self._rail = QStackedWidget(), column(margin=6, spacing=4)
+        self._stack.addWidget(self.teach_page)
+        self._views: dict[str, View] = {}
+        self.tabs: dict[str, QAbstractButton] = dict(area.tabs)
+
+        # The rail, from the top. A further view takes one line here, and an icon of its name in the theme.
+        self._add_view("live", View("Live", self.live_page, "live.md"))
+        self._add_view("dataset", View(dataset_area.TITLE, area, "teaching.md"))
+
         self.problems, self.notices = ProblemBar(), NoticeBar()
-        rail = frame("rail", column(*self.tabs.values(), None, margin=6, spacing=4))
+        rail = frame("rail", column(self._rail, None))
         self.setCentralWidget(frame("pages", row(rail, column(self.problems, self._stack, spacing=0), spacing=0)))
         self.setStatusBar(self.notices)
-        show_page: dict[str, Callable[[], None]] = {name: partial(self.show_page, name) for name in self._pages}
+        names = dict.fromkeys([*NUMBERED, *(name for name in self._views if name != "dataset")])
+        show_page: dict[str, Callable[[], None]] = {name: partial(self.show_page, name) for name in names}
         commands = WindowCommands(
             show_page, self.set_theme, self.toggle_full_screen, self.open_labelimg, self.open_manual
         )
-        self._menus = Menus(self, state, self.live_page.panel, commands)
+        self._menus = Menus(self, state, self.live_page, commands)
 
         # Not a QProcess, which would take LabelImg and its unsaved work down with this window.
         self._labelimg: subprocess.Popen[bytes] | None = None
@@ -102,30 +95,40 @@ class Window(QMainWindow):
         self.dataset.opened.connect(lambda: self.show_page(self.page))
         self.show_page("live")
 
-    def _tab(self, name: str) -> QToolButton:
-        tab = QToolButton(autoRaise=True)
-        tab.setText(name.title())
+    def _add_view(self, name: str, view: View) -> None:
+        self._views[name] = view
+        self.tabs[name] = tab = QToolButton(autoRaise=True)
+        tab.setText(textwrap.fill(view.title, RAIL_LETTERS))
+        tab.setAccessibleName(view.title)
         tab.setIcon(icon(name))
         tab.setIconSize(QSize(24, 24))
         tab.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+        tab.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         tab.setCheckable(True)
         tab.setAutoExclusive(True)
         tab.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         tab.clicked.connect(partial(self.show_page, name))
-        return tab
+        self._rail.addWidget(tab)
+        self._stack.addWidget(view.widget)
+
+    @property
+    def _view(self) -> str:
+        """The one that the page on show belongs to."""
+        return "dataset" if self.page in self.dataset_area.steps else "live" if self.page == "teach" else self.page
 
     def show_page(self, name: str) -> None:
-        self.page, workspace = name, self.dataset.workspace
-        page = self._pages[name] if workspace or name in ("live", "teach") else self._welcome
-        self._stack.setCurrentWidget(page)
-        self.tabs[name].setChecked(True)
-        self._menus.offer(name, getattr(page, "commands", []))
+        """A view, a step of the dataset's area, or the guide."""
+        self.page = self.dataset_area.step if name == "dataset" else name
+        view = self.teach_page if name == "teach" else self._views[self._view].widget
+        page = self.dataset_area.show_step(self.page) if view is self.dataset_area else view
+        self._stack.setCurrentWidget(view)
+        self.tabs[self._view].setChecked(True)
+        self._menus.offer(self.page, getattr(page, "commands", []))
         self.live.pipeline.shows_boxes = page is self.live_page
+        workspace = self.dataset.workspace if view is self.dataset_area else None
         self.setWindowTitle(f"{workspace.root.name} – teachcam" if workspace else "teachcam")
         if page is self.live_page:
             self.live_page.view.canvas.setFocus()
-        elif page is self._welcome:
-            self.dataset.open_last()
 
     def set_theme(self, name: str) -> None:
         self.state.settings.theme = name
@@ -138,7 +141,7 @@ class Window(QMainWindow):
         self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
 
     def open_manual(self) -> None:
-        Manual(self, "live.md" if self.page == "live" else "teaching.md").show()
+        Manual(self, "teaching.md" if self.page == "teach" else self._views[self._view].manual).show()
 
     def open_labelimg(self) -> None:
         workspace, document = self.dataset.workspace, self.label_page.editor.document
@@ -172,12 +175,12 @@ class Window(QMainWindow):
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         if paths[0].suffix.lower() in (".onnx", ".pt"):
             self.live.load_model(paths[0])
-        elif self.page != "live" and self.dataset.workspace and not holds_labels(paths[0]):
+        elif self._view == "dataset" and self.dataset.workspace and not holds_labels(paths[0]):
             self.capture_page.import_paths(paths)
-        elif self.page != "live" and paths[0].is_dir():
+        elif self._view == "dataset" and paths[0].is_dir():
             self.dataset.open(paths[0])
         else:
-            self.show_page("live")
+            self.show_page("teach" if self.page == "teach" else "live")
             self.live.open(str(paths[0]))
 
     def close_after(self, seconds: float) -> None:

@@ -166,7 +166,7 @@ class CurrentDataset(QObject):
         elif own or (last.name and last.is_dir()):
             self.open(own[0] if own else last, use_if_suited)
         else:
-            self._messages.problem("Create or open a dataset on the Capture page first, for the frames to go to.")
+            self._messages.problem('The frames need a dataset to go to. Choose one under "Work on a dataset".')
 
     def send_wrong_frame(self) -> None:
         if self._live.result:

@@ -141,6 +141,13 @@ def column(*parts: Part, margin: int = 0, spacing: int = 8) -> QBoxLayout:
     return _filled(QVBoxLayout(), parts, margin, spacing)
 
 
+def clear(layout: QBoxLayout) -> None:
+    while item := layout.takeAt(0):
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
+
+
 def frame(name: str, layout: QBoxLayout) -> QFrame:
     widget = QFrame()
     widget.setObjectName(name)
@@ -157,6 +164,7 @@ class Panel(QScrollArea):
         self.setWidget(content)
         self.setWidgetResizable(True)
         self.setFixedWidth(PANEL_WIDTH)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # it scrolls to whichever of its controls has the focus
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         return self
 
@@ -168,13 +176,16 @@ class PercentSlider(QWidget):
         self.slider.setRange(1, 99)
         self.slider.setAccessibleName(title)
         self.slider.valueChanged.connect(lambda percent: on_change(percent / 100))
+        self.slider.valueChanged.connect(lambda percent: self._value.setText(f"{percent}%"))
         self._value = label(role="muted", wrap=False)
-        self.setLayout(column(row(label(title, wrap=False), None, self._value), self.slider, spacing=2))
+        heading = row(label(title), self._value)
+        heading.setStretch(0, 1)
+        self.setLayout(column(heading, self.slider, spacing=2))
 
     def show_value(self, value: float) -> None:
         with QSignalBlocker(self.slider):
             self.slider.setValue(round(100 * value))
-        self._value.setText(f"{value:.2f}")
+        self._value.setText(f"{value:.0%}")
 
 
 def to_image(picture: np.ndarray) -> QImage:

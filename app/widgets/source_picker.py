@@ -4,7 +4,7 @@ from collections import Counter
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QSizePolicy, QWidget
 
 from app.state.live_feed import LiveFeed
 from app.state.remembered_streams import RememberedStreams
@@ -57,13 +57,13 @@ class StreamDialog(QDialog):
 
 
 class SourcePicker(QWidget):
-    def __init__(self, live: LiveFeed, streams: RememberedStreams) -> None:
+    def __init__(self, live: LiveFeed, streams: RememberedStreams, in_a_row: bool = False) -> None:
         super().__init__()
         self.live = live
         self._streams = streams
         self.sources = choice_box("Source", self._refill)
         self.resolutions, self.frame_rates = combo_box("Resolution"), combo_box("Frame rate")
-        self.description = label(role="muted")
+        self.description = label(role="muted", wrap=not in_a_row)
         self.trust = button("Trust this camera", self._streams.trust_current)
         self.trust.setToolTip("Connect without checking its certificate: this once, or while it is remembered.")
         self.trust.hide()
@@ -74,7 +74,17 @@ class SourcePicker(QWidget):
         self.resolutions.activated.connect(lambda index: live.set_mode(Mode(*RESOLUTIONS[index], live.mode.fps)))
         self.frame_rates.activated.connect(lambda index: live.set_mode(live.mode._replace(fps=FRAME_RATES[index])))
         modes = row(self.resolutions, self.frame_rates)
-        self.setLayout(column(self.sources, modes, self.remember, self.trust, self.description, spacing=6))
+        if in_a_row:
+            self.description.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+            self.description.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+            for box, letters in ((self.sources, 14), (self.resolutions, 7), (self.frame_rates, 4)):
+                box.setMinimumContentsLength(letters)
+                box.setMinimumWidth(70)
+            layout = row(self.description, self.trust, self.remember, self.sources, modes, spacing=6)
+            layout.setStretch(0, 1)
+        else:
+            layout = column(self.sources, modes, self.remember, self.trust, self.description, spacing=6)
+        self.setLayout(layout)
         live.source_changed.connect(self._refresh)
         self._streams.changed.connect(self._show_remembered)
         live.ticked.connect(self._describe)

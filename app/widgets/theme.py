@@ -27,7 +27,8 @@ _LIGHT = _Colours("#f3f4f7", "#ffffff", "#f3f4f7", "#d5d9e0", "#1a1f29", "#5d667
 _DARK = _Colours("#14171d", "#1c2028", "#2a303b", "#3a4250", "#e8ebf0", "#9aa4b4")
 
 _STYLE = """
-#panel, #rail, #bar, QStatusBar, QMenuBar {{ background: {panel}; }}
+#panel, #rail, #bar, #header, QStatusBar, QMenuBar {{ background: {panel}; }}
+#header {{ border-bottom: 1px solid {line}; }}
 #rail {{ border-right: 1px solid {line}; }}
 #rail QToolButton {{ border: none; border-radius: 8px; padding: 8px 0 6px 0; min-width: 62px; }}
 #rail QToolButton:hover {{ background: {control}; }}
@@ -46,6 +47,14 @@ QPushButton:hover, QPushButton:focus {{ border-color: {accent}; }}
 QPushButton:checked {{ background: #382f6fed; border-color: {accent}; }}
 QPushButton[role="primary"] {{ background: {accent}; border-color: {accent}; color: white; font-weight: 600; }}
 QPushButton[role="record"]:checked {{ background: #b42318; border-color: #b42318; color: white; }}
+QPushButton[role="step"] {{ background: transparent; border-color: transparent; padding: 6px 14px; }}
+QPushButton[role="step"]:checked {{ background: #382f6fed; }}
+QPushButton[role="step"]:hover, QPushButton[role="step"]:focus {{ border-color: {accent}; }}
+QPushButton[role="section"] {{ background: transparent; border-color: transparent; border-top-color: {line};
+    border-radius: 0; padding: 7px 10px; text-align: left; font-weight: 600; color: {muted}; }}
+QPushButton[role="section"]:checked {{ color: {text}; }}
+QPushButton[role="section"]:hover {{ background: {control}; }}
+QPushButton[role="section"]:focus {{ border-color: {accent}; }}
 QPushButton:disabled {{ background: transparent; border-color: {line}; color: #88808894; }}
 QCheckBox::indicator:unchecked {{ border: 1px solid {muted}; border-radius: 2px; width: 12px; height: 12px; }}
 QComboBox, QSpinBox {{ min-height: 26px; }}
@@ -61,7 +70,9 @@ _ICONS = {  # strokes on a 24 × 24 grid
     "label": "M7 5h10 M7 19h10 M5 7v10 M19 7v10 M3 3h4v4H3z M17 3h4v4h-4z M3 17h4v4H3z M17 17h4v4h-4z",
     "train": "M4 4v16h16 M7 16l4-6l3 2l6-7",
     "review": "M4 10a6 6 0 1 0 12 0a6 6 0 1 0-12 0 M15 15l6 6",
-    "teach": "M12 4l10 5l-10 5L2 9z M6 11v5q6 5 12 0v-5",
+    "dataset": "M3 5h6l2 3h10v11H3z",
+    "opened": "M6 9l6 6l6-6",
+    "closed": "M9 6l6 6l-6 6",
     "pause": "M8 5v14 M16 5v14",
     "play": "M7 5l12 7l-12 7z",
     "back": "M6 5v14 M19 5l-9 7l9 7z",

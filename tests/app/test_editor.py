@@ -12,7 +12,7 @@ from app.pages.label.suggestion_grid import SuggestionGrid
 from app.pages.label.take_list import TakeList
 from teachcam.dataset.editing.entry import State
 from teachcam.dataset.editing.workspace import Workspace
-from tests.support import CUBE, MUG, blotches, click, drag, idle, put, put_labelled, until
+from tests.support import CUBE, MUG, blotches, click, drag, go_to, idle, put, put_labelled, until
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier
 
@@ -20,7 +20,7 @@ Key, Modifier = Qt.Key, Qt.KeyboardModifier
 def open_editor(window, qtbot, folder):
     window.dataset.open(folder)
     idle(qtbot, window)
-    click(qtbot, window.tabs["label"])
+    go_to(qtbot, window, "label")
     return window.label_page.editor.canvas
 
 
@@ -167,11 +167,11 @@ def test_the_grid_rejects_ranges_and_can_be_undone(window, qtbot, tmp_path):
 def test_label_goes_to_a_frame_that_was_sent_as_wrong(window, qtbot, tmp_path):
     put_labelled(tmp_path / "a.jpg", [CUBE._replace(label="rubix cube")])
     canvas = open_editor(window, qtbot, tmp_path)
-    click(qtbot, window.tabs["live"])
+    go_to(qtbot, window, "live")
     window.live.open("demo")
     until(qtbot, lambda: window.live.result and len(window.live.result.boxes))
     qtbot.keyClick(window.live_page.view.canvas, Key.Key_X)
-    click(qtbot, window.tabs["label"])
+    go_to(qtbot, window, "label")
     assert window.label_page.editor.document.entry.picture.name == "wrong-0001.jpg" and "wrong" in canvas.advice
     assert [box.label for box in canvas.boxes] == ["rubix cube"] and not window.label_page.review.isEnabled()
 

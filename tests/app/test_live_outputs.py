@@ -26,7 +26,7 @@ from tests.support import click, contents, cube_frames, drag, idle, put, teachca
 def page(window, qtbot, tmp_path):
     window.live.open(str(put(tmp_path / "cube.jpg", cube_frames(1)[0])))
     until(qtbot, lambda: window.live_page.view.canvas.marks)
-    window.live_page.panel.tabs.setCurrentWidget(window.live_page.panel.count)
+    window.live_page.panel.open(window.live_page.panel.count)
     return window.live_page
 
 
@@ -44,7 +44,7 @@ def test_zones_and_lines_are_drawn_changed_and_remembered_for_their_source(windo
     click(qtbot, tab.draw_line)
     drag(qtbot, canvas, (0, 0), (0, 0))
     qtbot.keyClick(canvas, Qt.Key.Key_Escape)
-    page.panel.mirror.click()
+    page.panel.details.mirror.click()
     until(qtbot, lambda: live.result.mirror)
     click(qtbot, tab.draw_line)
     drag(qtbot, canvas, (256, 144), (256, 576))
@@ -119,8 +119,8 @@ def test_the_copied_command_counts_as_the_mirrored_window_does(window, qtbot, pa
     monkeypatch.setattr("teachcam.system.quoting.users_shell", lambda: "posix")
     live.load_model(model := put(tmp_path / "my model.onnx", BUNDLED_MODEL.read_bytes()))
     idle(qtbot, window)
-    panel.mirror.click()
-    panel.tabs.setCurrentWidget(panel.count)
+    panel.details.mirror.click()
+    panel.open(panel.count)
     live.show_source(make_source(str(passing_video)), (Line.parse("-gate=0.4,0,0.4,1"),))
     whole = panel.count.table.topLevelItem(0)
     until(qtbot, lambda: whole.childCount() and whole.child(0).text(3) == "1")  # it has come and gone
@@ -134,7 +134,7 @@ def test_the_copied_command_counts_as_the_mirrored_window_does(window, qtbot, pa
 
 def test_clips_are_limited_only_once_the_user_agrees(window, qtbot, monkeypatch):
     tab, limits = window.live_page.panel.record, []
-    window.live_page.panel.tabs.setCurrentWidget(tab)
+    window.live_page.panel.open(tab)
     watch_for = window.live.recording.watch_for
     monkeypatch.setattr(window.live.recording, "watch_for", lambda *how: (limits.append(how[2]), watch_for(*how)))
     for agrees in (False, True):
@@ -162,7 +162,7 @@ def test_the_window_counts_saves_and_sends_and_keeps_no_password(window, qtbot, 
     assert panel.send.broker.text() == broker.url and PASSWORD not in panel.send.password.displayText()
     with Listener(broker) as listener:
         panel.send.mqtt.click()
-        panel.tabs.setCurrentWidget(panel.count)
+        panel.open(panel.count)
         regions = Line.parse("gate=0.4,0,0.4,1"), Zone.parse("shelf=0.6,0,1,1")
         live.show_source(make_source(str(passing_video)), regions)
         until(qtbot, lambda: len(listener.on("teachcam/events")) == len(STORY))
@@ -192,7 +192,7 @@ def choices(menu):
 
 
 def test_models_have_names_run_side_by_side_and_can_be_saved_and_deleted(window, qtbot, tmp_path, monkeypatch):
-    live, picker, actions = window.live, window.live_page.panel.model.picker, window.train_page.model_actions
+    live, picker, actions = window.live, window.live_page.panel.objects.picker, window.train_page.model_actions
     old, new = trained(tmp_path / "cats" / "runs" / "2026-01-02-0304"), trained(tmp_path / "mugs" / "runs" / "mugs")
     for name in ("cats", "mugs"):
         window.dataset.open(tmp_path / name)

@@ -70,7 +70,7 @@ def settle(qtbot, window):
 
 
 def open_stream(qtbot, window, url, remember=True):
-    window.live_page.panel.source_picker.ask_stream()
+    window.live_page.source_picker.ask_stream()
     dialog = next(each for each in window.findChildren(StreamDialog) if each.isVisible())
     qtbot.keyClicks(dialog.address, url)
     dialog.remember.setChecked(remember)
@@ -79,7 +79,7 @@ def open_stream(qtbot, window, url, remember=True):
 
 
 def choose(window, title):
-    box = window.live_page.panel.source_picker.sources
+    box = window.live_page.source_picker.sources
     box.showPopup()
     box.hidePopup()
     box.activated.emit(box.findText(title, Qt.MatchFlag.MatchStartsWith))
@@ -114,7 +114,7 @@ def test_a_camera_opens_again_and_is_forgotten_with_its_password(window, qtbot, 
     assert list(store.secrets.values()) == [url] and "Tulip" not in saved() + repr(list(store.secrets))
 
     def look(again):
-        source, remember = again.live.pipeline.source, again.live_page.panel.source_picker.remember
+        source, remember = again.live.pipeline.source, again.live_page.source_picker.remember
         assert source.address.password == SECRET and source.trust_certificate and remember.isChecked()
         remember.click()
         settle(qtbot, again)
@@ -147,7 +147,7 @@ def test_a_secret_that_no_store_takes_is_kept_nowhere(fault, cause, window, qtbo
     settle(qtbot, window)
     said = window.problems.text.text()
     assert cause in said and "Tulip" not in said + saved() and not window.state.streams.all
-    assert window.live.pipeline.source and not window.live_page.panel.source_picker.remember.isChecked()
+    assert window.live.pipeline.source and not window.live_page.source_picker.remember.isChecked()
 
 
 def test_a_slow_store_holds_up_neither_the_window_nor_closing(window, qtbot, store, place, monkeypatch):
@@ -182,7 +182,7 @@ def test_a_password_typed_into_the_brokers_address_is_neither_shown_nor_saved(wi
 
 def test_sending_carries_on_tomorrow(window, qtbot, store, broker, place, tomorrow, passing_video, monkeypatch):
     monkeypatch.delenv("TEACHCAM_MQTT_PASSWORD")
-    window.live_page.panel.tabs.setCurrentWidget(tab := window.live_page.panel.send)
+    window.live_page.panel.open(tab := window.live_page.panel.send)
     qtbot.keyClicks(tab.broker, broker.url)
     qtbot.keyClicks(tab.password, PASSWORD)
     qtbot.keyClicks(tab.url, hook := f"http://{place}/hooks/Tulip")
@@ -199,7 +199,7 @@ def test_sending_carries_on_tomorrow(window, qtbot, store, broker, place, tomorr
         tab = again.live_page.panel.send
         until(qtbot, lambda: "appear" in str(listener.on("teachcam/events")))
         assert again.live.webhook.output is None and not tab.kinds["exit"].isChecked()
-        again.live_page.panel.tabs.setCurrentWidget(tab)
+        again.live_page.panel.open(tab)
         until(qtbot, lambda: tab.url.text() == hook)
         for box in (tab.remember_broker, tab.remember_webhook):
             click(qtbot, box)

@@ -9,7 +9,7 @@ from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.runs.folder import Run
 from teachcam.runs.options import RunOptions
 from teachcam.synthesis.cube.scenes import DemoScene
-from tests.support import click, idle, put, put_labelled, until, write_video
+from tests.support import click, go_to, idle, put, put_labelled, until, write_video
 
 
 def put_run(dataset, trained_on):
@@ -29,7 +29,7 @@ def test_faulty_labels_newer_pictures_and_a_fresh_clip(window, qtbot, tmp_path):
     put_run(tmp_path / "set", ["right.jpg", "bare.jpg", "askew.jpg"])
     window.dataset.open(tmp_path / "set")
     idle(qtbot, window)
-    click(qtbot, window.tabs["review"])
+    go_to(qtbot, window, "review")
     idle(qtbot, window)
     review, editor = window.review_page, window.label_page.editor
     assert {review.list.item(row).text() for row in range(review.list.count())} == {
@@ -41,7 +41,7 @@ def test_faulty_labels_newer_pictures_and_a_fresh_clip(window, qtbot, tmp_path):
     click(qtbot, review.fix)
     assert editor.isVisible() and editor.document.entry.name == "bare.jpg"
 
-    click(qtbot, window.tabs["review"])
+    go_to(qtbot, window, "review")
     review.score_clip(write_video(tmp_path / "fresh.mp4", [picture, picture * 0, picture, picture]), shows_object=True)
     until(qtbot, lambda: "3 of 4 frames" in review.summary.text())
     idle(qtbot, window)

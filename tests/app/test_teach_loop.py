@@ -19,7 +19,7 @@ from teachcam.teaching.lesson import SCRIPTS, Step
 from tests.app.dartboard import ColourSegmenter, Room, centre_of, true_box
 from tests.app.test_editor import open_editor
 from tests.labelling.test_carrying import iou
-from tests.support import CUBE, blotches, click, drag, idle, put_labelled, until, write_video
+from tests.support import CUBE, blotches, click, drag, go_to, idle, put_labelled, until, write_video
 
 Key = Qt.Key
 
@@ -45,7 +45,7 @@ def test_start_asks_once_about_the_downloads(window, qtbot, tmp_path, monkeypatc
     put_labelled(tmp_path / "0.jpg", [CUBE], blotches(0))
     window.dataset.open(tmp_path)
     idle(qtbot, window)
-    click(qtbot, window.tabs["train"])
+    go_to(qtbot, window, "train")
     train.choices.device.setCurrentText("The CPU")
     click(qtbot, train.start)
     question = train.findChild(QMessageBox)
@@ -58,11 +58,11 @@ def test_start_asks_once_about_the_downloads(window, qtbot, tmp_path, monkeypatc
 @pytest.mark.needs("train")
 def test_the_guide_says_what_is_needed_before_any_effort(window, qtbot, monkeypatch):
     naming = window.teach_page.naming
-    click(qtbot, window.live_page.panel.teach)
+    click(qtbot, window.live_page.panel.objects.teach)
     assert f"{BACKDROPS.megabytes} MB" in naming.needs.text() and f"{SEGMENTER.megabytes} MB" in naming.needs.text()
     hide_the_trainer(monkeypatch)
     for page in ("live", "teach"):
-        click(qtbot, window.tabs[page])
+        go_to(qtbot, window, page)
     qtbot.keyClicks(naming.names, "mug")
     click(qtbot, naming.copy)
     assert QApplication.clipboard().text() == "get train" and not naming.next.isEnabled()
@@ -75,7 +75,7 @@ def test_with_no_trainer_the_other_pages_lead_to_its_command(window, qtbot, tmp_
     put_labelled(tmp_path / "0.jpg", [], blotches(0))
     click(qtbot, open_editor(window, qtbot, tmp_path))
     assert window.notices.text.text().endswith("A click needs the segmenter. The Teach page says how to install it.")
-    click(qtbot, window.tabs["train"])
+    go_to(qtbot, window, "train")
     until(qtbot, window.train_page.log.isVisible)
     assert "get train" in window.train_page.log.toPlainText()
 
@@ -95,7 +95,7 @@ def test_the_picture_to_click_is_shown_only_once_the_segmenter_has_started(
 ):
     guide, is_starting, has_started = window.teach_page, threading.Event(), threading.Event()
     monkeypatch.setattr(ColourSegmenter, "warm_up", lambda _: is_starting.set() or has_started.wait(30))
-    click(qtbot, window.live_page.panel.teach)
+    click(qtbot, window.live_page.panel.objects.teach)
     until(qtbot, is_starting.is_set)  # before the name is typed
     qtbot.keyClicks(guide.naming.names, "mug")
     qtbot.keyClick(guide.naming.names, Key.Key_Return)
@@ -120,7 +120,7 @@ def test_a_video_that_has_ended_is_not_filmed_again_as_background(
     live, guide, room = window.live, window.teach_page, Room(0)
     room.stopping.set()
     live.open(str(write_video(tmp_path / "board.mp4", [room.read().picture for _ in range(10)], fps=10)))
-    click(qtbot, window.live_page.panel.teach)
+    click(qtbot, window.live_page.panel.objects.teach)
     qtbot.keyClicks(guide.naming.names, "dartboard")
     qtbot.keyClick(guide.naming.names, Key.Key_Return)
     until(qtbot, lambda: live.result and guide.clicking.isVisible())
@@ -142,7 +142,7 @@ def test_the_guided_path(window, qtbot, no_downloads, colour_segmenter, monkeypa
         monkeypatch.setitem(SCRIPTS, step, SCRIPTS[step]._replace(seconds=seconds))
     guide.lesson.fitter = partial(Finetuning, minutes=5)  # for a slow machine; it is stopped once it has learned
     live.show_source(room := Room(0))
-    click(qtbot, window.live_page.panel.teach)
+    click(qtbot, window.live_page.panel.objects.teach)
     qtbot.keyClicks(guide.naming.names, "dartboard, Dart-board")
     qtbot.keyClick(guide.naming.names, Key.Key_Return)
     workspace, canvas = window.dataset.workspace, guide.clicking.editor.canvas
@@ -183,7 +183,7 @@ def test_the_window_survives_the_trainers_failure_and_leaves_no_orphan(window, q
     (tmp_path / "0.xml").write_text("<annotation><obj")
     window.dataset.open(tmp_path)
     idle(qtbot, window)
-    click(qtbot, window.tabs["train"])
+    go_to(qtbot, window, "train")
     click(qtbot, train.start)
     until(qtbot, train.failure.isVisible)
     assert "0.xml: the XML is damaged" in train.log.toPlainText()

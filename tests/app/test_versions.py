@@ -1,6 +1,6 @@
 from functools import partial
 
-from tests.support import click, idle, until
+from tests.support import click, go_to, idle, until
 from tests.teaching.cube_versions import Version, cube_dataset
 
 
@@ -18,7 +18,7 @@ def test_a_worse_model_is_neither_live_nor_the_base_until_it_is_chosen(window, q
     notice = window.live_page.banner.verdict.worse
     assert notice.isVisible() and notice.text().startswith('Worse than "cubes"')
 
-    click(qtbot, window.tabs["train"])
+    go_to(qtbot, window, "train")
     worse = train.models.chosen
     assert worse != good and train.models.currentItem().text(0).endswith("(held back)")
     assert train.verdict.worse.isVisible() and train.choices.base.currentData() == str(good.checkpoint)

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from app.pages.live.page import REUSED
+from app.pages.live.details import REUSED
 from teachcam.boxes import Boxes
 from teachcam.inference.detector import Timing
 from teachcam.live.analyser import Analyser, Tuning
@@ -154,7 +154,8 @@ class StillCamera(Source):
 def test_the_window_says_so_and_asks_only_for_what_it_shows(window, qtbot):
     live, source, shown = window.live, StillCamera(), []
     live.show_source(source)
-    until(qtbot, lambda: REUSED in window.live_page.timing.text() and source.need is Need.PICTURES)
+    window.live_page.panel.open(window.live_page.panel.details)
+    until(qtbot, lambda: REUSED in window.live_page.panel.details.timing.text() and source.need is Need.PICTURES)
     window.showMinimized()
     until(qtbot, lambda: source.need is Need.THUMBNAILS)
     live.result_changed.connect(lambda: shown.append(live.result))

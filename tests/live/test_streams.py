@@ -137,7 +137,7 @@ def test_a_known_authority_is_believed_for_the_right_host_only(server, is_right,
 @checks_certificates
 @pytest.mark.parametrize("server", ["camera.example"], indirect=True)
 def test_the_window_offers_to_trust_a_certificate(server, window, qtbot):
-    trust = window.live_page.panel.source_picker.trust
+    trust = window.live_page.source_picker.trust
     assert not trust.isVisible()
     window.live.open(server.url)
     until(qtbot, lambda: trust.isVisible() and "certificate" in window.live_page.view.fault_banner.text())

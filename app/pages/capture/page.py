@@ -37,7 +37,6 @@ class CapturePage(QWidget):
             "Import background…", partial(self._ask_import, True), tip="A video or photos that show no object"
         )
         self.counts, self.hints = label(), label(role="muted")
-        self.next = button("Next: label", lambda: dataset.page_wanted.emit("label"), "primary")
         panel = Panel().fill(
             label("Source", "heading"),
             SourcePicker(live, state.streams),
@@ -50,7 +49,6 @@ class CapturePage(QWidget):
             label("Still lacking", "heading"),
             self.hints,
             None,
-            self.next,
         )
         self.setLayout(row(LiveView(live, with_boxes=False), panel, spacing=0))
         for control, key in ((self.take_button, "R"), (self.background_button, "B"), (self.frame_button, "C")):
@@ -138,7 +136,6 @@ class CapturePage(QWidget):
             empty = sum(map(is_background, workspace.entries))
             self.counts.setText(f"{len(workspace.entries)} pictures, {empty} of them background")
             self.hints.setText("\n\n".join(hints(workspace)) or "Nothing. Go on to label them.")
-            self.next.setEnabled(bool(workspace.entries))
             to_label = (entry.state is State.UNLABELLED and not is_background(entry) for entry in workspace.entries)
             if any(to_label) and not self._dataset.is_training:
                 self._segmenter.warm_up()  # labelling comes next

@@ -64,7 +64,6 @@ class LabelPage(QWidget):
         )
         self.next_unfinished = button("Next unfinished (N)", self._next_unfinished)
         self.takes = button("Takes…", self._list_takes)
-        self.next = button("Next: train", lambda: self._dataset.page_wanted.emit("train"), "primary")
         panel = Panel().fill(
             self.position,
             self.counts,
@@ -78,7 +77,6 @@ class LabelPage(QWidget):
             label("Keys", "heading"),
             label(KEYS, "muted"),
             None,
-            self.next,
         )
         self.setLayout(row(self.editor, panel, spacing=0))
         self.commands = [
@@ -119,7 +117,6 @@ class LabelPage(QWidget):
         self.counts.setText(states_in_words(entries))
         self.check.setEnabled(any(entry.boxes or entry.suggestions for entry in entries))
         self.review.setEnabled(any(map(worth_a_glance, entries)))
-        self.next.setEnabled(any(entry.state is State.LABELLED for entry in entries))
 
     def _choose_class(self, name: str) -> None:
         self.editor.canvas.current_class = name

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog, QMenu, QSizePolicy, QSpinBox, QWidget
+from PySide6.QtWidgets import QFileDialog, QMenu, QSizePolicy, QWidget
 
 from app.state.app_state import AppState
 from app.state.current_dataset import datasets_folder
-from app.widgets.controls import button, choice_box, column, confirm, frame, label, row
+from app.widgets.controls import button, choice_box, clear, column, confirm, frame, label, row
 from app.widgets.model_usage import ModelUsage
 from teachcam.downloads import everyday_model, extras
 from teachcam.downloads.everyday_model import EVERYDAY_TITLE
@@ -20,7 +20,7 @@ BUNDLED = "Rubik's cubes (bundled)"
 Use = Callable[[Path | None], object]
 
 
-def _title(model: Path | None) -> str:
+def model_title(model: Path | None) -> str:
     if model is None or model == BUNDLED_MODEL:
         return BUNDLED
     return EVERYDAY_TITLE if model.parent == extras.YOLO11N.folder else model_name(model)
@@ -53,7 +53,7 @@ class ModelPicker(QWidget):
         own = known_models((folder / "runs" for folder in datasets), map(Path, settings.recent_models))
         taken = {model.absolute() if model and model != BUNDLED_MODEL else None for model in running}
         choices: list[tuple[str, Callable[[], object]]] = [
-            (_title(model), partial(use, model))
+            (model_title(model), partial(use, model))
             for model in (*(model for model in own if model not in (everyday, BUNDLED_MODEL)), None)
             if model not in taken
         ]
@@ -81,7 +81,7 @@ class ModelPicker(QWidget):
 
     def _show_current(self) -> None:
         self.models.clear()
-        self.models.addItem(_title(self._live.model))
+        self.models.addItem(model_title(self._live.model))
 
     def _fill_add_menu(self) -> None:
         self.add_menu.clear()
@@ -90,19 +90,15 @@ class ModelPicker(QWidget):
 
     def _refresh(self) -> None:
         self._show_current()
-        while item := self._companions.takeAt(0):
-            if widget := item.widget():
-                widget.deleteLater()
-        for model, companion in self._live.companions.running.items():
-            self._companions.addWidget(self._row_for(model, companion.conf))
+        clear(self._companions)
+        for model in self._live.companions.running:
+            self._companions.addWidget(self._row_for(model))
 
-    def _row_for(self, model: Path | None, conf: float) -> QWidget:
-        companions = self._live.companions
-        name = label(_title(model), wrap=False)
+    def _row_for(self, model: Path | None) -> QWidget:
+        name = label(model_title(model), wrap=False)
         name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        threshold = QSpinBox(minimum=1, maximum=99, suffix="%", value=round(100 * conf))
-        threshold.setToolTip("This model's confidence threshold")
-        threshold.valueChanged.connect(lambda percent: companions.set_conf(model, percent / 100))
-        layout = row(name, threshold, button("×", partial(companions.remove, model), tip="Stop this model"), spacing=4)
+        stop = button("Stop", partial(self._live.companions.remove, model))
+        stop.setAccessibleName(f"Stop {name.text()}")
+        layout = row(name, stop, spacing=4)
         layout.setStretch(0, 1)
         return frame("companion", layout)

@@ -1,15 +1,16 @@
-"""The Live page: the picture, its transport bar and its timing."""
+"""The Live page: the picture, the bar below it and the panel beside it."""
 
 from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QApplication, QSizePolicy, QSlider, QWidget
+from PySide6.QtWidgets import QApplication, QSlider, QWidget
 
 from app.pages.live.panel import LivePanel
 from app.state.app_state import AppState
 from app.widgets.controls import action, button, clock, column, frame, label, row, set_quietly, to_image
 from app.widgets.live_view import LiveView
+from app.widgets.source_picker import SourcePicker
 from app.widgets.teach_banner import TeachBanner
 from app.widgets.theme import icon
 from teachcam.live.frames import Result
@@ -18,7 +19,6 @@ from teachcam.live.sources.base import Recorded
 from teachcam.live.sources.stills import Stills
 
 SEEK_STEPS = 1000  # a second
-REUSED = "boxes reused, as nothing has moved"
 
 
 class LivePage(QWidget):
@@ -46,11 +46,9 @@ class LivePage(QWidget):
         self.seek_bar.valueChanged.connect(self._seek)
         self._position = label(role="muted", wrap=False)
         self.transport = frame("bar", row(back, forward, self.seek_bar, self._position))
-        self.timing = label(role="muted", wrap=False)
-        self.timing.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self.timing.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.source_picker = SourcePicker(live, state.streams, in_a_row=True)
         controls = row(self.pause, self.snapshot, self.record)
-        controls.addWidget(self.timing, 1)
+        controls.addWidget(self.source_picker, 1)
         bar = frame("bar", column(self.transport, controls, margin=10))
         self.setLayout(row(column(self.banner, self.view, bar, spacing=0), self.panel, spacing=0))
 
@@ -62,8 +60,8 @@ class LivePage(QWidget):
             action(self, "Snapshot, clean with a &LabelImg XML", "Shift+S", lambda: self._save(save_labelled_snapshot)),
             action(self, "&Copy the picture", "Ctrl+C", self._copy),
             action(self, "&Record or stop", "R", self._toggle_recording),
-            action(self, "&Mirror", "M", self.panel.mirror.toggle),
-            action(self, "S&teady boxes", "T", self.panel.track.toggle),
+            action(self, "&Mirror", "M", self.panel.details.mirror.toggle),
+            action(self, "S&teady boxes", "T", self.panel.details.track.toggle),
             action(self, "This was &wrong", "X", dataset.send_wrong_frame),
         ]
         self._was_paused = False
@@ -102,14 +100,6 @@ class LivePage(QWidget):
         dropped = f", {recorder.dropped} dropped" if recorder and recorder.dropped else ""
         self.record.setText(f"Stop  {clock(recorder.seconds)}{dropped}" if recorder else "Record")
         self._show_position()
-        if live.result:
-            timing, stats = live.result.timing, live.stats
-            steps = f"preprocess {timing.preprocess:.1f} · inference {timing.inference:.1f} · NMS {timing.nms:.1f} ms"
-            self.timing.setText(
-                f"{REUSED if live.result.is_reused else steps}\n"
-                f"capture to screen {stats.latency_ms:.0f} ms · {stats.fps:.1f} fps · "
-                f"{live.pipeline.frames_skipped} skipped"
-            )
 
     def _show_position(self) -> None:
         source = self._live.pipeline.source

@@ -30,7 +30,6 @@ ADVICE = "If the label is wrong, fix it. If the model is, capture more pictures 
 class ReviewPage(QWidget):
     def __init__(self, state: AppState, chosen_run: Callable[[], Run | None]) -> None:
         super().__init__()
-        dataset = state.dataset
         self._dataset, self._messages, self._tasks = state.dataset, state.messages, state.tasks
         self._chosen_run = chosen_run
         self._lines: list[Line] = []
@@ -41,13 +40,12 @@ class ReviewPage(QWidget):
         self.list.setTextElideMode(Qt.TextElideMode.ElideLeft)
         self.list.currentRowChanged.connect(self._show_line)
         self.list.itemActivated.connect(self._fix)
-        self.fix = button("Fix it in the editor", self._fix)
+        self.fix = button("Fix it in the editor", self._fix, "primary")
         self.with_object = button("With it…", partial(self._ask_clip, True), tip="The object is always in view")
         self.without_object = button("Without it…", partial(self._ask_clip, False), tip="The object is never in view")
-        again = button("Train again", lambda: dataset.page_wanted.emit("train"), "primary")
         panel = Panel().fill(
             *(label("Mistakes", "heading"), self.summary, self.list, label(ADVICE, "muted"), self.fix),
-            *(label("Score a fresh clip", "heading"), row(self.with_object, self.without_object), again),
+            *(label("Score a fresh clip", "heading"), row(self.with_object, self.without_object)),
         )
         self.setLayout(row(self.view, panel, spacing=0))
 

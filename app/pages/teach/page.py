@@ -45,7 +45,8 @@ class TeachPage(QWidget):
             self._stack.addWidget(step)
         self._titles = [label(f"{number}  {step.title}", wrap=False) for number, step in enumerate(self._steps, 1)]
         self.restart = button("Start again", guide.start_again, tip="What you have filmed stays in its dataset")
-        bar = frame("bar", row(*self._titles, None, self.restart, margin=6, spacing=2))
+        self.back = button("Back to my objects", lambda: state.dataset.page_wanted.emit("live"))
+        bar = frame("header", row(*self._titles, None, self.restart, self.back, margin=6, spacing=2))
         self.setLayout(column(bar, self._stack, spacing=0))
         guide.stepped.connect(self._show_step)
         guide.finished.connect(self._go_live)

@@ -61,12 +61,11 @@ class TrainPage(QWidget):
         self.download = button("", lambda: self._offer(self._missing(), self._enable))
         self.make_live = button("Make it live", self._make_live, "primary")
         self.report = button("Open its report", self._open_report)
-        self.review = button("Review its mistakes", lambda: dataset.page_wanted.emit("review"))
         self.model_actions = ModelActions(state, lambda: self.models.chosen)
         self.model_actions.changed.connect(lambda: self._show_models(self.models.chosen))
         panel = Panel().fill(
             *(self.choices, self.start, self.stop, self.download, None),
-            *(label("The selected model", "heading"), self.make_live, self.review, self.report, self.model_actions),
+            *(label("The selected model", "heading"), self.make_live, self.report, self.model_actions),
         )
         main = column(
             *(self.failure, self.verdict, self.status, self.progress, row(self.loss, self.accuracy)),
@@ -131,7 +130,7 @@ class TrainPage(QWidget):
         self.stop.setEnabled(is_running)
         self.download.setVisible(bool(missing) and not is_running)
         self.download.setText(f"Download the {' and '.join(extra.name for extra in missing)}…")
-        for action in (self.make_live, self.report, self.review, self.model_actions):
+        for action in (self.make_live, self.report, self.model_actions):
             action.setEnabled(bool(self.models.runs))
 
     def _ask_and_start(self) -> None:

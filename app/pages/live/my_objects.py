@@ -1,4 +1,4 @@
-"""The models, their thresholds and classes, and ways to improve them."""
+"""The objects that the live view looks for, and the ways to teach it more."""
 
 from collections import Counter
 
@@ -7,18 +7,19 @@ from PySide6.QtWidgets import QHeaderView, QSizePolicy, QTreeWidget, QTreeWidget
 
 from app.pages.live.model_picker import ModelPicker
 from app.state.app_state import AppState
-from app.widgets.controls import PercentSlider, button, check_box, column, set_quietly, swatch
+from app.widgets.controls import button, check_box, column, set_quietly, swatch
+from app.widgets.teach_banner import TEACH
 
 
-class ModelTab(QWidget):
+class MyObjects(QWidget):
     def __init__(self, state: AppState) -> None:
         super().__init__()
         live, dataset = state.live, state.dataset
         self._live, self._dataset, self._messages = live, dataset, state.messages
         self.picker = ModelPicker(state)
-        self.confidence = PercentSlider("Confidence", lambda value: live.tune(conf=value))
-        self.overlap = PercentSlider("Overlap allowed (NMS)", lambda value: live.tune(iou=value))
+        self.teach = button(TEACH, lambda: dataset.page_wanted.emit("teach"), "primary")
         self.classes = QTreeWidget(columnCount=2)
+        self.classes.setAccessibleName("My objects")
         self.classes.setHeaderHidden(True)
         self.classes.setRootIsDecorated(False)
         self.classes.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
@@ -28,10 +29,10 @@ class ModelTab(QWidget):
         self.classes.setColumnWidth(1, 40)
         self.classes.itemChanged.connect(self._filter_classes)
         self.classes.itemDoubleClicked.connect(self._show_only)
-        self.classes.setToolTip("Double-click a class to show only that one, and again to show all.")
+        self.classes.setToolTip("Double-click an object to show only that one, and again to show all.")
         self.wrong = button("This was wrong (X)", dataset.send_wrong_frame, tip="Send this frame to the dataset")
         self.collect = check_box("Collect uncertain frames", False, dataset.collect_unsure)
-        layout = column(self.picker, self.confidence, self.overlap, self.classes, self.wrong, self.collect)
+        layout = column(self.classes, self.teach, self.picker, self.wrong, self.collect)
         layout.setStretchFactor(self.classes, 1)
         self.setLayout(layout)
         live.model_changed.connect(self._show_model)
@@ -41,7 +42,6 @@ class ModelTab(QWidget):
 
     def _show_model(self) -> None:
         tuning = self._live.pipeline.tuning
-        self.overlap.setEnabled(not all(detector.info.output_as_rows for detector in tuning.detectors))
         with QSignalBlocker(self.classes):
             self.classes.clear()
             for class_id, name in enumerate(tuning.names):
@@ -52,8 +52,6 @@ class ModelTab(QWidget):
 
     def _show_tuning(self) -> None:
         tuning = self._live.pipeline.tuning
-        self.confidence.show_value(tuning.conf)
-        self.overlap.show_value(tuning.iou)
         with QSignalBlocker(self.classes):
             for item in self._class_items():
                 is_hidden = item.text(0) in tuning.hidden
