@@ -15,6 +15,7 @@ from teachcam.errors import UserError
 from teachcam.live.analyser import Tuning
 from teachcam.live.events import KINDS, NEEDED_REGIONS, Count
 from teachcam.live.headless import feed
+from teachcam.live.loop import with_rules
 from teachcam.live.outputs.base import Output
 from teachcam.live.outputs.broker import Broker
 from teachcam.live.outputs.clips import ClipRecorder, Trigger
@@ -24,6 +25,8 @@ from teachcam.live.outputs.json_lines import EventLines, FrameLines, open_lines
 from teachcam.live.outputs.mqtt import Mqtt
 from teachcam.live.outputs.snapshots import clips_folder
 from teachcam.live.outputs.webhook import Webhook
+from teachcam.live.rules.acting import Announcer, outputs_for
+from teachcam.live.rules.rule import Rule
 from teachcam.live.sources import make_source
 from teachcam.live.sources.base import Source
 from teachcam.live.sources.video import Video
@@ -37,6 +40,10 @@ def _say(text: object) -> None:
     tell(sys.stdout, f"{time.strftime('%Y-%m-%d %H:%M:%S')} {text}")
 
 
+def _say_saved(path: Path) -> None:
+    _say(f"Saved {path}")
+
+
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="teachcam watch", description=__doc__)
     add = parser.add_argument
@@ -46,6 +53,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     options.add_detector_options(parser)
     options.add_region_options(parser)
     add("--mirror", action="store_true", help="left and right, and the clips, are as in the mirrored window")
+    add("--rules", metavar="F.yaml", type=Path, help="act on this file's rules, with its zones, lines and mirror")
     add("--on", choices=KINDS, action="append", default=[], help="only this event is reported, or starts a clip")
     options.add_json_options(parser)
     add("--counts", metavar="F.csv", type=Path, help="keep the counts in this file; a camera's carry on from it")
@@ -60,13 +68,16 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--duration", metavar="S", type=positive, default=math.inf, help="stop after this long")
     arguments = options.parse_discreetly(parser, argv)
     for kind in arguments.on:
-        if kind in NEEDED_REGIONS and not getattr(arguments, NEEDED_REGIONS[kind]):
+        if kind in NEEDED_REGIONS and not (arguments.rules or getattr(arguments, NEEDED_REGIONS[kind])):
             parser.error(f"--on {kind} needs a --{NEEDED_REGIONS[kind]}")
+    if "rule" in arguments.on and not arguments.rules:
+        parser.error("--on rule needs --rules")
     lines = {Path(target).resolve() for target in (arguments.jsonl, arguments.events) if target}
     if arguments.counts and arguments.counts.resolve() in lines:
         parser.error("--counts writes CSV, so it needs another file than --jsonl and --events")
     arguments.reports = any((arguments.jsonl, arguments.events, arguments.counts, arguments.mqtt, arguments.webhook))
-    if arguments.clip_limit and arguments.reports and not arguments.out:
+    arguments.reports |= bool(arguments.rules)
+    if arguments.clip_limit and arguments.reports and not (arguments.out or arguments.rules):
         parser.error("--clip-limit needs --out, as no clips are saved beside another output")
     if not (arguments.reports or arguments.on):  # the zones and lines would otherwise do nothing
         arguments.on = [kind for kind in ("enter", "cross") if getattr(arguments, NEEDED_REGIONS[kind])]
@@ -95,7 +106,7 @@ def claim_counts_file(path: Path, source: Source, names: Sequence[str], files: E
 
 
 def open_outputs(
-    arguments: argparse.Namespace, source: Source, earlier: tuple[Count, ...], files: ExitStack
+    arguments: argparse.Namespace, source: Source, rules: Sequence[Rule], earlier: tuple[Count, ...], files: ExitStack
 ) -> list[Output]:
     """No file is replaced until everything has been checked."""
     outputs: list[Output] = []
@@ -107,12 +118,14 @@ def open_outputs(
     if arguments.counts:
         outputs.append(CountsFile(arguments.counts, earlier))
     folder = arguments.out or (None if arguments.reports else clips_folder())
+    trigger = Trigger(frozenset(arguments.classes), arguments.before, arguments.after, frozenset(arguments.on))
+    how = {"annotate": not arguments.clean, "is_live": not isinstance(source, Video), "limit_gb": arguments.clip_limit}
     if folder:
         require_writable(folder)
-        trigger = Trigger(frozenset(arguments.classes), arguments.before, arguments.after, frozenset(arguments.on))
-        is_live = not isinstance(source, Video)
-        how = {"annotate": not arguments.clean, "is_live": is_live, "limit_gb": arguments.clip_limit}
-        outputs.append(ClipRecorder(folder, trigger, lambda path: _say(f"Saved {path}"), **how))
+        outputs.append(ClipRecorder(folder, trigger, _say_saved, **how))
+    outputs += outputs_for(rules, trigger=trigger, on_clip=_say_saved, **how)
+    if arguments.rules and not arguments.events:
+        outputs.append(Announcer(_say))
     jsonl, events = open_lines(arguments.jsonl, arguments.events, files, carry_on=not source.is_finite)
     if jsonl:
         outputs.append(FrameLines(jsonl, source.name))
@@ -128,13 +141,19 @@ def main(argv: Sequence[str] | None = None) -> None:
     arguments = parse(argv)
     tuning = tuning_for(arguments)
     source = make_source(arguments.source, trust_certificate=arguments.trust_certificate)
+    rules: tuple[Rule, ...] = ()
+    if arguments.rules:
+        tuning, rules = with_rules(arguments.rules, source, tuning, has_broker=bool(arguments.mqtt))
+        for kind in set(arguments.on) & set(NEEDED_REGIONS):
+            if not any(region.kind == NEEDED_REGIONS[kind] for region in tuning.regions):
+                raise UserError(f"--on {kind} needs a {NEEDED_REGIONS[kind]}, and {arguments.rules} has none")
     source.open()  # while Ctrl+C still interrupts, as this may wait for macOS' permission
     if isinstance(source, Video):
         source.close()  # it is read from its file, frame by frame
     with ExitStack() as files:
         earlier = claim_counts_file(arguments.counts, source, tuning.names, files) if arguments.counts else ()
-        outputs = open_outputs(arguments, source, earlier, files)
-        feed(source, replace(tuning, earlier_counts=earlier), outputs, arguments.duration, _say)
+        outputs = open_outputs(arguments, source, rules, earlier, files)
+        feed(source, replace(tuning, earlier_counts=earlier), outputs, arguments.duration, _say, rules)
 
 
 if __name__ == "__main__":

@@ -29,6 +29,7 @@ from teachcam.live.pipeline import Pipeline
 from teachcam.pictures.letterbox import Letterbox
 from teachcam.synthesis.cube.scenes import random_scene
 from tests import fakecam, mosquitto
+from tests.desk import board, posts, sounds_played  # noqa: F401 (fixtures)
 from tests.needs import require
 from tests.passing_cube import passing_cube
 from tests.support import SCENE_SIZES, cube_frames, write_video

@@ -107,6 +107,8 @@ class Analyser:
                 result = replace(result, boxes=tracked.shown) if tuning.track else result
                 if tuning.count:
                     events += self._count(tracked.seen, tracked.origins, frame, tuning)
+                    seen_ids = () if tracked.seen.track_ids is None else tracked.seen.track_ids.tolist()
+                    result = replace(result, seen_ids=frozenset(seen_ids))
             if not reused:
                 share = (found.scores / thresholds)[~is_explained].max(initial=0)
                 self._near_misses.note(share, has_changed=not (is_still and self._tracker.is_settled))

@@ -5,23 +5,32 @@ import io
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, get_args
 
-Kind = Literal["appear", "disappear", "enter", "exit", "cross"]
+from teachcam.live.actions import Action
+
+Kind = Literal["appear", "disappear", "enter", "exit", "cross", "rule"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+OBJECT_KINDS = tuple(kind for kind in KINDS if kind != "rule")
 NEEDED_REGIONS = {"enter": "zone", "exit": "zone", "cross": "line"}
 MAX_WAITING_EVENTS = 1000  # for a reader that is slow or away
 
 
 class Event(NamedTuple):
+    """A rule's has the label, id, place and direction of what set it off. The first two are "" and 0 if nothing did."""
+
     event: Kind
     time: float  # seconds since 1970, or into a video
     label: str
     id: int
     where: str | None = None  # the zone or line
     direction: str | None = None  # of a crossing: left, right, up or down
+    name: str | None = None  # of the rule
+    actions: tuple[Action, ...] = ()  # what the rule asks of the outputs
 
     def record(self) -> dict[str, Any]:
         """As it stands in JSON."""
-        return {name: value for name, value in self._asdict().items() if value is not None}
+        if self.event == "rule":
+            return {"event": self.event, "name": self.name, "time": self.time}
+        return {name: value for name, value in self._asdict().items() if value not in (None, ())}
 
 
 class Count(NamedTuple):

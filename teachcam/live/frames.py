@@ -15,6 +15,7 @@ from teachcam.inference.detector import Timing
 from teachcam.live.events import MAX_WAITING_EVENTS, Count, Event
 
 T = TypeVar("T")
+BLIND_SECONDS = 8.0  # with no frame for this long, a camera is taken to be offline
 MAX_THUMBNAIL_SIDE = 240  # 720p becomes 160×90, where an object of 20 px fills at least one pixel
 _JPEG_READS = cv2.IMREAD_COLOR, cv2.IMREAD_REDUCED_COLOR_2, cv2.IMREAD_REDUCED_COLOR_4, cv2.IMREAD_REDUCED_COLOR_8
 _NO_BOXES = Boxes.of([])
@@ -75,6 +76,9 @@ class Frame:
         return round(time.time() - time.perf_counter() + self.captured if self.position is None else self.position, 4)
 
 
+NO_FRAME = Frame(np.empty((0, 0, 3), np.uint8), 0)
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     """A frame with its boxes. The model always sees the frame unmirrored."""
@@ -89,6 +93,7 @@ class Result:
     counts: tuple[Count, ...] = ()
     is_still: bool = False  # the picture differs from those before it only by noise
     is_reused: bool = False  # the model did not run, so its detections and their timing are an earlier frame's
+    seen_ids: frozenset[int] | None = None  # the tracks that the model found in this frame. None if nothing is counted.
 
     @classmethod
     def unboxed(cls, frame: Frame, mirror: bool) -> "Result":

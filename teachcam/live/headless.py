@@ -10,11 +10,12 @@ from contextlib import closing
 
 from teachcam.errors import UserError
 from teachcam.live.analyser import Tuning
-from teachcam.live.loop import every_result
+from teachcam.live.loop import every_result, offered
 from teachcam.live.outputs.base import Output
 from teachcam.live.outputs.event_output import CLOSING_SECONDS, EventOutput
 from teachcam.live.outputs.troubles import Troubles
 from teachcam.live.pipeline import Pipeline
+from teachcam.live.rules.rule import Rule
 from teachcam.live.sources.base import Source
 from teachcam.live.sources.video import Video
 from teachcam.system.quit_signals import on_quit_signals
@@ -26,13 +27,15 @@ Say = Callable[[str], object]
 _Steps = Generator[None, None, None]  # work that yields wherever it could stop
 
 
-def feed(source: Source, tuning: Tuning, outputs: Sequence[Output], seconds: float, say: Say) -> None:
+def feed(
+    source: Source, tuning: Tuning, outputs: Sequence[Output], seconds: float, say: Say, rules: Sequence[Rule] = ()
+) -> None:
     """An output that fails is named at once, and the others carry on. Its failure is raised at the end."""
     stop = threading.Event()
     if isinstance(source, Video):
-        steps = _from_file(source, tuning, outputs, seconds)
+        steps = _from_file(source, tuning, rules, outputs, seconds)
     else:
-        steps = _from_pipeline(source, tuning, outputs, seconds, say)
+        steps = _from_pipeline(source, tuning, rules, outputs, seconds, say)
     with on_quit_signals(stop.set):
         try:
             with closing(steps):
@@ -89,27 +92,27 @@ def _join(outputs: Sequence[Output], stop: threading.Event, say: Say) -> None:
             os._exit(1)
 
 
-def _from_file(video: Video, tuning: Tuning, outputs: Sequence[Output], seconds: float) -> _Steps:
+def _from_file(
+    video: Video, tuning: Tuning, rules: Sequence[Rule], outputs: Sequence[Output], seconds: float
+) -> _Steps:
     """Every frame, as fast as the outputs take them."""
     for output in outputs:
         output.start()
-    for result in every_result(video, tuning):
+    for result in every_result(video, tuning, rules):
         if result.frame.captured > seconds:
             return
-        for output in outputs:
-            while output.is_behind:
-                time.sleep(0.005)
-                yield
-            output.offer(result)
+        yield from offered(result, outputs)
         yield
 
 
-def _from_pipeline(source: Source, tuning: Tuning, outputs: Sequence[Output], seconds: float, say: Say) -> _Steps:
+def _from_pipeline(
+    source: Source, tuning: Tuning, rules: Sequence[Rule], outputs: Sequence[Output], seconds: float, say: Say
+) -> _Steps:
     pipeline, end, fault = Pipeline(tuning), time.perf_counter() + seconds, ""
     try:
         for output in outputs:
             pipeline.start_output(output)
-        pipeline.switch_to(source)
+        pipeline.switch_to(source, rules)
         while time.perf_counter() < end and not source.ended:
             time.sleep(0.1)
             if pipeline.fault != fault:

@@ -2,24 +2,36 @@
 
 import logging
 import os
+import time
 from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from teachcam.boxes import Boxes
 from teachcam.drawing import annotated
+from teachcam.errors import UserError
 from teachcam.inference.detector import Detector
 from teachcam.live.analyser import Analyser, Tuning
 from teachcam.live.events import Count, Event
 from teachcam.live.frames import Frame, Result
+from teachcam.live.outputs.base import Output
+from teachcam.live.outputs.troubles import Troubles
 from teachcam.live.pipeline import Pipeline
 from teachcam.live.regions import Line, Point, Zone, distinct
+from teachcam.live.rules.acting import outputs_for
+from teachcam.live.rules.engine import RuleEngine
+from teachcam.live.rules.file import Setting, read_rules
+from teachcam.live.rules.rule import Rule
 from teachcam.live.sources import make_source
 from teachcam.live.sources.base import FrameError, Recorded, Source
+from teachcam.live.sources.stills import Stills
 from teachcam.live.sources.video import Video, read_video
 
 Model = str | os.PathLike[str] | Detector
+_Results = Generator[Result, None, None]
 _log = logging.getLogger("teachcam")
 
 
@@ -51,6 +63,7 @@ def watch(
     conf: float | None = None,
     zones: Mapping[str, Sequence[Point]] | None = None,
     lines: Mapping[str, Sequence[Point]] | None = None,
+    rules: str | os.PathLike[str] | None = None,
     trust_certificate: bool = False,
 ) -> Generator[Sight, None, None]:
     """Each frame of a camera, stream, video or folder, or of "demo", with its tracked boxes.
@@ -58,6 +71,8 @@ def watch(
     A camera gives its newest frame, so a slow loop skips frames but no events. After a fault, which is logged, it is
     opened again. While nothing moves before it, the boxes are reused. A file gives every frame, each with its own
     boxes. Whatever cannot be opened at the start raises a UserError.
+
+    The actions of a file of `rules` are carried out meanwhile, and one that fails is logged.
 
     >>> for sight in watch(0, zones={"desk": [(0, 0.5), (1, 1)]}):  # doctest: +SKIP
     ...     print(sight.boxes.labels, sight.events)
@@ -68,15 +83,52 @@ def watch(
     regions += [Line(name, tuple(points)) for name, points in (lines or {}).items()]
     tuning = replace(Tuning.of(*detectors, track=True), count=True, regions=distinct(regions))
     opened = make_source(str(source) if isinstance(source, int) else os.fspath(source), None, trust_certificate)
-    for result in every_result(opened, tuning) if isinstance(opened, Recorded) else _newest_results(opened, tuning):
-        yield Sight(result.frame, result.boxes, result.events, result.counts, result.frame.time, result.is_reused)
+    tuning, chosen = with_rules(Path(rules), opened, tuning) if rules else (tuning, ())
+    outputs = outputs_for(chosen, is_live=not isinstance(opened, Recorded))
+    troubles = Troubles(_log.warning, _log.warning)
+    results = _file_results if isinstance(opened, Recorded) else _newest_results
+    try:
+        with closing(results(opened, tuning, chosen, outputs)) as each:
+            for result in each:
+                troubles.poll(outputs)
+                yield Sight(
+                    result.frame, result.boxes, result.events, result.counts, result.frame.time, result.is_reused
+                )
+    finally:
+        for output in outputs:
+            output.stop()
+        for output in outputs:
+            output.join()
+            if output.error:
+                _log.warning(output.failure_message)
 
 
-def every_result(source: Recorded, tuning: Tuning) -> Iterator[Result]:
-    """As fast as it can be done."""
+def with_rules(
+    path: Path, source: Source, tuning: Tuning, *, has_broker: bool = False
+) -> tuple[Tuning, tuple[Rule, ...]]:
+    """The tuning with that file's zones, lines and mirror, and the file's rules."""
+    content = read_rules(path, Setting(tuning.names, tuning.hidden, tuning.regions, has_broker))
+    if isinstance(source, Stills):
+        raise UserError(f"{source.name}: rules need a camera, a stream or a video, as no time passes between pictures")
+    return replace(tuning, regions=content.regions, mirror=tuning.mirror or content.mirror), content.rules
+
+
+def offered(result: Result, outputs: Sequence[Output]) -> Iterator[None]:
+    """A file waits for its outputs. It yields while it does."""
+    for output in outputs:
+        while output.is_behind:
+            time.sleep(0.005)
+            yield
+        output.offer(result)
+
+
+def every_result(source: Source, tuning: Tuning, rules: Sequence[Rule] = ()) -> Iterator[Result]:
+    """Of a video or a folder, as fast as it can be done."""
+    assert isinstance(source, Recorded)
     analyse = Analyser()
     if isinstance(source, Video):
-        yield from (analyse(frame, tuning) for frame in read_video(source.path))
+        engine = RuleEngine()
+        yield from (engine(analyse(frame, tuning), tuning, rules) for frame in read_video(source.path))
         return
     source.open()
     while not source.ended:
@@ -88,11 +140,22 @@ def every_result(source: Recorded, tuning: Tuning) -> Iterator[Result]:
             _log.warning("%s", error)
 
 
-def _newest_results(source: Source, tuning: Tuning) -> Iterator[Result]:
+def _file_results(source: Source, tuning: Tuning, rules: Sequence[Rule], outputs: Sequence[Output]) -> _Results:
+    for output in outputs:
+        output.start()
+    for result in every_result(source, tuning, rules):
+        for _ in offered(result, outputs):
+            pass
+        yield result
+
+
+def _newest_results(source: Source, tuning: Tuning, rules: Sequence[Rule], outputs: Sequence[Output]) -> _Results:
     source.open()
     pipeline, fault = Pipeline(tuning), ""
     try:
-        pipeline.switch_to(source)
+        for output in outputs:
+            pipeline.start_output(output)
+        pipeline.switch_to(source, rules)
         while True:
             result = pipeline.results.take(timeout=0.2)  # a short wait, or Ctrl+C would not get through on Windows
             if pipeline.fault != fault:

@@ -1,15 +1,19 @@
 """Capture thread → one-frame slot → inference thread → one-result slot. Each thread also feeds the outputs."""
 
 import threading
+import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from teachcam.live.analyser import Analyser, Tuning
 from teachcam.live.capture import Capture
+from teachcam.live.events import Event
 from teachcam.live.frames import Frame, Result, Slot
 from teachcam.live.outputs.base import Output
+from teachcam.live.rules.engine import RuleEngine
+from teachcam.live.rules.rule import Rule
 from teachcam.live.sources.base import Need, Recorded, Source
 from teachcam.live.sources.camera import Camera
 from teachcam.live.sources.stills import Stills
@@ -23,6 +27,7 @@ class Pipeline:
     def __init__(self, tuning: Tuning, on_result: Callable[[], None] = lambda: None) -> None:
         """`on_result` is called when `results` fills, and not again until it has been emptied."""
         self.tuning = tuning
+        self.rules: Sequence[Rule] = ()  # replaced whole, like the tuning
         self.results: Slot[Result] = Slot(Result.in_place_of)
         self.notices: deque[str] = deque(maxlen=10)
         self.frames_captured = 0
@@ -37,6 +42,7 @@ class Pipeline:
         self._shown_lock = threading.RLock()  # three threads change those two
         self._is_view_frozen = False
         self._model_fault = ""
+        self._switched = self._last_delivered = time.perf_counter()
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._infer, name="inference", daemon=True)
         self._thread.start()
@@ -74,10 +80,12 @@ class Pipeline:
         else:
             self._is_view_frozen = paused
 
-    def switch_to(self, source: Source) -> None:
+    def switch_to(self, source: Source, rules: Sequence[Rule] = ()) -> None:
         """Returns at once, even if the last source hangs."""
         for capture in self._captures:
             capture.stop()
+        self._switched = self._last_delivered = time.perf_counter()
+        self.rules = rules
         ending = [capture for capture in self._captures if capture.is_running]
         cameras = [c for c in ending if isinstance(c.source, Camera) and isinstance(source, Camera)]
         with self._shown_lock:
@@ -100,6 +108,10 @@ class Pipeline:
         self._taps.remove(output)
         output.stop()
 
+    def try_out(self, event: Event, output: Output) -> None:
+        """Only that output hears of the event."""
+        self._taps.put_event(event, output)
+
     def close(self) -> None:
         self._closing.set()
         for capture in self._captures:
@@ -118,7 +130,8 @@ class Pipeline:
 
     @property
     def _needs_model(self) -> bool:
-        return self._taps.need_model or bool(self.tuning.regions) or (self.shows_boxes and not self._is_view_frozen)
+        is_watching = self._taps.need_model or bool(self.tuning.regions or self.rules)
+        return is_watching or (self.shows_boxes and not self._is_view_frozen)
 
     def _need(self) -> Need:
         if self.is_on_screen and not self._is_view_frozen:
@@ -127,6 +140,7 @@ class Pipeline:
 
     def _deliver(self, frame: Frame) -> None:
         self.frames_captured += 1
+        self._last_delivered = time.perf_counter()
         unboxed = Result.unboxed(frame, self.tuning.mirror)
         self._taps.put_frame(unboxed)
         if not (self.shows_boxes or self._is_view_frozen):
@@ -144,15 +158,23 @@ class Pipeline:
                 self._on_result()
 
     def _infer(self) -> None:
-        analyser = Analyser(may_reuse=True)
+        analyser, engine = Analyser(may_reuse=True), RuleEngine()
+        unshown: tuple[Event, ...] = ()  # the outputs have had them, and `results` gets them with the next frame
         while not self._closing.is_set():
             frame, tuning, is_slide = self._frames.take(timeout=0.05), self.tuning, isinstance(self.source, Stills)
             if frame and (result := self._analyse(analyser, frame, tuning, alone=is_slide)):
+                rules = self.rules
+                result = engine(result, tuning, rules if frame.captured >= self._switched else ())
                 self._taps.put_result(result)
+                result, unshown = replace(result, events=unshown + result.events), ()
                 with self._shown_lock:
                     is_overtaken = not self.shows_boxes and self._shown and self._shown.captured >= frame.captured
                     if not (self._is_view_frozen or is_overtaken):
                         self._show(result, tuning)
+            elif frame is None and (source := self.source) and not source.is_finite:
+                for event in engine.without_frame(self._last_delivered, bool(self.source_fault), self.rules):
+                    self._taps.put_event(event)
+                    unshown += (event,)
             stands_still = self._is_view_frozen or (frame is None and (self.paused or is_slide))
             if stands_still and self.shows_boxes:
                 self._show_again(analyser, tuning)

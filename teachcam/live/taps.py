@@ -5,7 +5,7 @@ from collections import deque
 from dataclasses import replace
 
 from teachcam.live.events import MAX_WAITING_EVENTS, Event
-from teachcam.live.frames import Result
+from teachcam.live.frames import NO_FRAME, Result
 from teachcam.live.outputs.base import Output, Tap
 
 PATIENCE_SECONDS = 0.1  # a frame waits this long for its own boxes, before it goes on with the latest
@@ -61,6 +61,13 @@ class Taps:
             self._events.extend(result.events)
             if is_waiting:
                 self._release(1)
+
+    def put_event(self, event: Event, only_to: Output | None = None) -> None:
+        """For one that comes with no frame."""
+        with self._lock:
+            result = replace(self._latest or Result.unboxed(NO_FRAME, False), events=(event,))
+            for output in [only_to] if only_to else self._outputs:
+                output.offer_events(result)
 
     def _release(self, count: int) -> None:
         for _ in range(count):

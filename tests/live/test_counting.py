@@ -187,7 +187,7 @@ def test_whatever_the_model_says_only_what_came_can_go(seed):
             stage.tuning = replace(stage.tuning, hidden=hidden, regions=regions)
         places = rng.uniform((-30, 200), (1030, 300), (rng.integers(4), 2))
         stage.show(*(at(x, y, rng.choice(["cup", "cat"]), rng.uniform(0.3, 0.9)) for x, y in places))
-        for kind, _, label, track_id, where, _ in stage.result.events:
+        for kind, _, label, track_id, where, *_ in stage.result.events:
             if kind != "cross":
                 assert ((where, label, track_id) in present) == (kind in ("exit", "disappear"))
                 present ^= {(where, label, track_id)}

@@ -5,7 +5,11 @@ import queue
 import threading
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
+from pathlib import Path
 
+from teachcam.live.actions import Action
+from teachcam.live.events import Event
 from teachcam.live.frames import Result
 from teachcam.system.failures import describe
 
@@ -33,6 +37,9 @@ class Output(ABC):
         self.dropped = 0
         self.error = ""
         self.fault = ""  # a trouble that may pass, such as a server that is away
+        self.destination: Hashable = None  # of the rules' actions that it carries out
+        # Told of each snapshot or clip, on this output's thread, with the first and last event time that it shows
+        self.on_file: Callable[[Path, float, float], object] = lambda *_: None
         self._queue: queue.Queue[Result] = queue.Queue(queue_length or QUEUE_LENGTH)
         self._stopping = threading.Event()
         self._last_free = time.perf_counter()
@@ -84,6 +91,12 @@ class Output(ABC):
             self._queue.put_nowait(result)
         except queue.Full:
             self.dropped += 1
+
+    def offer_events(self, result: Result) -> None:  # noqa: B027
+        """For events that come with no new frame, as when the camera is lost. The rest of `result` is old."""
+
+    def actions_in(self, event: Event) -> list[Action]:
+        return [action for action in event.actions if action.destination == self.destination]
 
     def stop(self) -> None:
         """What is queued is still written."""

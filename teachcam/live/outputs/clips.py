@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,8 @@ from teachcam.boxes import Boxes
 from teachcam.dataset.class_match import class_key
 from teachcam.drawing import annotated
 from teachcam.errors import UserError
-from teachcam.live.frames import Result
+from teachcam.live.events import Event
+from teachcam.live.frames import NO_FRAME, Result
 from teachcam.live.outputs.base import Output, Tap
 from teachcam.live.outputs.clip_space import ClipSpace
 from teachcam.live.outputs.mp4 import KEY_FRAME_SECONDS, Encoded, Encoder, Mp4File
@@ -54,7 +55,8 @@ class ClipRecorder(Output):
     ) -> None:
         """Unless it `is_live`, time passes only with the frames, and a full disk is not waited out.
 
-        Beyond `limit_gb`, the folder's oldest clips are deleted. Zero is no limit.
+        Beyond `limit_gb`, the folder's oldest clips are deleted. Zero is no limit. Once it has a `destination`, only
+        rules start its clips.
         """
         super().__init__("clip recorder", Tap.FRAMES_WITH_BOXES)
         self._folder, self._trigger, self._on_saved, self._annotate = folder, trigger, on_saved, annotate
@@ -72,15 +74,27 @@ class ClipRecorder(Output):
         self._clip: Mp4File | None = None
         self._last_sighting = 0.0
         self._last: Result | None = None
+        self._last_time = 0.0  # as events tell it
+        self._untold: tuple[Event, ...] = ()  # those of a frame that was dropped
 
     @property
     def is_recording(self) -> bool:
         return self._clip is not None
 
+    def offer(self, result: Result) -> None:
+        events, dropped = tuple(filter(self._is_wanted, self._untold + result.events)), self.dropped
+        super().offer(replace(result, events=events))
+        self._untold = events[-1:] if self.dropped > dropped else ()
+
+    def offer_events(self, result: Result) -> None:
+        if result.frame is not NO_FRAME and any(map(self._is_wanted, result.events)):
+            self.offer(result)
+
     def handle(self, result: Result) -> None:
-        kinds = self._trigger.kinds
-        labels = [event.label for event in result.events if event.event in kinds] if kinds else result.boxes.labels
-        is_sighted = any(not self._wanted or class_key(label) in self._wanted for label in labels)
+        if self.destination or self._trigger.kinds:
+            is_sighted = any(map(self._is_wanted, result.events))
+        else:
+            is_sighted = any(map(self._is_wanted_class, result.boxes.labels))
         now = result.frame.captured
         if is_sighted:
             self._last_sighting = now
@@ -100,6 +114,14 @@ class ClipRecorder(Output):
         if self._missed:
             raise UserError(f"Some clips were cut short or not saved. {self._missed}")
 
+    def _is_wanted(self, event: Event) -> bool:
+        if self.destination:
+            return bool(self.actions_in(event))
+        return event.event in self._trigger.kinds and (not event.label or self._is_wanted_class(event.label))
+
+    def _is_wanted_class(self, label: str) -> bool:
+        return not self._wanted or class_key(label) in self._wanted
+
     def _is_over(self, now: float) -> bool:
         return now - self._last_sighting > self._trigger.after
 
@@ -109,7 +131,7 @@ class ClipRecorder(Output):
         return sorted(result.boxes.labels) == sorted(self._last.boxes.labels)
 
     def _take(self, result: Result, now: float, is_sighted: bool) -> None:
-        self._last = result
+        self._last, self._last_time = result, result.frame.time + now - result.frame.captured
         if not self._clip and self._size != result.frame.size:
             self._drop_encoder()
         if self._encoder is None:
@@ -175,6 +197,7 @@ class ClipRecorder(Output):
             file, self._clip = self._clip, None
             file.close()
             self._on_saved(file.path)
+            self.on_file(file.path, self._last_time - file.seconds, self._last_time)
             self._space.delete_beyond_limit()
 
     def _drop_encoder(self) -> None:

@@ -6,29 +6,26 @@ from abc import abstractmethod
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from teachcam.live.events import KINDS, MAX_WAITING_EVENTS, Event
-from teachcam.live.frames import Frame, Result
+from teachcam.live.frames import NO_FRAME, Frame, Result
 from teachcam.live.outputs.base import Output, Tap
 
 ALL_KINDS: frozenset[str] = frozenset(KINDS)
 CLOSING_SECONDS = 8.0  # how long a server still has for what is queued, once the output is stopped
-_NO_FRAME = Frame(np.empty((0, 0, 3), np.uint8), 0)
 _RUN = uuid.uuid4()  # track ids, and a video's times, start again in each run
 
 
 def event_record(event: Event, **more: Any) -> dict[str, Any]:
     """Its `event_id` is the same in every output, and each time that it is sent."""
-    record = event.record() | more
-    return record | {"event_id": str(uuid.uuid5(_RUN, ascii(record)))}
+    identity = ascii((event._replace(actions=()), more))
+    return event.record() | more | {"event_id": str(uuid.uuid5(_RUN, identity))}
 
 
 class EventOutput(Output):
     """Its queue is long, as it holds no pictures and a lost event is not made up for by the next."""
 
-    def __init__(self, name: str, kinds: frozenset[str] = ALL_KINDS) -> None:
-        super().__init__(name, Tap.RESULTS, MAX_WAITING_EVENTS)
+    def __init__(self, name: str, kinds: frozenset[str] = ALL_KINDS, queue_length: int | None = None) -> None:
+        super().__init__(name, Tap.RESULTS, queue_length or MAX_WAITING_EVENTS)
         self.sent = 0
         self.handled = 0  # sent, or given up
         self._offered = 0
@@ -61,10 +58,19 @@ class EventOutput(Output):
         super().stop()
 
     def offer(self, result: Result) -> None:
+        self.offer_events(result)
+
+    def offer_events(self, result: Result) -> None:
+        """An event is queued bare if it is of a wanted kind, and again with each action that is this output's."""
         for event in result.events:
-            if event.event in self._kinds:
+            bare = [()] if event.event in self._kinds else []
+            for actions in (*bare, *((action,) for action in self.actions_in(event))):
                 self._offered += 1
-                super().offer(replace(result, frame=_NO_FRAME, events=(event,), counts=()))
+                events = (event._replace(actions=actions),)
+                super().offer(replace(result, frame=self.frame_to_keep(result), events=events, counts=()))
+
+    def frame_to_keep(self, result: Result) -> Frame:
+        return NO_FRAME
 
     def handle(self, result: Result) -> None:
         self.send(*result.events)

@@ -6,15 +6,15 @@ import time
 from collections.abc import Callable
 
 from teachcam.errors import UserError
+from teachcam.live.actions import Publish
 from teachcam.live.events import Count, Event
-from teachcam.live.frames import Result
+from teachcam.live.frames import BLIND_SECONDS, Result
 from teachcam.live.outputs import home_assistant
 from teachcam.live.outputs.broker import Broker
 from teachcam.live.outputs.event_output import ALL_KINDS, EventOutput, event_record
 from teachcam.live.outputs.mqtt_connection import MqttConnection
 
 SLOW_SECONDS = 4.0
-BLIND_SECONDS = 8.0  # with no frame analysed, after which the camera is offline
 POLL_SECONDS = 0.05
 
 
@@ -23,6 +23,7 @@ class Mqtt(EventOutput):
 
     def __init__(self, broker: Broker, kinds: frozenset[str] = ALL_KINDS) -> None:
         super().__init__(f"output to the MQTT broker at {broker.place}", kinds)
+        self.destination = Publish.key
         self._broker, self._topic = broker, broker.topic
         self._connection = MqttConnection(broker)
         self._counts: tuple[Count, ...] | None = None  # the latest
@@ -57,8 +58,12 @@ class Mqtt(EventOutput):
         super().offer(result)
 
     def send(self, event: Event) -> None:
-        topic = f"{self._topic}/events"
-        if self._send_state() and self._publish(topic, json.dumps(event_record(event))):
+        match event.actions:
+            case [Publish(topic, message)]:
+                pass
+            case _:
+                topic, message = f"{self._topic}/events", json.dumps(event_record(event))
+        if self._send_state() and self._publish(topic, message):
             self.sent += topic not in self._denied
 
     def idle(self) -> None:

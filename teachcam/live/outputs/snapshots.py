@@ -44,8 +44,8 @@ def annotated_view(result: Result) -> np.ndarray:
     return annotated(*result.as_shown())
 
 
-def save_snapshot(result: Result) -> Path:
-    return _save(annotated_view(result), pictures_folder(), "snapshot")
+def save_snapshot(result: Result, folder: Path | None = None) -> Path:
+    return _save(annotated_view(result), folder or pictures_folder(), "snapshot")
 
 
 def save_labelled_snapshot(result: Result) -> Path:

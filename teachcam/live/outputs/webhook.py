@@ -5,26 +5,20 @@ import time
 from http import HTTPStatus
 
 from teachcam.errors import UserError
+from teachcam.live.actions import webhook_address
 from teachcam.live.events import Event
 from teachcam.live.outputs.event_output import ALL_KINDS, EventOutput, event_record
 from teachcam.live.outputs.web_request import Post
-from teachcam.system.addresses import Address, AddressError
 
 REQUEST_SECONDS = 15.0  # from looking up the host to the end of the answer's headers
 RETRY_SECONDS = 2.0  # while the server is away or busy
 FEW_RETRIES = (0.5, 1.0, 2.0)  # the pauses, in seconds, where the event itself may be what the server cannot take
 _BUSY_STATUSES = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS, *range(502, 505))
-_HOW = "A webhook's address looks like https://host/path or http://user:password@host:port/path."
 
 
 class Webhook(EventOutput):
     def __init__(self, url: str, kinds: frozenset[str] = ALL_KINDS) -> None:
-        try:
-            self._address = Address.parse(url)
-        except AddressError as error:
-            raise UserError(f"{error} {_HOW}") from None
-        if self._address.scheme not in ("http", "https"):
-            raise UserError(_HOW)
+        self._address = webhook_address(url)
         super().__init__(f"webhook at {self._address}", kinds)
         self._last_fault = ""
         self._was_refused = False  # the last event

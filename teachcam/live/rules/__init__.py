@@ -1,0 +1,1 @@
+"""Rules: what they say, when they fire, their file, and the outputs that carry out their actions."""
