@@ -4,28 +4,10 @@ import cv2
 import numpy as np
 
 from teachcam.boxes import Box, Boxes
+from teachcam.colours import Colour, object_colour
 from teachcam.system.fonts import put_text, text_width
 
-Colour = tuple[int, int, int]  # RGB, each light enough to carry black text
-
-PALETTE: tuple[Colour, ...] = (
-    (52, 211, 153),
-    (251, 191, 36),
-    (96, 165, 250),
-    (244, 114, 182),
-    (167, 139, 250),
-    (251, 146, 60),
-    (34, 211, 238),
-    (163, 230, 53),
-    (248, 113, 113),
-    (203, 213, 225),
-)
-TRUTH_COLOUR, FOUND_COLOUR = PALETTE[0], PALETTE[3]
 _INK = (15, 15, 15)
-
-
-def class_colour(class_id: int) -> Colour:
-    return PALETTE[class_id % len(PALETTE)]
 
 
 def caption(box: Box, with_score: bool = True) -> str:
@@ -41,8 +23,8 @@ def annotated(
     height, width = canvas.shape[:2]
     text_size = max(12, min(max(width, height) // 64, min(width, height) // 8))
     line, padding = max(2, text_size // 7), text_size // 4
-    for box, class_id in reversed(list(zip(boxes, boxes.class_ids, strict=True))):  # the best goes on top
-        bgr = (colour or class_colour(class_id))[::-1]
+    for box in reversed(list(boxes)):  # the best goes on top
+        bgr = (colour or object_colour(box.label, boxes.names))[::-1]
         x0, y0, x1, y1 = map(round, box.xyxy)
         cv2.rectangle(canvas, (x0, y0), (x1, y1), bgr, line)
         if not captions:

@@ -8,10 +8,11 @@ from teachcam.system import fonts
 from tests.needs import lacking
 
 NAMES = ["杯子", "컵통", "κύβος", "किताब", "แก้วน้ำ", "كوب", "ốc", "杯แก้ว"]
+WHITE = 255, 255, 255
 
 
 def drawn(name, score=0.9):
-    return annotated(np.zeros((360, 640, 3), np.uint8), Boxes.of([Box(name, (20, 60, 300, 300), score)]))
+    return annotated(np.zeros((360, 640, 3), np.uint8), Boxes.of([Box(name, (20, 60, 300, 300), score)]), WHITE)
 
 
 def is_installed(letter):

@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QButtonGroup, QPushButton, QStackedWidget, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QPushButton, QStackedWidget, QWidget
 
 from app.pages.capture.page import CapturePage
 from app.pages.label.page import LabelPage
@@ -22,6 +23,8 @@ WELCOME = (
 
 
 class DatasetArea(QWidget):
+    step_chosen = Signal(str)
+
     def __init__(self, state: AppState) -> None:
         super().__init__()
         self._dataset = state.dataset
@@ -35,7 +38,6 @@ class DatasetArea(QWidget):
         }
         self.step = "capture"
         self.picker = DatasetPicker(state.dataset)
-        self._group = QButtonGroup(self)
         self.tabs = {name: self._tab(name) for name in self.steps}
         pitch = column(None, label(TITLE, "title"), label(WELCOME, "muted", wrap=False), None, spacing=14)
         self._welcome = frame("welcome", row(None, pitch, None))
@@ -46,16 +48,14 @@ class DatasetArea(QWidget):
         self.setLayout(column(header, self._stack, spacing=0))
 
     def _tab(self, name: str) -> QPushButton:
-        tab = button(name.title(), partial(self._dataset.page_wanted.emit, name), "step")
+        tab = button(name.title(), partial(self.step_chosen.emit, name), "step")
         tab.setIcon(icon(name))
         tab.setCheckable(True)
-        self._group.addButton(tab)
         return tab
 
     def show_step(self, name: str) -> QWidget:
         """Returns its page, or the welcome that stands in while no dataset is open."""
         self.step = name
-        self.tabs[name].setChecked(True)
         self._stack.setCurrentWidget(self.steps[name] if self._dataset.workspace else self._welcome)
         self._dataset.open_last()
         return self._stack.currentWidget()

@@ -1,8 +1,8 @@
-"""What the window tells the user: problems above the page until dismissed, and notices below it."""
+"""What the window tells the user: problems above the page on which they arose, and notices below it."""
 
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QSizePolicy, QStatusBar
 
 from app.widgets.controls import button, label, open_in_desktop, plain_tip, row
@@ -18,9 +18,16 @@ class ProblemBar(QFrame):
         layout.setStretch(0, 1)
         layout.setContentsMargins(0, 3, 10, 3)
         self.setLayout(layout)
+        self._just_shown = QTimer(self, singleShot=True)
         self.hide()
 
+    @property
+    def is_unread(self) -> bool:
+        """Until the window next has time to paint."""
+        return self._just_shown.isActive()
+
     def show_problem(self, text: str) -> None:
+        self._just_shown.start()
         self.text.setText(text if len(text) < 600 else text[:600] + "…")
         self.show()
 

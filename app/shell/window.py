@@ -24,6 +24,7 @@ from app.pages.live.page import LivePage
 from app.pages.teach.page import TeachPage
 from app.shell import dataset_area
 from app.shell.dataset_area import DatasetArea
+from app.shell.focused_keys import FocusedKeys
 from app.shell.labelimg_command import labelimg_command
 from app.shell.manual import Manual
 from app.shell.menus import Menus, WindowCommands
@@ -58,6 +59,7 @@ class Window(QMainWindow):
         QApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
         self.setWindowIcon(icon("cube", ACCENT))
         self.setAcceptDrops(True)
+        FocusedKeys(self)
         self.resize(QSize(1280, 760).boundedTo(self.screen().availableSize() - FRAME_SIZE))
         self.restoreGeometry(QByteArray.fromBase64(state.settings.geometry.encode()))
 
@@ -91,7 +93,8 @@ class Window(QMainWindow):
         state.live.ticked.connect(self._check_labelimg)
         state.messages.went_wrong.connect(self.problems.show_problem)
         state.messages.noticed.connect(self.notices.show_notice)
-        self.dataset.page_wanted.connect(self.show_page)
+        area.step_chosen.connect(self.show_page)
+        self.dataset.page_wanted.connect(self._lead_to)
         self.dataset.opened.connect(lambda: self.show_page(self.page))
         self.show_page("live")
 
@@ -105,7 +108,6 @@ class Window(QMainWindow):
         tab.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
         tab.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         tab.setCheckable(True)
-        tab.setAutoExclusive(True)
         tab.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         tab.clicked.connect(partial(self.show_page, name))
         self._rail.addWidget(tab)
@@ -118,17 +120,28 @@ class Window(QMainWindow):
 
     def show_page(self, name: str) -> None:
         """A view, a step of the dataset's area, or the guide."""
-        self.page = self.dataset_area.step if name == "dataset" else name
+        before, self.page = self.page, self.dataset_area.step if name == "dataset" else name
+        if self.page != before:
+            self.problems.hide()
+            self._stack.setFocus()  # or Qt would hand it to a button, which the next Space would press
         view = self.teach_page if name == "teach" else self._views[self._view].widget
         page = self.dataset_area.show_step(self.page) if view is self.dataset_area else view
         self._stack.setCurrentWidget(view)
-        self.tabs[self._view].setChecked(True)
+        for each, tab in self.tabs.items():  # by hand, as Tab would skip all but one of an exclusive group
+            tab.setChecked(each in (self.page, self._view))
         self._menus.offer(self.page, getattr(page, "commands", []))
         self.live.pipeline.shows_boxes = page is self.live_page
         workspace = self.dataset.workspace if view is self.dataset_area else None
         self.setWindowTitle(f"{workspace.root.name} – teachcam" if workspace else "teachcam")
         if page is self.live_page:
             self.live_page.view.canvas.setFocus()
+
+    def _lead_to(self, name: str) -> None:
+        """What went wrong in the very step that leads there has yet to be read."""
+        is_unread = self.problems.is_unread
+        self.show_page(name)
+        if is_unread:
+            self.problems.show()
 
     def set_theme(self, name: str) -> None:
         self.state.settings.theme = name

@@ -18,7 +18,7 @@ LOCK_SECONDS = 5
 MAX_RECENT = 10
 MAX_CLIP_LIMIT_GB = 100_000
 _OF_THE_MODEL = {"model", "conf", "hidden_classes"}  # saved together, as they mean nothing apart
-_OF_THE_MODE = {"width", "height"}
+_TOGETHER = {"width", "height"}, {"saves_clips", "clip_class", "clip_event"}
 # Version 1 put what followed an @ in a password after the user name. A real name has one only before a mail domain.
 _LEAKED_PASSWORD = re.compile(r"%40(?![a-z0-9.-]+\.(?:com|org|net|edu|gov|info|[a-z]{2})@)[^@]*(?=@)")
 
@@ -52,11 +52,15 @@ class Settings:
     track: bool = True
     annotate: bool = True
     log: bool = False
+    saves_clips: bool = False
+    clip_class: str = ""  # empty for any
+    clip_event: str = ""  # empty for being in view
     clip_limit_gb: float = 0.0  # 0 for none
     theme: str = "system"
     geometry: str = ""
     dataset: str = ""
     minutes: int = 5
+    device: str = ""  # to train on; empty for the fastest
     companions: dict[str, float] = field(default_factory=dict)  # the models beside `model`, with their thresholds
     recent_models: list[str] = field(default_factory=list)
     recent_datasets: list[str] = field(default_factory=list)
@@ -110,8 +114,9 @@ class Settings:
             changed |= _OF_THE_MODEL
         elif saved.get("model", self.model) != self.model:  # another window has chosen another
             changed -= _OF_THE_MODEL
-        if changed & _OF_THE_MODE:
-            changed |= _OF_THE_MODE
+        for group in _TOGETHER:
+            if changed & group:
+                changed |= group
         changes = {name: ours[name] for name in changed}
         for name in changed & {"recent_models", "recent_datasets"}:
             if isinstance(saved.get(name), list):

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox
 
 from app.widgets.controls import action, combo_box, swatch
@@ -13,7 +12,6 @@ class ClassPicker(QComboBox):
     def __init__(self) -> None:
         super().__init__()
         combo_box("Class", self)
-        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         for number in range(1, 10):
             action(self, f"Class {number}", str(number), partial(self._choose, number - 1))
 
@@ -23,8 +21,8 @@ class ClassPicker(QComboBox):
 
     def offer(self, classes: list[str]) -> None:
         self.clear()
-        for class_id, name in enumerate(classes):
-            self.addItem(swatch(class_id), name)
+        for name in classes:
+            self.addItem(swatch(name, classes), name)
 
     def _choose(self, index: int) -> None:
         if index < self.count():

@@ -1,14 +1,24 @@
 """Small pieces that the pages are built from."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
 import platformdirs
 from PySide6.QtCore import QSignalBlocker, Qt, QUrl
-from PySide6.QtGui import QAction, QColor, QDesktopServices, QIcon, QImage, QKeySequence, QPixmap
+from PySide6.QtGui import (
+    QAction,
+    QColor,
+    QDesktopServices,
+    QIcon,
+    QImage,
+    QKeyEvent,
+    QKeySequence,
+    QPixmap,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import (
     QBoxLayout,
     QCheckBox,
@@ -18,14 +28,16 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QMessageBox,
+    QProgressBar,
     QPushButton,
     QScrollArea,
+    QSizePolicy,
     QSlider,
     QVBoxLayout,
     QWidget,
 )
 
-from teachcam.drawing import class_colour
+from teachcam.colours import object_colour
 
 PANEL_WIDTH = 300
 Part = QWidget | QBoxLayout | None  # None is stretch
@@ -45,6 +57,8 @@ def plain_tip(text: str) -> str:
 def button(text: str, on_click: Callable[[], object], role: str = "", tip: str = "") -> QPushButton:
     widget = QPushButton(text)
     widget.setToolTip(tip)
+    if not text:
+        widget.setAccessibleName(tip)
     widget.setProperty("role", role)
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # so that a click leaves the keys with the picture
     widget.clicked.connect(lambda: on_click())
@@ -59,10 +73,17 @@ def check_box(text: str, checked: bool, on_click: Callable[[bool], object]) -> Q
     return widget
 
 
+def progress_bar(name: str, maximum: int = 1000) -> QProgressBar:
+    widget = QProgressBar(maximum=maximum, textVisible=False)
+    widget.setAccessibleName(name)
+    return widget
+
+
 def combo_box(name: str, widget: QComboBox | None = None) -> QComboBox:
     """A long item does not widen it."""
     widget = QComboBox() if widget is None else widget
     widget.setAccessibleName(name)
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     return widget
 
@@ -72,6 +93,16 @@ class _ChoiceBox(QComboBox):
         super().__init__()
         self._refill = refill
         self.activated.connect(self._choose)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """An arrow would otherwise carry out the next item unseen."""
+        if event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Space, Qt.Key.Key_F4):
+            self.showPopup()
+        else:
+            event.ignore()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
 
     def showPopup(self) -> None:
         self._refill()
@@ -155,12 +186,20 @@ def frame(name: str, layout: QBoxLayout) -> QFrame:
     return widget
 
 
+def scrolling(content: QWidget) -> QScrollArea:
+    """For a page that a small screen cannot hold."""
+    area = QScrollArea(widgetResizable=True)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setWidget(content)
+    return area
+
+
 class Panel(QScrollArea):
     """The column of controls at a page's right."""
 
     def fill(self, *parts: Part) -> "Panel":
         content = frame("panel", column(*parts, margin=14, spacing=7))
-        content.setMaximumWidth(PANEL_WIDTH)
+        content.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)  # never wider than the panel
         self.setWidget(content)
         self.setWidgetResizable(True)
         self.setFixedWidth(PANEL_WIDTH)
@@ -195,9 +234,9 @@ def to_image(picture: np.ndarray) -> QImage:
     return image
 
 
-def swatch(class_id: int) -> QIcon:
+def swatch(name: str, among: Sequence[str]) -> QIcon:
     pixmap = QPixmap(12, 12)
-    pixmap.fill(QColor(*class_colour(class_id)))
+    pixmap.fill(QColor(*object_colour(name, among)))
     return QIcon(pixmap)
 
 

@@ -1,5 +1,7 @@
 """A small line chart of a run in progress."""
 
+import math
+
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QSizePolicy, QWidget
@@ -14,12 +16,14 @@ class Curves(QWidget):
         super().__init__()
         self._colours, self._top = colours, top
         self.points: dict[str, list[tuple[float, float]]] = {name: [] for name in colours}
+        self.setAccessibleName(f"Chart of {' and '.join(colours)}")
         self.setMinimumSize(220, 170)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
     def add(self, name: str, x: float, y: float) -> None:
-        self.points[name].append((x, y))
-        self.update()
+        if math.isfinite(y):
+            self.points[name].append((x, y))
+            self.update()
 
     def clear(self) -> None:
         for points in self.points.values():

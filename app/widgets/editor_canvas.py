@@ -10,7 +10,7 @@ from app.widgets.controls import to_image
 from app.widgets.overlay import fitting, paint_advice, paint_box, rect_of
 from app.widgets.theme import STAGE
 from teachcam.boxes import Box
-from teachcam.drawing import class_colour
+from teachcam.colours import object_colour
 from teachcam.labelling.segmenter import Click
 
 MAX_ZOOM = 30
@@ -43,6 +43,7 @@ class EditorCanvas(QWidget):
         self._was_selected = False
         self._pan_from: QPointF | None = None
         self._pointer: QPointF | None = None
+        self.setAccessibleName("Picture to label")
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
@@ -180,7 +181,7 @@ class EditorCanvas(QWidget):
                 boxes[self._drag.index] = self._drag.current
             for index, box in boxes.items():
                 rect = to_screen.mapRect(rect_of(box))
-                colour = class_colour(self.classes.index(box.label) if box.label in self.classes else -1)
+                colour = object_colour(box.label, self.classes)
                 is_suggestion = index is not None and index >= self.first_suggestion
                 paint_box(painter, rect, colour, f"{box.label}?" if is_suggestion else box.label, is_suggestion)
                 if index is not None and index == self.selected:

@@ -7,7 +7,8 @@ from app.state.live_feed import LiveFeed
 from app.widgets.controls import column, label
 from app.widgets.picture_view import Mark, PictureView
 from app.widgets.region_editor import RegionEditor
-from teachcam.drawing import caption, class_colour
+from teachcam.colours import object_colour
+from teachcam.drawing import caption
 from teachcam.live.sources.base import Recorded
 from teachcam.live.sources.demo import Demo
 
@@ -17,6 +18,7 @@ class _Canvas(PictureView):
         super().__init__("Waiting for the first picture…")
         self._live, self._with_boxes = live, with_boxes
         self.region_editor = RegionEditor(self, live) if with_boxes else None
+        self.setAccessibleName("Live picture")
         live.viewers.append(self)
         live.result_changed.connect(self._show_result)
 
@@ -27,7 +29,7 @@ class _Canvas(PictureView):
             self.show_picture(None)
             return
         picture, boxes = self._live.result.as_shown()
-        marks = [Mark(box, class_colour(c), caption(box)) for box, c in zip(boxes, boxes.class_ids, strict=True)]
+        marks = [Mark(box, object_colour(box.label, boxes.names), caption(box)) for box in boxes]
         self.show_picture(picture, marks if self._with_boxes else ())
 
     def showEvent(self, event: QShowEvent) -> None:

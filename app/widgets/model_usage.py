@@ -19,9 +19,11 @@ class ModelUsage(QDialog):
         layout = column(margin=14)
         for purpose, lines in usage(model).items():
             text = QPlainTextEdit(lines, readOnly=True)
+            text.setAccessibleName(purpose)
             text.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
             text.setFixedHeight((lines.count("\n") + 3) * text.fontMetrics().lineSpacing())  # room for a long path
             copy = button("Copy", partial(QApplication.clipboard().setText, lines))
+            copy.setAccessibleName(f"Copy: {purpose}")
             layout.addLayout(column(row(label(purpose, "heading", wrap=False), None, copy), text, spacing=4))
         self.setLayout(layout)
         self.resize(760, 0)

@@ -4,7 +4,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QTransform
 
 from teachcam.boxes import Box
-from teachcam.drawing import Colour
+from teachcam.colours import Colour
 
 
 def fitting(width: int, height: int, area: QRectF) -> QTransform:

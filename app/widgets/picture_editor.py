@@ -11,6 +11,7 @@ from app.state.app_state import AppState
 from app.widgets.click_to_box import ClickToBox
 from app.widgets.controls import action, column, label
 from app.widgets.editor_canvas import EditorCanvas
+from app.widgets.keyboard_pointer import POINT, KeyboardPointer
 from teachcam.boxes import Box
 from teachcam.dataset.editing.document import Document
 from teachcam.dataset.editing.entry import Entry
@@ -50,6 +51,7 @@ class PictureEditor(QWidget):
         self.canvas.moved.connect(self._replace)
         self.commands = [
             action(self, "Draw a box", "W", self.canvas.start_drawing),
+            action(self, POINT, "K", KeyboardPointer(self.canvas).toggle),
             action(self, "Previous picture", "A", partial(self.step_wanted.emit, -1)),
             action(self, "Next picture", "D", partial(self.step_wanted.emit, 1)),
             action(self, "Delete the selected box", "Del Backspace", self._delete),

@@ -13,7 +13,7 @@ from app.widgets.controls import to_image
 from app.widgets.overlay import fitting, paint_box, rect_of
 from app.widgets.theme import STAGE
 from teachcam.boxes import Box
-from teachcam.drawing import Colour
+from teachcam.colours import Colour
 
 
 class Mark(NamedTuple):
@@ -32,7 +32,7 @@ class PictureView(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setMinimumSize(320, 180)
-        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
     def show_picture(self, picture: np.ndarray | None, marks: Sequence[Mark] = ()) -> None:
         self.picture, self.marks = picture, marks

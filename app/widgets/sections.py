@@ -32,6 +32,8 @@ class Sections(QFrame):
         for each, header in self.headers.items():
             set_quietly(header, each is section)
             header.setIcon(icon("opened" if each is section else "closed"))
+            if each is not section and (focused := each.focusWidget()):
+                focused.clearFocus()  # or Qt would hand it to a header, which the next Space would press
             self._panels[each].setVisible(each is section)
 
     def _toggle(self, section: QWidget) -> None:

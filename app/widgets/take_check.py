@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QProgressBar, QWidget
+from PySide6.QtWidgets import QWidget
 
 from app.state.app_state import AppState
 from app.widgets.class_picker import ClassPicker
-from app.widgets.controls import Panel, action, button, confirm, label, row
+from app.widgets.controls import Panel, action, button, confirm, label, progress_bar, row
 from app.widgets.take_player import TakePlayer
 from teachcam.dataset.editing import bulk
 from teachcam.dataset.editing.document import Document
@@ -47,7 +47,7 @@ class TakeCheckView(QWidget):
         self.classes = ClassPicker()
         self.player = TakePlayer(state, self.classes.currentText)
         self.classes.serve(self.player.editor)
-        self.summary, self.progress = label(), QProgressBar(maximum=100, textVisible=False)
+        self.summary, self.progress = label(), progress_bar("Carrying", 100)
         self.stop = button("Stop carrying", state.carrying.stop)
         self.carry = button("Carry the boxes (P)", self._carry)
         self.mark = button("", self._toggle_wrong)

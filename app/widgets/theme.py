@@ -1,8 +1,9 @@
 """Colours, icons and the style sheet, in light and dark."""
 
 from dataclasses import asdict, dataclass
+from pathlib import Path
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QDir, QRectF, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPalette, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QApplication
@@ -20,18 +21,21 @@ class _Colours:
     line: str
     text: str
     muted: str
+    disabled: str
+    link: str
     accent: str = ACCENT
 
 
-_LIGHT = _Colours("#f3f4f7", "#ffffff", "#f3f4f7", "#d5d9e0", "#1a1f29", "#5d6675")
-_DARK = _Colours("#14171d", "#1c2028", "#2a303b", "#3a4250", "#e8ebf0", "#9aa4b4")
+_LIGHT = _Colours("#f3f4f7", "#ffffff", "#f3f4f7", "#d5d9e0", "#1a1f29", "#5d6675", "#949ba8", ACCENT)
+_DARK = _Colours("#14171d", "#1c2028", "#2a303b", "#3a4250", "#e8ebf0", "#9aa4b4", "#6b7484", "#8ab4ff")
 
 _STYLE = """
 #panel, #rail, #bar, #header, QStatusBar, QMenuBar {{ background: {panel}; }}
 #header {{ border-bottom: 1px solid {line}; }}
 #rail {{ border-right: 1px solid {line}; }}
-#rail QToolButton {{ border: none; border-radius: 8px; padding: 8px 0 6px 0; min-width: 62px; }}
+#rail QToolButton {{ border: 1px solid transparent; border-radius: 8px; padding: 8px 0 6px 0; min-width: 62px; }}
 #rail QToolButton:hover {{ background: {control}; }}
+#rail QToolButton:focus {{ border-color: {accent}; }}
 #rail QToolButton:checked {{ background: #382f6fed; }}
 QScrollArea {{ border: none; }}
 QStatusBar {{ border-top: 1px solid {line}; }}
@@ -46,6 +50,7 @@ QPushButton {{ background: {control}; border: 1px solid {line}; border-radius: 6
 QPushButton:hover, QPushButton:focus {{ border-color: {accent}; }}
 QPushButton:checked {{ background: #382f6fed; border-color: {accent}; }}
 QPushButton[role="primary"] {{ background: {accent}; border-color: {accent}; color: white; font-weight: 600; }}
+QPushButton[role="primary"]:focus, QPushButton:checked:focus {{ border-color: {text}; }}
 QPushButton[role="record"]:checked {{ background: #b42318; border-color: #b42318; color: white; }}
 QPushButton[role="step"] {{ background: transparent; border-color: transparent; padding: 6px 14px; }}
 QPushButton[role="step"]:checked {{ background: #382f6fed; }}
@@ -55,8 +60,17 @@ QPushButton[role="section"] {{ background: transparent; border-color: transparen
 QPushButton[role="section"]:checked {{ color: {text}; }}
 QPushButton[role="section"]:hover {{ background: {control}; }}
 QPushButton[role="section"]:focus {{ border-color: {accent}; }}
-QPushButton:disabled {{ background: transparent; border-color: {line}; color: #88808894; }}
-QCheckBox::indicator:unchecked {{ border: 1px solid {muted}; border-radius: 2px; width: 12px; height: 12px; }}
+QPushButton:disabled {{ background: transparent; border-color: {line}; color: {disabled}; }}
+QCheckBox {{ border: 1px solid transparent; border-radius: 4px; padding: 1px; }}
+QCheckBox:focus {{ border-color: {accent}; }}
+QCheckBox::indicator, QAbstractItemView::indicator {{ width: 14px; height: 14px; border: 1px solid {muted};
+    border-radius: 3px; background: {control}; }}
+QCheckBox::indicator:checked, QAbstractItemView::indicator:checked {{ background: {accent};
+    image: url(theme:tick.svg); }}
+QCheckBox::indicator:disabled {{ border-color: {line}; }}
+QCheckBox::indicator:checked:disabled {{ background: {disabled}; }}
+QLineEdit {{ border: 1px solid {disabled}; border-radius: 6px; padding: 4px; background: {panel}; }}
+QLineEdit:focus, QListView:focus, QTreeView:focus, QPlainTextEdit:focus {{ border-color: {accent}; }}
 QComboBox, QSpinBox {{ min-height: 26px; }}
 QListView, QPlainTextEdit, QTreeView {{ border: 1px solid {line}; border-radius: 6px;
     background: {panel}; padding: 2px; }}
@@ -89,7 +103,8 @@ def apply_theme(name: str) -> None:
     for colour, roles in (
         (colours.text, (role.WindowText, role.Text, role.ButtonText, role.ToolTipText)),
         (colours.panel, (role.Base, role.ToolTipBase)),
-        (colours.accent, (role.Highlight, role.Accent, role.Link)),
+        (colours.accent, (role.Highlight, role.Accent)),
+        (colours.link, (role.Link,)),
         (colours.muted, (role.PlaceholderText,)),
         (colours.line, (role.Mid,)),
         ("white", (role.HighlightedText,)),
@@ -97,11 +112,12 @@ def apply_theme(name: str) -> None:
         for each in roles:
             palette.setColor(each, QColor(colour))
     for each in (role.WindowText, role.Text, role.ButtonText):
-        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor("#88808894"))
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(colours.disabled))
     application = QApplication.instance()
     assert isinstance(application, QApplication)
     if not application.styleSheet():
         application.setStyle("Fusion")
+        QDir.addSearchPath("theme", Path(__file__).parent)
     application.setPalette(palette)
     application.setStyleSheet(_STYLE.format(**asdict(colours)))
 

@@ -1,12 +1,14 @@
 """One frame to one result: detection, class filter, tracking and counting."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from teachcam.boxes import Boxes
+from teachcam.dataset.class_match import class_key
 from teachcam.inference.detector import DEFAULT_IOU, Detector, Timing
 from teachcam.inference.ensemble import joined, joint_names
 from teachcam.live.counting import Counting
@@ -58,6 +60,13 @@ class Tuning:
     def names(self) -> tuple[str, ...]:
         return joint_names(detector.info.names for detector in self.detectors)
 
+    @cached_property
+    def thresholds(self) -> np.ndarray:
+        """For each of `names`, the lowest of the models that know it."""
+        models = sorted([(self.detector, self.conf), *self.companions], key=lambda model: -model[1])
+        lowest = {class_key(name): conf for detector, conf in models for name in detector.info.names}
+        return np.array([lowest[class_key(name)] for name in self.names], np.float32)
+
 
 class _Detections(NamedTuple):
     boxes: Boxes  # down to a share of their model's threshold
@@ -104,7 +113,9 @@ class Analyser:
                 tracked = self._tracker.update(found[rows], thresholds[rows], frame)
                 is_explained = np.ones(len(found), bool)
                 is_explained[rows] = tracked.is_explained
-                result = replace(result, boxes=tracked.shown) if tuning.track else result
+                if tuning.track:  # a track may be from before the threshold was raised
+                    shown = tracked.shown
+                    result = replace(result, boxes=shown[shown.scores > tuning.thresholds[shown.class_ids]])
                 if tuning.count:
                     events += self._count(tracked.seen, tracked.origins, frame, tuning)
                     seen_ids = () if tracked.seen.track_ids is None else tracked.seen.track_ids.tolist()

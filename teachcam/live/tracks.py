@@ -22,7 +22,7 @@ class Tracks:
     origins: np.ndarray  # the centre when first seen
     velocities: np.ndarray  # a step
     wobbles: np.ndarray  # how far off its course it has lately been, in its own size
-    scores: np.ndarray
+    scores: np.ndarray  # smoothed, of the sightings that passed the threshold
     classes: np.ndarray  # as first seen
     rivals: np.ndarray  # the other class that the model last took it for
     leads: np.ndarray  # of the class over its rival, in frames
@@ -118,7 +118,7 @@ class Tracks:
         is_own = classes == self.classes[rows]
         self.rivals[rows[~is_own]] = classes[~is_own]
         self.leads[rows] = (self.leads[rows] + np.where(is_own, 1, -1)).clip(-MAX_LEAD, MAX_LEAD)
-        self.scores[rows] += 0.5 * (scores - self.scores[rows])
+        self.scores[rows] += 0.5 * (scores - self.scores[rows]) * is_strong
         self.seconds_as_rival[rows[is_own]] = self.seconds_weak[rows[is_strong]] = 0
 
     def swap_classes(self, rows: np.ndarray) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from teachcam.boxes import Box
+from teachcam.runs.events import Validated
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,7 @@ class RunResults:
     verdict: Verdict | None
     comparison: Comparison | None = None  # with no earlier model that knew one of the classes
     is_learned_since: bool = False  # it finished on the pictures that it had been scored on
+    history: tuple[Validated, ...] = ()  # empty for a model that was made without training
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "RunResults":
@@ -144,7 +146,12 @@ class RunResults:
             verdict=Verdict(**saved["verdict"]) if saved["verdict"] else None,
             comparison=Comparison.from_json(saved["comparison"]) if saved["comparison"] else None,
             is_learned_since=bool(saved["learned_after_scoring"]),
+            history=tuple(_validated(point) for point in saved["history"] if "map50" in point),
         )
+
+
+def _validated(point: dict[str, Any]) -> Validated:
+    return Validated(**{key: float(value) for key, value in point.items()})
 
 
 def _boxes(records: list[dict[str, Any]]) -> list[Box]:

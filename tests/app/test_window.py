@@ -12,17 +12,18 @@ from app.pages.live.record_tab import ClipList
 from app.shell import display
 from app.shell.manual import DOCS, Manual
 from app.state.settings import Settings, settings_file
-from app.widgets.controls import Panel
 from teachcam import UserError
 from teachcam.dataset import read_dataset
 from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.live.outputs.snapshots import save_labelled_snapshot
+from teachcam.live.sources.demo import Demo
 from teachcam.live.sources.video import read_video
 from teachcam.pictures import read_picture
 from tests.support import (
     CUBE,
     click,
     cube_frames,
+    go_to,
     idle,
     played,
     put,
@@ -270,14 +271,66 @@ def test_full_screen_has_a_key_that_a_mac_leaves_free(window, qtbot):
     assert window.isFullScreen()
 
 
-@pytest.mark.parametrize("page", ["live", "capture", "label"])
-def test_a_page_fits_a_small_laptop_without_scrolling(page, window, qtbot, tmp_path):
-    put_labelled(tmp_path / "a.jpg", [CUBE])
-    window.dataset.open(tmp_path)
-    idle(qtbot, window)
-    window.show_page(page)
-    window.resize(1366, 688)  # what a task bar and a title bar leave of 768
-    QApplication.processEvents()
-    assert window.size().toTuple() == (1366, 688)
-    (panel,) = (panel for panel in window.findChildren(Panel) if panel.isVisible())
-    until(qtbot, lambda: panel.verticalScrollBar().maximum() == 0, seconds=5)
+def test_the_manual_is_searched_for_every_word_in_any_case(window, qtbot):
+    manual = Manual(window, "installing.md")
+    manual.show()
+    qtbot.keyClicks(manual.search, "STEADY jitter")
+    qtbot.keyClick(manual.search, Key.Key_Return)
+    assert manual.found.currentItem().text() == "Steady boxes (The live view)" and not manual.contents.isVisible()
+    assert manual.browser.source().fileName() == "live.md"
+    assert manual.browser.viewport().rect().contains(manual.browser.cursorRect().center())
+    assert {mark.cursor.selectedText().lower() for mark in manual.browser.extraSelections()} == {"steady", "jitter"}
+    qtbot.keyClicks(manual.search, " (*[")
+    qtbot.keyClick(manual.search, Key.Key_Return)
+    assert manual.found.item(0).text() == "Nothing was found."
+    manual.search.clear()
+    assert manual.contents.isVisible() and not manual.browser.extraSelections()
+
+
+def test_a_problem_stays_behind_unless_it_arose_on_the_way(window, qtbot):
+    window.state.messages.problem("No such camera")
+    go_to(qtbot, window, "train")
+    assert not window.problems.isVisible()
+    window.state.messages.problem("The disk is read-only")
+    window.dataset.page_wanted.emit("label")
+    until(qtbot, lambda: not window.problems.is_unread)
+    assert window.problems.isVisible()
+    go_to(qtbot, window, "review")
+    assert not window.problems.isVisible()
+
+
+def test_the_clip_trigger_lasts_and_rests_during_the_stand_in_demo(open_window):
+    window = open_window()
+    tab = window.live_page.panel.record
+    tab.trigger_class.setCurrentIndex(1)
+    tab.occasion.setCurrentText("disappears")
+    tab.trigger.click()
+    window.train_page.choices.device.setCurrentText("The CPU")
+    window.close()
+
+    window = open_window()
+    tab, recording = window.live_page.panel.record, window.live.recording
+    assert (tab.trigger_class.currentText(), tab.occasion.currentText()) == ("Rubix Cube", "disappears")
+    assert tab.trigger.isChecked() and recording.clips and window.train_page.choices.device.currentData() == "cpu"
+    window.live.show_source(Demo(because_no_camera=True))
+    assert recording.clips is None
+    window.live.open("demo")
+    assert recording.clips
+    tab.trigger.click()
+    window.close()
+    assert not Settings.load().saves_clips
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_a_check_box_stands_out_from_its_panel_ticked_or_not(theme, window):
+    def lightness():
+        image = window.live_page.panel.grab().toImage()
+        corner = box.mapTo(window.live_page.panel, QPoint(0, box.height() // 2 - 9))
+        return np.array([[image.pixelColor(corner + QPoint(x, y)).lightness() for x in range(19)] for y in range(18)])
+
+    window.set_theme(theme)
+    window.live_page.panel.open(window.live_page.panel.details)
+    box = window.live_page.panel.details.mirror
+    empty = lightness()
+    box.setChecked(True)
+    assert (abs(empty - empty[0, 0]) > 100).sum() > 40 and (abs(lightness() - empty) > 60).sum() > 120

@@ -1,6 +1,10 @@
+from types import SimpleNamespace
+
 import numpy as np
 
 from teachcam.boxes import Box, Boxes
+from teachcam.inference.detector import Timing
+from teachcam.live.analyser import Analyser, Tuning
 from teachcam.live.frames import Frame
 from teachcam.live.tracker import Tracker
 
@@ -35,6 +39,17 @@ def test_jitter_is_smoothed():
 
 def test_one_frame_blips_and_weak_boxes_start_nothing():
     assert ids(track([[], [at(0)], [], [at(500, 0.3)], [at(500, 0.3)], [at(500, 0.3)]])) == [[]] * 6
+
+
+def test_no_box_shows_a_score_below_the_threshold_in_a_dip_or_once_it_is_raised():
+    def shown(index, score, conf):
+        detector.timed = lambda *_: (Boxes.of([at(0, score)]), Timing(1, 1, 1))
+        frame = Frame(np.empty((720, 2000, 0)), index / 30)
+        return analyser(frame, Tuning(detector, conf, track=True)).boxes.scores.tolist()
+
+    analyser, detector = Analyser(), SimpleNamespace(info=SimpleNamespace(names=("cube",)))
+    assert [shown(index, score, 0.5) for index, score in enumerate([0.75, 0.75, 0.3, 0.3, 0.3])] == [[0.75]] * 5
+    assert shown(5, 0.75, 0.8) == []
 
 
 def test_a_dip_in_score_does_not_flicker_but_a_lasting_one_hides_the_box():

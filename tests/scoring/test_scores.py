@@ -1,12 +1,16 @@
+import base64
 import json
+import re
 from html.parser import HTMLParser
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
 from teachcam import UserError, evaluate
 from teachcam.boxes import Box, Boxes
+from teachcam.colours import FALSE_COLOUR, MISSED_COLOUR, RIGHT_COLOUR
 from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.scoring.metrics import Evaluation
 from teachcam.synthesis.cube.scenes import DemoScene
@@ -94,8 +98,24 @@ def test_evaluate_writes_a_self_contained_report_in_which_names_stay_text(tmp_pa
     parser.handle_starttag, parser.handle_data = lambda tag, values: tags.append((tag, dict(values))), texts.append
     parser.feed(Path("report", "report.html").read_text(encoding="utf-8"))
     assert not {"script", "link", "a"} & {tag for tag, _ in tags}
-    assert [values["src"][:11] for tag, values in tags if tag == "img"] == ["data:image/"] * 2
+    assert [values["src"][:11] for tag, values in tags if tag == "img"] == ["data:image/"] * 3
     assert {name, "set/<img src=x>.jpg"} <= {text.strip() for text in texts}
+
+
+def test_the_report_opens_with_plain_words_and_pictures_in_which_only_what_is_right_is_green(tmp_path):
+    picture, (cube,) = DemoScene(640, 360).at(0)
+    put_labelled(tmp_path / "set" / "found.jpg", [cube], picture)
+    put_labelled(tmp_path / "set" / "missed.jpg", [cube], np.zeros_like(picture))
+    put_labelled(tmp_path / "set" / "false.jpg", [], picture[:, ::-1].copy())
+    evaluate.main([str(BUNDLED_MODEL), str(tmp_path / "set"), "--out", "report"])
+    opening = Path("report", "report.html").read_text(encoding="utf-8").partition("<h2>Details")[0]
+    words = " ".join(re.sub("<[^>]*>", " ", opening).split())
+    assert "it found 1 of 2, with 1 wrong box." in words and not re.search("mAP|IoU|recall|precision", words)
+    colours = [RIGHT_COLOUR, MISSED_COLOUR, FALSE_COLOUR]
+    for content, colour in zip(re.findall('base64,([^"]*)', opening), colours, strict=True):
+        card = cv2.imdecode(np.frombuffer(base64.b64decode(content), np.uint8), cv2.IMREAD_COLOR_RGB)
+        edge = card[round(cube.xyxy[3] * card.shape[0] / 360)].astype(int)  # the row of the box's lower side
+        assert max(colours, key=lambda each: (np.abs(edge - each).sum(axis=1) < 150).sum()) == colour
 
 
 def test_evaluate_refuses_a_dataset_with_no_class_in_common(tmp_path):

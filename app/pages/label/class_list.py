@@ -3,11 +3,12 @@
 from collections import Counter
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QInputDialog, QListWidget, QListWidgetItem, QWidget
 
 from app.state.app_state import AppState
 from app.widgets.controls import button, column, confirm, row, swatch
+from teachcam.colours import pass_colour_on
 from teachcam.dataset.editing import bulk
 from teachcam.dataset.formats.record import LabelError, class_name
 from teachcam.errors import UserError
@@ -23,7 +24,9 @@ class ClassList(QWidget):
         self._names: list[str] = []
         self.list = QListWidget()
         self.list.setFixedHeight(86)
-        self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.list.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.list.setAccessibleName("Classes")
+        self.list.currentRowChanged.connect(self._follow_keys)
         self.list.itemClicked.connect(self._click)
         self.rename = button("Rename…", self._ask_rename, tip="Another class's name merges the two")
         self.delete = button("Delete…", self._ask_delete)
@@ -37,10 +40,11 @@ class ClassList(QWidget):
         workspace, current = self._dataset.open_workspace, current or self.current
         counts = Counter(box.label for entry in workspace.entries for box in entry.boxes or [])
         self._names = workspace.classes
-        self.list.clear()
-        for class_id, name in enumerate(self._names):
-            QListWidgetItem(swatch(class_id), f"{class_id + 1}   {name}  ({counts[name]})", self.list)
-        self.list.setCurrentRow(self._names.index(current) if current in self._names else 0)
+        with QSignalBlocker(self.list):
+            self.list.clear()
+            for number, name in enumerate(self._names, 1):
+                QListWidgetItem(swatch(name, self._names), f"{number}   {name}  ({counts[name]})", self.list)
+            self.list.setCurrentRow(self._names.index(current) if current in self._names else 0)
         for control in (self.rename, self.delete):
             control.setEnabled(bool(self._names))
 
@@ -65,6 +69,10 @@ class ClassList(QWidget):
         self.choose(self.list.row(item))
         self.clicked.emit()
 
+    def _follow_keys(self, index: int) -> None:
+        if self.list.hasFocus() and index >= 0:
+            self.chosen.emit(self.current)
+
     def _ask_name(self, prompt: str, text: str = "") -> str:
         name, confirmed = QInputDialog.getText(self, "Class", prompt, text=text)
         try:
@@ -77,6 +85,8 @@ class ClassList(QWidget):
         old = self.current
         new = self._ask_name("New name, in every label file. Another class's name merges the two.", old)
         if new and new != old:
+            if not self._dataset.open_workspace.class_spelled_like(new):
+                pass_colour_on(old, new)
             self._dataset.change_in_bulk(partial(bulk.rename_class, self._dataset.open_workspace, old, new))
 
     def _ask_delete(self) -> None:

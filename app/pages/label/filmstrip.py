@@ -88,6 +88,7 @@ class Filmstrip(QListView):
         self.setItemDelegate(_Cell(self._model))
         self.setFlow(QListView.Flow.LeftToRight)
         self.setUniformItemSizes(True)
+        self.setAccessibleName("Pictures")
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QApplication, QDialog, QListWidget, QListWidgetIte
 
 from app.widgets.controls import action, button, column, label, plain_tip, row, to_image
 from teachcam.boxes import Box
+from teachcam.colours import object_colour
 from teachcam.dataset.editing.bulk import Verdict
 from teachcam.dataset.editing.entry import Entry
 from teachcam.dataset.editing.workspace import Workspace
-from teachcam.drawing import class_colour
 from teachcam.errors import UserError
 from teachcam.pictures import read_picture
 from teachcam.system.progress import ShowProgress
@@ -60,7 +60,7 @@ def _drawn(picture: np.ndarray, region: np.ndarray, width: int, boxes: list[Box]
     part = cv2.warpAffine(picture, np.hstack([np.eye(2) * scale, shift[:, None]]), size)
     for box in boxes:
         start, end = (np.reshape(box.xyxy, (2, 2)) * scale + shift).round().astype(int).tolist()
-        cv2.rectangle(part, start, end, class_colour([*classes, box.label].index(box.label))[::-1], 3)
+        cv2.rectangle(part, start, end, object_colour(box.label, classes)[::-1], 3)
     return part
 
 
@@ -69,9 +69,10 @@ class SuggestionGrid(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Suggestions")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.resize(1060, 620)
+        self.resize(QSize(1060, 620).boundedTo(parent.window().size()))
         self._crops = crops
         self.grid = QListWidget()
+        self.grid.setAccessibleName("Suggestions")
         self.grid.setViewMode(QListWidget.ViewMode.IconMode)
         self.grid.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.grid.setMovement(QListWidget.Movement.Static)
@@ -85,13 +86,14 @@ class SuggestionGrid(QDialog):
         self._history: list[frozenset[int]] = []
         self._last_clicked: int | None = None
         self.grid.itemClicked.connect(self._click)
+        action(self.grid, "Reject or keep", "Space", lambda: self._click(self.grid.currentItem() or self.grid.item(0)))
         self.undo_button = button("Undo", self._undo)
         action(self, "Undo", "Ctrl+Z", self.undo_button.click)
         self.accept_button = button("", self.accept, "primary")
         self.accept_button.setDefault(True)
         hint = label(
-            "Click those that are wrong or loose, or whose picture has an object with no box. Shift+click for a range. "
-            "Their pictures are left for you to finish."
+            "Click those that are wrong or loose, or whose picture has an object with no box, or press Space on them. "
+            "Shift+click for a range. Their pictures are left for you to finish."
         )
         controls = row(hint, self.undo_button, button("Not now", self.reject), self.accept_button)
         controls.setStretch(0, 1)

@@ -29,6 +29,7 @@ class TakeList(QDialog):
         self._dataset = dataset
         self._takes: list[list[Entry]] = []
         self.list = QTreeWidget()
+        self.list.setAccessibleName("Takes")
         self.list.setRootIsDecorated(False)
         self.list.setHeaderLabels(["First picture", "Pictures", "Of which"])
         self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)

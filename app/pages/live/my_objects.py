@@ -44,9 +44,9 @@ class MyObjects(QWidget):
         tuning = self._live.pipeline.tuning
         with QSignalBlocker(self.classes):
             self.classes.clear()
-            for class_id, name in enumerate(tuning.names):
+            for name in tuning.names:
                 item = QTreeWidgetItem(self.classes, [name, "0"])
-                item.setIcon(0, swatch(class_id))
+                item.setIcon(0, swatch(name, tuning.names))
                 item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._show_tuning()
 

@@ -13,6 +13,7 @@ from teachcam.dataset.class_match import class_key
 from teachcam.live.events import NEEDED_REGIONS
 from teachcam.live.outputs.clip_space import GB, RESERVE_BYTES, RESERVE_SHARE
 from teachcam.live.outputs.snapshots import clips_folder, list_clips
+from teachcam.live.sources.demo import Demo
 
 FIRST_LIMIT_GB = 10
 RESERVE = f"Clips pause to leave {RESERVE_BYTES / GB:g} GB free, or {RESERVE_SHARE:.0%} of a small disk."
@@ -33,6 +34,7 @@ class ClipList(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.resize(760, 480)
         self.clips = QListWidget()
+        self.clips.setAccessibleName("Clips")
         self.clips.setViewMode(QListWidget.ViewMode.IconMode)
         self.clips.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.clips.setMovement(QListWidget.Movement.Static)
@@ -54,11 +56,13 @@ class RecordTab(QWidget):
         self._live, self._messages, self._settings = live, state.messages, settings
         self.annotate = check_box("Draw boxes", settings.annotate, lambda on: setattr(settings, "annotate", on))
         self.log = check_box("Log as JSON", settings.log, lambda on: setattr(settings, "log", on))
-        self.trigger = check_box("Save a clip when:", False, lambda _: self._watch())
+        self.trigger = check_box("Save a clip when:", False, lambda _: self._choose())
         self.trigger_class, self.occasion = combo_box("Class"), combo_box("Event")
-        self.occasion.addItems(list(OCCASIONS))
+        for title, kind in OCCASIONS.items():
+            self.occasion.addItem(title, kind)
+        self.occasion.setCurrentIndex(max(0, self.occasion.findData(settings.clip_event)))
         for box in (self.trigger_class, self.occasion):
-            box.activated.connect(self._watch)
+            box.activated.connect(self._choose)
         self.clips_button = button("Clips…", lambda: ClipList(self).show())
         self.has_limit = check_box("Keep at most", bool(settings.clip_limit_gb), lambda _: self._set_limit())
         self.has_limit.setToolTip("Delete the oldest clips beyond this size. Those that you have renamed stay.")
@@ -71,17 +75,43 @@ class RecordTab(QWidget):
         space = row(self.has_limit, self.limit), label(RESERVE, "muted")
         self.setLayout(column(row(self.annotate, self.log), *clips, *space, self.clips_button, None))
         live.model_changed.connect(self._show_classes)
+        live.source_changed.connect(self._resume)
         live.ticked.connect(self._tick)
         self._show_classes()
 
     def _show_classes(self) -> None:
-        names, watched = self._live.pipeline.tuning.names, self.trigger_class.currentText()
         self.trigger_class.clear()
-        self.trigger_class.addItems(["Any class", *names])
-        self.trigger_class.setCurrentText(next((name for name in names if class_key(name) == class_key(watched)), ""))
-        if self.trigger.isChecked() and class_key(self.trigger_class.currentText()) != class_key(watched):
-            self.trigger.setChecked(False)
-            self._messages.problem(f'No more clips are being saved, as this model does not know "{watched}".')
+        self.trigger_class.addItem("Any object", "")
+        for name in self._live.pipeline.tuning.names:
+            self.trigger_class.addItem(name, class_key(name))
+        self.trigger_class.setCurrentIndex(max(0, self._index_of_class()))
+        self._resume()
+
+    def _index_of_class(self) -> int:
+        return self.trigger_class.findData(class_key(self._settings.clip_class))
+
+    def _choose(self) -> None:
+        settings = self._settings
+        settings.saves_clips, settings.clip_event = self.trigger.isChecked(), self.occasion.currentData()
+        settings.clip_class = self.trigger_class.currentText() if self.trigger_class.currentIndex() else ""
+        self._watch()
+        needed = NEEDED_REGIONS.get(settings.clip_event)
+        if settings.saves_clips and needed and needed not in (region.kind for region in self._live.regions.all):
+            self._messages.problem(f"No clip will start until you draw a {needed}, under Count.")
+
+    def _resume(self) -> None:
+        """The user's choice lasts, and rests while it cannot be met, or would fill the disk with the stand-in demo."""
+        if not self._settings.saves_clips:
+            return
+        source, is_known = self._live.pipeline.source, self._index_of_class() >= 0
+        if not is_known:
+            self._messages.problem(
+                f'No clips are being saved, as this model does not know "{self._settings.clip_class}".'
+            )
+        is_due = is_known and not (isinstance(source, Demo) and source.because_no_camera)
+        if is_due != (self._live.recording.clips is not None):
+            set_quietly(self.trigger, is_due)
+            self._watch()
 
     def _raise_limit(self, size: float) -> None:
         if 0 < self._settings.clip_limit_gb < size:
@@ -102,12 +132,9 @@ class RecordTab(QWidget):
 
     def _watch(self) -> None:
         classes = frozenset([self.trigger_class.currentText()] if self.trigger_class.currentIndex() else [])
-        kind = OCCASIONS[self.occasion.currentText()]
+        kind = self.occasion.currentData()
         kinds, limit_gb = frozenset([kind] if kind else []), self._settings.clip_limit_gb
         self._live.recording.watch_for(classes if self.trigger.isChecked() else None, kinds, limit_gb)
-        needed = NEEDED_REGIONS.get(kind)
-        if self.trigger.isChecked() and needed and needed not in (region.kind for region in self._live.regions.all):
-            self._messages.problem(f"No clip will start until you draw a {needed}, on the Count tab.")
 
     def _tick(self) -> None:
         recording = self._live.recording

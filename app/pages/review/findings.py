@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from app.widgets.picture_view import Mark
 from teachcam import Detector
+from teachcam.colours import FALSE_COLOUR, MISSED_COLOUR, RIGHT_COLOUR
 from teachcam.dataset.editing.entry import Entry, State
 from teachcam.dataset.editing.workspace import Workspace
 from teachcam.dataset.picture_list import read_list
-from teachcam.drawing import FOUND_COLOUR, TRUTH_COLOUR, caption
+from teachcam.drawing import caption
 from teachcam.labelling import audit
 from teachcam.runs.folder import Run
 from teachcam.runs.results import WrongPicture
@@ -70,7 +71,7 @@ def on_clip(run: Run, clip: Path, shows_object: bool, progress: ShowProgress) ->
     for frame in sorted(frames, key=lambda frame: bool(frame.boxes) == shows_object):
         found = ", ".join(box.label for box in frame.boxes) or "nothing"
         fault = "" if bool(frame.boxes) == shows_object else " (wrong)"
-        marks = [Mark(box, FOUND_COLOUR, caption(box)) for box in frame.boxes]
+        marks = [Mark(box, FALSE_COLOUR if fault else RIGHT_COLOUR, caption(box)) for box in frame.boxes]
         lines.append(Line(f"{frame.seconds:.1f} s: {found}{fault}", frame, marks))
     return Findings(f"{clip.name}: {boxed} of {len(frames)} frames ({boxed / len(frames):.0%}) got a box. {aim}", lines)
 
@@ -80,7 +81,7 @@ def _lines(items: Iterable[WrongPicture], words: tuple[str, str]) -> list[Line]:
     for item in items:
         kinds = zip(words, (item.missed, item.false), strict=True)
         counts = ", ".join(f"{len(boxes)} {word}" for word, boxes in kinds if boxes)
-        marks = [Mark(box, TRUTH_COLOUR, f"{words[0]}: {box.label}") for box in item.missed]
-        marks += [Mark(box, FOUND_COLOUR, f"{words[1]}: {box.label} {box.score:.0%}") for box in item.false]
+        marks = [Mark(box, MISSED_COLOUR, f"{words[0]}: {box.label}") for box in item.missed]
+        marks += [Mark(box, FALSE_COLOUR, f"{words[1]}: {box.label} {box.score:.0%}") for box in item.false]
         lines.append(Line(f"{item.picture.name}: {counts}", item.picture, marks))
     return lines

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QFileDialog, QListWidget, QWidget
+from PySide6.QtWidgets import QFileDialog, QListWidget, QSizePolicy, QWidget
 
 from app.pages.review import findings
 from app.pages.review.findings import Findings, Line
@@ -36,6 +36,10 @@ class ReviewPage(QWidget):
         self._clip: tuple[Run, Findings] | None = None  # kept while its frames are fixed one by one
         self._visits = 0  # a search ends with the visit that began it
         self.view, self.summary, self.list = PictureView(), label(), QListWidget()
+        self.view.setAccessibleName("Picture with a mistake")
+        self.list.setAccessibleName("Mistakes")
+        self.list.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        self.list.setMinimumHeight(90)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.setTextElideMode(Qt.TextElideMode.ElideLeft)
         self.list.currentRowChanged.connect(self._show_line)

@@ -2,11 +2,9 @@
 
 import math
 
-from PySide6.QtWidgets import QProgressBar
-
 from app.pages.teach.guide import Guide, StepView
 from app.state.app_state import AppState
-from app.widgets.controls import Panel, action, button, column, label, row
+from app.widgets.controls import Panel, action, button, column, label, progress_bar, row
 from app.widgets.live_view import LiveView
 from teachcam.teaching.lesson import Step
 
@@ -22,7 +20,7 @@ class _FilmStep(StepView):
         self._guide = guide
         self.hint, self.clock, self.kept = label(role="info"), label(role="title"), label(role="muted")
         self.hint.setStyleSheet("font-size: 24px;")  # it is read from arm's length
-        self.progress = QProgressBar(maximum=1000, textVisible=False)
+        self.progress = progress_bar("Filming")
         self.enough = button("That is enough", guide.stop_filming)
         self.buttons = column(self.enough)
         panel = Panel().fill(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QLineEdit, QPlainTextEdit
 
@@ -30,7 +29,7 @@ class NameStep(StepView):
         self.names.setAccessibleName("Names")
         self.needs, self.afterwards = label(), label()
         self.commands_to_run = QPlainTextEdit(readOnly=True)
-        self.commands_to_run.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.commands_to_run.setAccessibleName("Commands to run")
         self.commands_to_run.setFixedHeight(90)
         self.copy = button("Copy", lambda: QApplication.clipboard().setText(self.commands_to_run.toPlainText()))
         self.download = button("Download now…", lambda: self._offer(_missing(), self._refresh))

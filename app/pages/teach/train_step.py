@@ -1,10 +1,8 @@
 """The last step: a short training, whose model goes live."""
 
-from PySide6.QtWidgets import QProgressBar
-
 from app.pages.teach.guide import Guide, StepView
 from app.state.app_state import AppState
-from app.widgets.controls import Panel, button, clock, column, label, row
+from app.widgets.controls import Panel, button, clock, column, label, progress_bar, row
 from app.widgets.curves import Curves
 from app.widgets.theme import ACCENT
 from teachcam.runs.events import Event, Progress, Validated
@@ -22,7 +20,7 @@ class TrainStep(StepView):
         self._lesson, self._trainer = guide.lesson, state.trainer
         self._fraction = 0.0
         self.status, self.failure = label(role="title"), label(role="problem")
-        self.progress = QProgressBar(maximum=1000, textVisible=False)
+        self.progress = progress_bar("Training")
         self.curve = Curves({"mAP50": ACCENT}, top=1)
         self.stop = button("Stop, and use the best so far", self._stop)
         self.again = button("Try again", guide.fit, "primary")

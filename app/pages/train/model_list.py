@@ -1,6 +1,6 @@
 """A dataset's trained models, with their scores."""
 
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+from PySide6.QtWidgets import QHeaderView, QSizePolicy, QTreeWidget, QTreeWidgetItem
 
 from teachcam.errors import UserError
 from teachcam.runs.folder import Run
@@ -17,7 +17,9 @@ class ModelList(QTreeWidget):
         self.setRootIsDecorated(False)
         self.setHeaderLabels(COLUMNS)
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self.setFixedHeight(130)
+        self.setMinimumHeight(110)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        self.setAccessibleName("Models")
         self.runs: list[Run] = []
         self._results: list[RunResults | None] = []
 

@@ -3,13 +3,25 @@
 from collections.abc import Callable
 
 from PySide6.QtGui import QFontDatabase, QShowEvent
-from PySide6.QtWidgets import QPlainTextEdit, QProgressBar, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from app.pages.train.model_actions import ModelActions
 from app.pages.train.model_list import ModelList
 from app.pages.train.run_choices import RunChoices
 from app.state.app_state import AppState
-from app.widgets.controls import Panel, button, check_box, clock, column, label, open_in_desktop, row
+from app.widgets.controls import (
+    Panel,
+    button,
+    check_box,
+    clock,
+    column,
+    frame,
+    label,
+    open_in_desktop,
+    progress_bar,
+    row,
+    scrolling,
+)
 from app.widgets.curves import Curves
 from app.widgets.download_offer import offer_downloads
 from app.widgets.theme import ACCENT
@@ -44,15 +56,17 @@ class TrainPage(QWidget):
         self.trainer.ended.connect(self._end)
         self.loss = Curves({"Loss": "#d97706"})
         self.accuracy = Curves({"mAP50": ACCENT, "mAP50-95": "#059669"}, top=1)
-        self.progress = QProgressBar(maximum=1000, textVisible=False)
+        self.progress = progress_bar("Training")
         self.status, self.failure = label(), label(role="problem")
-        self.failure.hide()
+        for part in (self.failure, self.progress):
+            part.hide()
         self.log = QPlainTextEdit(readOnly=True)
+        self.log.setAccessibleName("Health and log")
         self.log.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))  # it has tables
         self.models = ModelList()
 
         self.verdict, self.choices = VerdictView(), RunChoices(state.settings)
-        self.models.currentItemChanged.connect(lambda: self.verdict.show_results(self.models.chosen_results))
+        self.models.currentItemChanged.connect(self._show_chosen)
         self.choices.skip_bad.toggled.connect(self._check_health)
         self.details = check_box("Show the health of the data and the run's log", False, self.log.setVisible)
         self.log.hide()
@@ -67,12 +81,16 @@ class TrainPage(QWidget):
             *(self.choices, self.start, self.stop, self.download, None),
             *(label("The selected model", "heading"), self.make_live, self.report, self.model_actions),
         )
+        charts = row(self.loss, self.accuracy)
         main = column(
-            *(self.failure, self.verdict, self.status, self.progress, row(self.loss, self.accuracy)),
+            *(self.failure, self.verdict, self.status, self.progress, charts),
             *(self.details, self.log, label("Models", "heading"), self.models),
             margin=16,
         )
-        self.setLayout(row(main, panel, spacing=0))
+        main.setStretchFactor(self.models, 1)
+        main.setStretchFactor(charts, 3)
+        self.setLayout(row(scrolling(frame("results", main)), panel, spacing=0))
+        dataset.opened.connect(self.failure.hide)
         dataset.opened.connect(self._show_models)
         dataset.opened.connect(self._check_health)
         self._show_models()
@@ -112,10 +130,29 @@ class TrainPage(QWidget):
     def _show_models(self, chosen: Run | None = None) -> None:
         runs = finished_runs(self._dataset.workspace.runs_folder) if self._dataset.workspace else []
         self.models.show_runs(runs, chosen)
+        self._show_chosen()
         self.choices.offer_bases(runs)
         if self._live.model:
             self.choices.prefer_base(self._live.model)
         self._enable()
+
+    def _show_chosen(self) -> None:
+        results = self.models.chosen_results
+        self.verdict.show_results(results)
+        if self.trainer.is_running:
+            return
+        history = results.history if results else ()
+        for chart in (self.loss, self.accuracy):
+            chart.clear()
+            chart.setVisible(bool(history))
+        for point in history:
+            share = point.seconds / (history[-1].seconds or 1)
+            self.loss.add("Loss", share, point.loss)
+            self._add_scores(share, point)
+
+    def _add_scores(self, share: float, point: Validated) -> None:
+        self.accuracy.add("mAP50", share, point.map50)
+        self.accuracy.add("mAP50-95", share, point.map50_95)
 
     def _missing(self) -> list[Extra]:
         return RunOptions([]).helpful_downloads()
@@ -153,6 +190,8 @@ class TrainPage(QWidget):
         self._fraction = 0
         for view in (self.loss, self.accuracy, self.log):
             view.clear()
+        for part in (self.loss, self.accuracy, self.progress):
+            part.show()
         self.failure.hide()
         self.verdict.hide()
         self.progress.setValue(0)
@@ -178,10 +217,10 @@ class TrainPage(QWidget):
                     training = f"Epoch {event.epoch:.1f}, about {clock(event.seconds_left)} left"
                     self.status.setText(training if event.fraction < 1 else "Exporting and scoring…")
             case Validated():
-                self.accuracy.add("mAP50", self._fraction, event.map50)
-                self.accuracy.add("mAP50-95", self._fraction, event.map50_95)
+                self._add_scores(self._fraction, event)
 
     def _end(self, failure: str) -> None:
+        self.progress.hide()
         self._show_models()
         if failure:
             self.status.setText("Training did not finish.")

@@ -4,11 +4,11 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QComboBox, QSpinBox, QWidget
+from PySide6.QtWidgets import QSpinBox, QWidget
 
 from app.pages.train.model_list import title_of
 from app.state.settings import Settings
-from app.widgets.controls import check_box, column, confirm, label
+from app.widgets.controls import check_box, column, combo_box, confirm, label
 from teachcam.downloads.everyday_model import EVERYDAY_MODEL, EVERYDAY_TITLE, download_question, needs_download
 from teachcam.runs.folder import Run
 from teachcam.teaching.fitting import Finetuning, Fitter
@@ -21,12 +21,15 @@ class RunChoices(QWidget):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self.minutes = QSpinBox(minimum=1, maximum=MAX_MINUTES, suffix=" minutes")
+        self.minutes.setAccessibleName("Time budget")
         self.minutes.setValue(min(settings.minutes, MAX_MINUTES))
         self.minutes.valueChanged.connect(lambda minutes: setattr(settings, "minutes", minutes))
-        self.base, self.device = QComboBox(), QComboBox()
+        self.base, self.device = combo_box("Start from"), combo_box("Train on")
         self.device.addItem("The fastest that works", None)
         self.device.addItem("The CPU", "cpu")
         self.device.addItem(*(("The Apple GPU", "mps") if sys.platform == "darwin" else ("An NVIDIA GPU", "cuda")))
+        self.device.setCurrentIndex(max(0, self.device.findData(settings.device)))
+        self.device.currentIndexChanged.connect(lambda: setattr(settings, "device", self.device.currentData() or ""))
         self.skip_bad = check_box("Leave out files that cannot be used", False, lambda _: None)
         titled = {"Time budget": self.minutes, "Start from": self.base, "Train on": self.device}
         parts = [part for title, control in titled.items() for part in (label(title, "heading"), control)]

@@ -1,11 +1,13 @@
 """report.html: one self-contained file about a model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from teachcam.boxes import Boxes
+from teachcam.colours import FALSE_COLOUR, MISSED_COLOUR, RIGHT_COLOUR
 from teachcam.dataset import Finding
-from teachcam.drawing import FOUND_COLOUR, TRUTH_COLOUR, annotated
+from teachcam.drawing import annotated
 from teachcam.pictures import encode_jpeg, read_shrunk
 from teachcam.runs.events import Validated
 from teachcam.runs.results import Comparison, Generalisation, Verdict
@@ -15,6 +17,7 @@ from teachcam.scoring.scores import Mistake, Scored
 from teachcam.system.files import write_atomically
 
 GALLERY_SIZE = 12
+FIRST_ROW = 3  # pictures of each kind that are in view from the start
 
 
 @dataclass(frozen=True)
@@ -59,20 +62,41 @@ def write_report(
         matrix_names=[(*main.evaluation.names, "nothing")[index] for index in shown],
         matrix=matrix[shown][:, shown].tolist(),
         galleries={
-            "Worst misses": [_card(item) for item in misses[:GALLERY_SIZE]],
-            "Worst false alarms": [_card(item) for item in alarms[:GALLERY_SIZE]],
+            "What it found": [_card(item) for item in _successes(main, mistakes)],
+            "What it missed": [_card(item) for item in misses[:GALLERY_SIZE]],
+            "What it boxed wrongly": [_card(item) for item in alarms[:GALLERY_SIZE]],
         },
+        first_row=FIRST_ROW,
+        colours={"right": RIGHT_COLOUR, "missed": MISSED_COLOUR, "false": FALSE_COLOUR},
     )
     write_atomically(path, page)
 
 
+def _successes(scored: Scored, mistakes: Sequence[Mistake]) -> list[Mistake]:
+    """Pictures with objects and no mistake, from all over the set."""
+    wrong = {item.sample.path for item in mistakes}
+    right = [
+        Mistake(sample, found[found.scores > scored.threshold], Boxes.of([]), Boxes.of([]))
+        for sample, (truth, found) in zip(scored.samples, scored.evaluation.pairs, strict=True)
+        if len(truth) and sample.path not in wrong
+    ]
+    return right[:: len(right) // FIRST_ROW or 1][:FIRST_ROW]
+
+
 def _card(mistake: Mistake) -> _Card:
-    sample = mistake.sample
+    sample, false = mistake.sample, set(mistake.false)
     picture = read_shrunk(sample.path, 560)
     scale = picture.shape[1] / sample.facts.width
-    truth, found = sample.boxes.scaled(scale, scale), mistake.found.scaled(scale, scale)
-    # Captions only on what went wrong, or a crowded picture could not be read.
-    picture = annotated(annotated(picture, truth, TRUTH_COLOUR, captions=False), found, FOUND_COLOUR, captions=False)
-    picture = annotated(picture, mistake.missed.scaled(scale, scale), TRUTH_COLOUR, scores=False)
-    picture = annotated(picture, mistake.false.scaled(scale, scale), FOUND_COLOUR)
-    return _Card(data_url("image/jpeg", encode_jpeg(picture, 80)), sample.short_name, mistake.note)
+    right = Boxes.of([box for box in mistake.found if box not in false])
+    is_right = not (false or len(mistake.missed))
+    # Where something went wrong only that has captions, or a crowded picture could not be read.
+    picture = annotated(picture, right.scaled(scale, scale), RIGHT_COLOUR, captions=is_right)
+    picture = annotated(picture, _called("missed", mistake.missed).scaled(scale, scale), MISSED_COLOUR, scores=False)
+    picture = annotated(picture, _called("wrong", mistake.false).scaled(scale, scale), FALSE_COLOUR)
+    note = f"{len(right)} found" if is_right else mistake.note
+    return _Card(data_url("image/jpeg", encode_jpeg(picture, 80)), sample.short_name, note)
+
+
+def _called(word: str, boxes: Boxes) -> Boxes:
+    """So that nothing rests on colour alone."""
+    return replace(boxes, names=tuple(f"{word}: {name}" for name in boxes.names))
