@@ -25,7 +25,7 @@ from teachcam.live.outputs.json_lines import EventLines, FrameLines, open_lines
 from teachcam.live.outputs.mqtt import Mqtt
 from teachcam.live.outputs.snapshots import clips_folder
 from teachcam.live.outputs.webhook import Webhook
-from teachcam.live.rules.acting import Announcer, outputs_for
+from teachcam.live.rules.acting import Announcer, announcement, outputs_for
 from teachcam.live.rules.rule import Rule
 from teachcam.live.sources import make_source
 from teachcam.live.sources.base import Source
@@ -125,7 +125,7 @@ def open_outputs(
         outputs.append(ClipRecorder(folder, trigger, _say_saved, **how))
     outputs += outputs_for(rules, trigger=trigger, on_clip=_say_saved, **how)
     if arguments.rules and not arguments.events:
-        outputs.append(Announcer(_say))
+        outputs.append(Announcer(lambda event: _say(announcement(event))))
     jsonl, events = open_lines(arguments.jsonl, arguments.events, files, carry_on=not source.is_finite)
     if jsonl:
         outputs.append(FrameLines(jsonl, source.name))

@@ -23,12 +23,15 @@ class PluggedCamera(Source):
     def __init__(self):
         super().__init__()
         self.is_plugged, self.picture = True, passing_cube()[0]
+        self.position = None  # set it for a clock of the test's own, as a video has
 
     def read(self):
         self.stopping.wait(0.05)
         if not self.is_plugged:
             raise SourceError("It is unplugged.")
-        return Frame(self.picture, time.perf_counter())
+        if self.position is not None:
+            self.position += 0.1
+        return Frame(self.picture, time.perf_counter(), self.position)
 
 
 class Board:

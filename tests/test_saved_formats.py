@@ -15,6 +15,10 @@ from teachcam.dataset import read_dataset
 from teachcam.dataset.editing.workspace import Workspace
 from teachcam.dataset.notes import UNTIL_CONFIRMED, Note
 from teachcam.inference.model_info import ModelInfo
+from teachcam.live.actions import SendLine
+from teachcam.live.regions import Line
+from teachcam.live.rules.file import RulesFile, read_rules
+from teachcam.live.rules.rule import Happens, Rule
 from teachcam.live.sources import make_source
 from teachcam.runs.folder import Run
 from teachcam.runs.options import RunOptions
@@ -181,6 +185,13 @@ def test_zones_version_1_open_and_lose_a_password_that_leaked_into_them(url, key
     (recalled := new_regions()).recall(make_source(url))
     assert [*map(str, recalled.all)] == ["door=0.5,0,0.5,1"]
     assert b"SECRET" not in b"".join(contents(settings_file().parent).values())
+
+
+def test_rules_version_1():
+    rule = "{name: a, when: {event: cross, direction: up}, rest: 2, do: [serial: {port: COM3, line: A}], enabled: no}"
+    content = read_rules(put(Path("r.yaml"), f"version: 1\nlines: {{door: [0, 0, 1, 0]}}\nrules: [{rule}]"))
+    expected = Rule("a", Happens("cross", direction="up"), (SendLine("COM3", "A", 9600),), 2, is_enabled=False)
+    assert content == RulesFile((expected,), (Line("door", [(0, 0), (1, 0)]),))
 
 
 def test_addresses_version_1():

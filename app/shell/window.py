@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
 )
 
 from app.pages.live.page import LivePage
+from app.pages.rules.page import RulesPage
 from app.pages.teach.page import TeachPage
 from app.shell import dataset_area
 from app.shell.dataset_area import DatasetArea
@@ -75,6 +76,8 @@ class Window(QMainWindow):
 
         # The rail, from the top. A further view takes one line here, and an icon of its name in the theme.
         self._add_view("live", View("Live", self.live_page, "live.md"))
+        self.rules_page = RulesPage(state)
+        self._add_view("rules", View("Rules", self.rules_page, "rules.md"))
         self._add_view("dataset", View(dataset_area.TITLE, area, "teaching.md"))
 
         self.problems, self.notices = ProblemBar(), NoticeBar()
@@ -130,7 +133,7 @@ class Window(QMainWindow):
         for each, tab in self.tabs.items():  # by hand, as Tab would skip all but one of an exclusive group
             tab.setChecked(each in (self.page, self._view))
         self._menus.offer(self.page, getattr(page, "commands", []))
-        self.live.pipeline.shows_boxes = page is self.live_page
+        self.live.pipeline.shows_boxes = page in (self.live_page, self.rules_page)
         workspace = self.dataset.workspace if view is self.dataset_area else None
         self.setWindowTitle(f"{workspace.root.name} – teachcam" if workspace else "teachcam")
         if page is self.live_page:

@@ -6,6 +6,7 @@ from pathlib import Path
 from app.state.carrying_task import Carrying
 from app.state.current_dataset import CurrentDataset
 from app.state.live_feed import LiveFeed
+from app.state.live_rules import LiveRules
 from app.state.messages import Messages
 from app.state.remembered_addresses import RememberedAddresses
 from app.state.remembered_streams import RememberedStreams
@@ -23,6 +24,7 @@ class AppState:
         self.tasks = Tasks(self.messages)
         self.live = LiveFeed(settings, self.messages, self.tasks, tuning, models)
         self.addresses = RememberedAddresses(self.messages)
+        self.rules = LiveRules(self.live, self.addresses.store, self.messages)
         self.streams = RememberedStreams(self.live, self.addresses, self.messages)
         self.dataset = CurrentDataset(settings, self.messages, self.tasks, self.live)
         self.segmenter = SharedSegmenter(self.tasks)

@@ -1,6 +1,6 @@
 """The live pipeline as the pages see it: Qt signals, and the choice of source and model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from teachcam.live.analyser import Tuning
 from teachcam.live.frames import Result
 from teachcam.live.pipeline import Pipeline
 from teachcam.live.regions import Line, Zone
+from teachcam.live.rules.rule import Rule
 from teachcam.live.sources import make_source
 from teachcam.live.sources.base import Recorded, Source
 from teachcam.live.sources.camera import Camera, Mode
@@ -63,6 +64,7 @@ class LiveFeed(QObject):
         self.recording = Recording(self.outputs, settings, messages)
         self.mqtt, self.webhook = Sender(self.outputs, messages), Sender(self.outputs, messages)
         self.regions = LiveRegions(self.pipeline, messages)
+        self.rules_for: Callable[[Source], Sequence[Rule]] = lambda _: ()
         self.companions = Companions(self.pipeline, settings, messages, tasks, models[1:])
         self.companions.changed.connect(self.model_changed)
         self._counted: Result | None = None
@@ -79,7 +81,7 @@ class LiveFeed(QObject):
     def show_source(self, source: Source, regions: tuple[Zone | Line, ...] = ()) -> None:
         """With the zones and lines that are remembered for it, unless `regions` are given."""
         self.regions.recall(source, regions)
-        self.pipeline.switch_to(source)
+        self.pipeline.switch_to(source, self.rules_for(source))
         self.result = None
         self.result_changed.emit()
         self.source_changed.emit()

@@ -1,6 +1,5 @@
 """The zones and lines of the source on show. Each source's are remembered in a file of their own."""
 
-import hashlib
 import itertools
 import json
 import re
@@ -12,7 +11,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from app.state.messages import Messages
-from app.state.settings import locked, set_aside, settings_file
+from app.state.settings import file_of_source, locked, set_aside, settings_file
 from teachcam.errors import UserError
 from teachcam.live.pipeline import Pipeline
 from teachcam.live.regions import Line, Point, Zone, distinct
@@ -26,12 +25,12 @@ Regions = tuple[Zone | Line, ...]
 
 
 def _file_of(key: str) -> Path:
-    digest = hashlib.sha256(key.encode(errors="backslashreplace")).hexdigest()
-    return settings_file().with_name("zones") / f"{digest[:16]}.json"
+    return file_of_source(key, "zones", ".json")
 
 
 class LiveRegions(QObject):
     changed = Signal()
+    renamed = Signal(str, str)
 
     def __init__(self, pipeline: Pipeline, messages: Messages) -> None:
         super().__init__()
@@ -77,6 +76,8 @@ class LiveRegions(QObject):
             self._messages.problem(error)
             self.changed.emit()  # so that the views drop the refused change
             return
+        if old and new and old.name != new.name:
+            self.renamed.emit(old.name, new.name)
         is_saved = old not in self._unsaved
         try:
             if self._file and (is_saved or new):

@@ -1,5 +1,6 @@
 """What the window remembers by itself. No password is among it, and no address that would open unasked."""
 
+import hashlib
 import json
 import re
 from contextlib import suppress
@@ -25,6 +26,11 @@ _LEAKED_PASSWORD = re.compile(r"%40(?![a-z0-9.-]+\.(?:com|org|net|edu|gov|info|[
 
 def settings_file() -> Path:
     return platformdirs.user_config_path("teachcam", appauthor=False) / "settings.json"
+
+
+def file_of_source(key: str, folder: str, suffix: str) -> Path:
+    digest = hashlib.sha256(key.encode(errors="backslashreplace")).hexdigest()
+    return settings_file().with_name(folder) / f"{digest[:16]}{suffix}"
 
 
 def locked(path: Path) -> FileLock:

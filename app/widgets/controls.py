@@ -1,7 +1,8 @@
 """Small pieces that the pages are built from."""
 
 import html
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import cv2
@@ -27,6 +28,7 @@ from PySide6.QtWidgets import (
     QFrame,
     QHBoxLayout,
     QLabel,
+    QLayout,
     QMessageBox,
     QProgressBar,
     QPushButton,
@@ -177,6 +179,22 @@ def clear(layout: QBoxLayout) -> None:
         if widget := item.widget():
             widget.hide()
             widget.deleteLater()
+
+
+def tab_in_order(widget: QWidget) -> None:
+    """As its controls are laid out. Qt would put one that is added later after all others in the window."""
+    for first, second in itertools.pairwise(_controls_in(widget)):
+        QWidget.setTabOrder(first, second)
+
+
+def _controls_in(part: QWidget | QLayout | None) -> Iterator[QWidget]:
+    if isinstance(part, QLayout):
+        for item in filter(None, map(part.itemAt, range(part.count()))):
+            yield from _controls_in(item.widget() or item.layout())
+    elif part and part.focusPolicy().value & Qt.FocusPolicy.TabFocus.value:
+        yield part
+    elif part:
+        yield from _controls_in(part.widget() if isinstance(part, QScrollArea) else part.layout())
 
 
 def frame(name: str, layout: QBoxLayout) -> QFrame:

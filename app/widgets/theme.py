@@ -37,6 +37,8 @@ _STYLE = """
 #rail QToolButton:hover {{ background: {control}; }}
 #rail QToolButton:focus {{ border-color: {accent}; }}
 #rail QToolButton:checked {{ background: #382f6fed; }}
+#rule {{ background: {panel}; border: 1px solid {line}; border-radius: 8px; }}
+QLabel[role="rule"] {{ font-weight: 600; }}
 QScrollArea {{ border: none; }}
 QStatusBar {{ border-top: 1px solid {line}; }}
 QStatusBar::item {{ border: none; }}
@@ -71,7 +73,7 @@ QCheckBox::indicator:disabled {{ border-color: {line}; }}
 QCheckBox::indicator:checked:disabled {{ background: {disabled}; }}
 QLineEdit {{ border: 1px solid {disabled}; border-radius: 6px; padding: 4px; background: {panel}; }}
 QLineEdit:focus, QListView:focus, QTreeView:focus, QPlainTextEdit:focus {{ border-color: {accent}; }}
-QComboBox, QSpinBox {{ min-height: 26px; }}
+QComboBox, QSpinBox, QDoubleSpinBox {{ min-height: 26px; }}
 QListView, QPlainTextEdit, QTreeView {{ border: 1px solid {line}; border-radius: 6px;
     background: {panel}; padding: 2px; }}
 QProgressBar {{ border: none; background: {line}; border-radius: 3px; max-height: 6px; }}
@@ -84,6 +86,7 @@ _ICONS = {  # strokes on a 24 × 24 grid
     "label": "M7 5h10 M7 19h10 M5 7v10 M19 7v10 M3 3h4v4H3z M17 3h4v4h-4z M3 17h4v4H3z M17 17h4v4h-4z",
     "train": "M4 4v16h16 M7 16l4-6l3 2l6-7",
     "review": "M4 10a6 6 0 1 0 12 0a6 6 0 1 0-12 0 M15 15l6 6",
+    "rules": "M13 2L5 14h6l-1 8l9-12h-7z",
     "dataset": "M3 5h6l2 3h10v11H3z",
     "opened": "M6 9l6 6l6-6",
     "closed": "M9 6l6 6l-6 6",

@@ -44,7 +44,7 @@ def _play_with_program(path: Path) -> None:
             return run_desktop_program(player, path)
         except UserError as error:
             failures.append(str(error))
-    raise UserError(" ".join(failures) or f"No player is installed. It needs {' or '.join(_PLAYERS)}.")
+    raise UserError(" ".join(failures) or f"No player is installed. It needs one of {', '.join(_PLAYERS)}.")
 
 
 def _write(name: str, path: Path) -> None:

@@ -5,8 +5,8 @@ from pathlib import Path
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QApplication, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
-from app.pages.live.watch_command import caveats, watch_command
 from app.state.app_state import AppState
+from app.state.watch_command import caveats, watch_command
 from app.widgets.controls import ask_save_path, button, column, plain_tip, row, set_quietly
 from app.widgets.region_editor import RegionEditor
 from teachcam.live.events import Count, counts_as_csv

@@ -15,15 +15,17 @@ from teachcam.live.rules.rule import Rule
 
 
 class Announcer(EventOutput):
-    """Says which rule has fired."""
-
-    def __init__(self, say: Callable[[str], object]) -> None:
+    def __init__(self, on_fired: Callable[[Event], object]) -> None:
         super().__init__("list of rules that fired", frozenset({"rule"}))
-        self._say = say
+        self._on_fired = on_fired
 
     def send(self, event: Event) -> None:
-        self._say(f'The rule "{event.name}" has fired.')
+        self._on_fired(event)
         self.sent += 1
+
+
+def announcement(event: Event) -> str:
+    return f'The rule "{event.name}" has fired.'
 
 
 def destinations(rules: Iterable[Rule]) -> dict[Hashable, Action]:

@@ -1,6 +1,8 @@
 """The `teachcam watch` command that counts as the window does."""
 
+import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from app.state.live_feed import LiveFeed
 from teachcam.inference.detector import DEFAULT_IOU
@@ -9,12 +11,14 @@ from teachcam.live.sources.base import Recorded, Remote, Source
 from teachcam.live.sources.camera import Camera
 
 
-def watch_command(live: LiveFeed) -> list[str]:
+def watch_command(live: LiveFeed, rules: Path | None = None) -> list[str]:
+    """A file of `rules` holds the zones, lines and mirror itself."""
     words = ["teachcam", "watch"]
-    for option, *values in _options(live):
+    last = [("--rules", str(rules.absolute()))] if rules else [*_view_options(live), ("--events", "-")]
+    for option, *values in (*_options(live), *last):
         # argparse would take a name that starts with a dash for an option.
-        words += [f"{option}={values[0]}"] if values and values[0].startswith("-") else [option, *values]
-    return [*words, "--events", "-"]
+        words += [f"{option}={values[0]}"] if values and re.match("-.", values[0]) else [option, *values]
+    return words
 
 
 def caveats(live: LiveFeed) -> Iterator[str]:
@@ -42,6 +46,10 @@ def _options(live: LiveFeed) -> Iterator[tuple[str, ...]]:
         yield "--iou", f"{tuning.iou:g}"
     if tuning.hidden & set(tuning.names):
         yield from (("--class", name) for name in tuning.names if name not in tuning.hidden)
+
+
+def _view_options(live: LiveFeed) -> Iterator[tuple[str, ...]]:
+    tuning = live.pipeline.tuning
     if tuning.mirror:
         yield ("--mirror",)
     yield from ((f"--{region.kind}", str(region)) for region in tuning.regions)

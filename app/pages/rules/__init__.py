@@ -1,0 +1,1 @@
+"""Rules: doing something when the camera sees something."""
