@@ -5,7 +5,7 @@ work=${TEACHCAM_CI_DIR:-$PWD/build/ci}
 mkdir -p "$work"
 # Any other need of a test that is absent fails the run. For a machine with no real data, TEACHCAM_MAY_LACK=data.
 may_lack=${TEACHCAM_MAY_LACK:-}
-plain_install=train,ncnn,openvino,labelimg,pycocotools,segmenter,data # what the runs with no trainer go without
+plain_install=train,ncnn,openvino,labelimg,pycocotools,data # what the runs with no trainer go without
 
 need_packages() {
     if ! dpkg -s "$@" >/dev/null 2>&1; then

@@ -16,7 +16,6 @@ from teachcam.dataset.formats.record import class_name
 from teachcam.errors import UserError
 from teachcam.labelling.carrying.suggestions import carry_takes, note_carried
 from teachcam.labelling.footage import Carried
-from teachcam.labelling.segmenter import Segmenter, can_segment, how_to_get_it
 from teachcam.labelling.video_frames import unpack_video
 from teachcam.live.outputs.json_lines import LINE_MARK, frame_line
 from teachcam.pictures import upright_size
@@ -72,7 +71,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         if not any(entry.boxes for entry in workspace.entries):
             raise UserError(f"{folder}: no frame has a box to start from; label one first")
         started = time.perf_counter()
-        found = _carry_all(workspace)
+        labelled = [take for take in workspace.takes() if any(entry.boxes for entry in take)]
+        found = carry_takes(workspace, labelled, progress_bar)
         ms = 1000 * (time.perf_counter() - started) / len(workspace.entries)
         if not jsonl:
             note_carried(workspace, found)
@@ -103,12 +103,6 @@ def _unpacked(video: Path, boxes: list[tuple[int, Box]], out: Path | None) -> It
             move(folder, out)
 
 
-def _carry_all(workspace: Workspace) -> dict[Entry, Carried]:
-    labelled = [take for take in workspace.takes() if any(entry.boxes for entry in take)]
-    with Segmenter() if can_segment() else contextlib.nullcontext() as segmenter:
-        return carry_takes(workspace, labelled, progress_bar, segmenter)
-
-
 def _lines(workspace: Workspace, found: Mapping[Entry, Carried], video: Path | None, ms: float) -> Iterator[str]:
     for take in workspace.takes():
         for index, entry in enumerate(take):
@@ -128,8 +122,6 @@ def _report(workspace: Workspace, found: Mapping[Entry, Carried], stored_in: Pat
         print(f"They are not trained on until accepted: run teachcam, open {stored_in}, and go to Label.")
     if unsure := sum(result.missing > 0 for result in found.values()):
         print(f"In {unsure} frames an object was lost and may be visible, so they count as incomplete.")
-    if not can_segment():
-        print(f"This was optical flow, which stops when unsure. The segmenter gets much further. {how_to_get_it()}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Walks "Teach a new object" in the real window, on a fake camera that plays a video forwards and backwards.
 
-Needs Linux, gcc, xdotool, a display (xvfb-run will do) and the segmenter. The user's own folders are left alone.
+Needs Linux, gcc, xdotool and a display (xvfb-run will do). The user's own folders are left alone.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from teachcam import Detector
 from teachcam.boxes import Box, overlaps
 from teachcam.dataset.editing.entry import State
 from teachcam.dataset.editing.workspace import Workspace
-from teachcam.downloads.extras import BACKDROPS, SEGMENTER
+from teachcam.downloads.extras import BACKDROPS
 from teachcam.live.sources.video import read_video
 from teachcam.pictures import files_under, read_picture
 from tests import fakecam
@@ -98,7 +98,6 @@ def walk(arguments, scratch, mode, truth):
         pairs = (click.split("=") for click in arguments.click)
         objects = [{"name": name, "point": list(map(float, point.split(",")))} for name, point in pairs]
     (cache := scratch / "cache" / "teachcam").mkdir(parents=True)
-    (cache / SEGMENTER.name).symlink_to(SEGMENTER.folder)
     (cache / BACKDROPS.name).symlink_to(arguments.backdrops.resolve())
     env = fakecam.environment(fakecam.build(scratch), scratch / "cameras")
     env |= {

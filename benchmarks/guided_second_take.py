@@ -68,9 +68,10 @@ def centre_of(box):
     return np.reshape(box.xyxy, (2, 2)).mean(axis=0)
 
 
-def cut_out(frames, folder, segmenter):
+def cut_out(frames, folder):
     """Each is saved under its frame's number."""
     folder.mkdir()
+    segmenter = Segmenter()
     for number in range(0, len(frames), CUT_EVERY):
         picture, truth = frames[number]
         (still := folder / f"{number}.jpg").write_bytes(encode_jpeg(picture))
@@ -97,7 +98,7 @@ def moved_elsewhere(frames, footage, folder):
     return films
 
 
-def film_take(workspace, frames, segmenter):
+def film_take(workspace, frames):
     """The guide's steps up to the fit, with a dragged box, no background, and a check that changes nothing."""
     lesson, (first, box) = Lesson(), frames[0]
     lesson.begin(workspace)
@@ -110,17 +111,17 @@ def film_take(workspace, frames, segmenter):
             lesson.take.add(picture, 2 * number / FPS)
     lesson.take.finish()
     lesson.end_take()
-    note_carried(workspace, carry_takes(workspace, [lesson.frames], progress_bar, segmenter))
+    note_carried(workspace, carry_takes(workspace, [lesson.frames], progress_bar))
     lesson.skip_background()
     assert lesson.check.can_accept and not lesson.accept(progress_bar)
 
 
 def make_takes(out, first, later, footage):
-    with scratch_folder(out) as scratch, Segmenter() as segmenter:
+    with scratch_folder(out) as scratch:
         workspace = Workspace.create(scratch, [NAME])
-        cut_out(later, scratch / "cut-outs", segmenter)
+        cut_out(later, scratch / "cut-outs")
         for frames in (first, moved_elsewhere(later, footage, scratch / "cut-outs")[0]):
-            film_take(workspace, frames, segmenter)
+            film_take(workspace, frames)
         shutil.move(scratch / "cut-outs", out / "cut-outs")
         shutil.move(workspace.root, out / "takes")
 

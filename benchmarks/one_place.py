@@ -6,7 +6,6 @@ import math
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -17,7 +16,6 @@ from benchmarks.stock import train_stock
 from teachcam import Detector
 from teachcam.dataset import read_dataset
 from teachcam.dataset.picture_list import read_list
-from teachcam.downloads.extras import SEGMENTER
 from teachcam.pictures import files_under, read_picture
 from teachcam.runs.events import Progress, from_line
 from teachcam.scoring.scores import score
@@ -29,7 +27,7 @@ LONGEST_STEP = 1.2  # seconds between two reports of progress. A longer gap is o
 
 
 def train(recipe, data, name, minutes, scratch, base="bundled"):
-    """With a cache of its own, so that no outline is left from another run, and `offline` has neither download.
+    """With a cache of its own, so that no outline is left from another run, and `offline` has no backdrops.
 
     Returns the views that it trained on, and the seconds that they took.
     """
@@ -39,7 +37,6 @@ def train(recipe, data, name, minutes, scratch, base="bundled"):
         return math.nan, math.nan
     command = module_command("train.finetune", teach, "--minutes", minutes, "--base", base, "--out", "run", "--events")
     if recipe == "photographs":
-        shutil.copytree(SEGMENTER.folder, scratch / "teachcam" / SEGMENTER.name)
         command += ["--backdrops", data / "everyday"]
     env = os.environ | {"XDG_CACHE_HOME": str(scratch)}
     with subprocess.Popen(command, cwd=scratch, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
@@ -69,8 +66,6 @@ def main():
     parser.add_argument("--keep", type=Path, help="copy the runs into this folder")
     arguments = parser.parse_args()
     data = arguments.data.resolve()
-    if "photographs" in arguments.recipes and not SEGMENTER.is_present:
-        sys.exit("First run: teachcam fetch segmenter")
     print("| Object | Recipe | Minutes | Spent training | Views a second ", end="")
     print("| Threshold | Found elsewhere | With a wrong box | Unrelated with a box |\n" + "|---" * 9 + "|")
     for minutes, recipe, name in itertools.product(arguments.minutes, arguments.recipes, arguments.objects):

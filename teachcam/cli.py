@@ -16,7 +16,7 @@ COMMANDS = {
     "convert": ("teachcam.convert", "write a labelled folder in YOLO's layout"),
     "propagate": ("app.propagate", "carry boxes through a video or a folder of frames"),
     "labelimg": ("app.labelimg", "open a dataset in LabelImg"),
-    "fetch": ("teachcam.downloads.command", "download a public dataset, the segmenter, the backdrops or yolo11n"),
+    "fetch": ("teachcam.downloads.command", "download a public dataset, the backdrops or yolo11n"),
 }
 
 

@@ -1,5 +1,4 @@
 import os
-import shutil
 import sys
 import threading
 from contextlib import ExitStack, closing
@@ -20,9 +19,9 @@ from app.state.live_regions import LiveRegions
 from app.state.messages import Messages
 from app.state.settings import Settings
 from teachcam import Detector
-from teachcam.downloads.extras import SEGMENTER
 from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.inference.onnx_network import OnnxNetwork
+from teachcam.labelling.segmenter import Segmenter
 from teachcam.live.analyser import Tuning
 from teachcam.live.outputs.broker import PASSWORD_VARIABLE
 from teachcam.live.pipeline import Pipeline
@@ -30,6 +29,7 @@ from teachcam.pictures.letterbox import Letterbox
 from teachcam.synthesis.cube.scenes import random_scene
 from tests import fakecam, mosquitto
 from tests.desk import board, posts, sounds_played  # noqa: F401 (fixtures)
+from tests.labelling.footage import KnowingSegmenter
 from tests.needs import require
 from tests.passing_cube import passing_cube
 from tests.support import SCENE_SIZES, cube_frames, write_video
@@ -80,17 +80,13 @@ def data():
 
 
 @pytest.fixture(scope="session")
-def segmenter_folder():
-    require("segmenter")
-    return Path(os.environ["TEACHCAM_SEGMENTER"]).resolve()
+def segmenter():
+    return Segmenter()
 
 
 @pytest.fixture
-def segmenter(segmenter_folder, home):
-    """Puts it in this test's cache folder, as `teachcam fetch segmenter` would."""
-    folder = shutil.copytree(segmenter_folder, SEGMENTER.folder)
-    yield folder
-    shutil.rmtree(folder, ignore_errors=True)
+def knowing_segmenter(monkeypatch):
+    monkeypatch.setattr("teachcam.labelling.carrying.suggestions.Segmenter", KnowingSegmenter)
 
 
 @pytest.fixture(scope="session")
@@ -136,7 +132,9 @@ def stock_checkpoint(tmp_path_factory):
 
 
 @pytest.fixture
-def open_window(qtbot):
+def open_window(qtbot, monkeypatch):
+    for preparation in ("warm_up", "show"):  # they only make a click quicker, and most tests have none
+        monkeypatch.setattr(Segmenter, preparation, lambda *_: None)
     windows = []
 
     def open_one():

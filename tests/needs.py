@@ -51,7 +51,6 @@ NEEDS = {
     "openvino": ("the openvino extra", installed("openvino")),
     "labelimg": ("the labelimg extra", installed("labelImg", "PyQt5")),
     "pycocotools": ("pycocotools, of the dev extra", installed("pycocotools")),
-    "segmenter": ("the segmenter's folder in TEACHCAM_SEGMENTER", folder_in("TEACHCAM_SEGMENTER")),
     "data": ("real data in TEACHCAM_DATA", folder_in("TEACHCAM_DATA")),
     "mosquitto": ("Mosquitto", has_mosquitto),
     "gcc": ("gcc", lambda: bool(shutil.which("gcc"))),

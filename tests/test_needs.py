@@ -12,14 +12,16 @@ from tests.support import put
 
 SAMPLE = """
 import pytest
-from tests.needs import require
+from tests.needs import NEEDS, installed, require
+
+NEEDS["pytest"] = "pytest", installed("pytest")
 
 @pytest.fixture(scope="session")
 def data(): require("data")
 def test_fixture(data): pass
 @pytest.mark.needs("data")
 def test_absent(): assert False
-@pytest.mark.needs("segmenter")
+@pytest.mark.needs("pytest")
 def test_present(): pass
 @pytest.mark.needs("data", "tarin")
 def test_misspelt(): pass
@@ -33,7 +35,7 @@ def test_skipif(): pass
 def test_only_a_declared_need_that_may_be_absent_skips(options, absent):
     put(Path("test_sample.py"), SAMPLE)
     put(Path("test_whole.py"), "import pytest; pytest.importorskip('no_such_module')")
-    env = os.environ | {"TEACHCAM_DATA": "", "TEACHCAM_SEGMENTER": ".", "PYTHONPATH": str(Path(__file__).parents[1])}
+    env = os.environ | {"TEACHCAM_DATA": "", "PYTHONPATH": str(Path(__file__).parents[1])}
     command = [sys.executable, "-m", "pytest", "-p", "tests.needs", "--disable-plugin-autoload", *options]
     done = subprocess.run([*command, "-v", "--continue-on-collection-errors"], env=env, capture_output=True, text=True)
     assert dict(re.findall(r"^test_sample.py::test_(\w+) (\w+)", done.stdout, re.MULTILINE)) == {

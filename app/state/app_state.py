@@ -28,10 +28,10 @@ class AppState:
         self.streams = RememberedStreams(self.live, self.addresses, self.messages)
         self.dataset = CurrentDataset(settings, self.messages, self.tasks, self.live)
         self.segmenter = SharedSegmenter(self.tasks)
-        self.carrying = Carrying(self.messages, self.tasks, self.segmenter)
+        self.carrying = Carrying(self.messages, self.tasks)
         self.carrying.ended.connect(self.dataset.changed)
         self.trainer = Training()
-        self.trainer.started.connect(self.segmenter.close_if_unused)
+        self.trainer.started.connect(self.segmenter.unload)
         for change in (self.trainer.started, self.trainer.ended):
             change.connect(lambda *_: setattr(self.dataset, "is_training", self.trainer.is_running))
 

@@ -7,13 +7,13 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from app.state.messages import Messages
-from app.state.shared_segmenter import SharedSegmenter
 from app.state.tasks import Tasks
 from teachcam.dataset.editing.entry import Entry
 from teachcam.dataset.editing.workspace import Workspace
 from teachcam.errors import UserError
 from teachcam.labelling.carrying.suggestions import carry_takes, note_carried
 from teachcam.labelling.footage import Carried
+from teachcam.system.allocator import release_freed_memory
 from teachcam.system.progress import ShowProgress
 
 
@@ -27,17 +27,16 @@ class Carrying(QObject):
     progressed = Signal(str, float)
     ended = Signal(object)  # what was found for each entry; nothing if it was stopped or failed
 
-    def __init__(self, messages: Messages, tasks: Tasks, segmenter: SharedSegmenter) -> None:
+    def __init__(self, messages: Messages, tasks: Tasks) -> None:
         super().__init__()
         self.is_running = False
-        self._messages, self._tasks, self._segmenter = messages, tasks, segmenter
+        self._messages, self._tasks = messages, tasks
         self._stopping = threading.Event()
 
     def start(self, workspace: Workspace, takes: list[list[Entry]], *, blocking: bool = False) -> None:
         if self.is_running:
             self._messages.problem("Boxes are still being carried through another take. Try again when that ends.")
             return
-        segmenter = self._segmenter.started()
 
         def work(progress: ShowProgress) -> dict[Entry, Carried]:
             def watched(items: Iterable[Any], total: int, title: str) -> Iterator[Any]:
@@ -48,10 +47,8 @@ class Carrying(QObject):
                     yield item
 
             try:
-                return carry_takes(workspace, takes, watched, segmenter)
-            except (_StoppedError, UserError):
-                if not self._stopping.is_set():
-                    raise
+                return carry_takes(workspace, takes, watched)
+            except _StoppedError:
                 return {}
 
         def done(found: dict[Entry, Carried]) -> None:
@@ -60,12 +57,11 @@ class Carrying(QObject):
             except (UserError, OSError) as error:
                 self._messages.problem(error)
             self.is_running = False
-            self._segmenter.let_go(self)
+            release_freed_memory()
             self.ended.emit(found)
 
         self.is_running = True
         self._stopping.clear()
-        self._segmenter.hold(self)
         self._tasks.start(work, done, blocking=blocking, otherwise=lambda: done({}))
 
     def stop(self) -> None:

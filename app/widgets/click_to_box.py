@@ -8,28 +8,13 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from app.state.app_state import AppState
-from app.widgets.download_offer import offer_downloads
 from teachcam.boxes import Box
 from teachcam.dataset.editing.document import Document
 from teachcam.dataset.editing.entry import Entry
-from teachcam.downloads.extras import SEGMENTER
-from teachcam.labelling.segmenter import Click, Picked, can_segment, how_to_get_it
-from teachcam.system.extras import lacks_trainer
+from teachcam.labelling.segmenter import Click, Picked
 
 LINGER_MS = 200  # a picture that is only passed is not prepared
 SMALLEST_SIDE = 2  # pixels
-
-
-def offer_segmenter(parent: QWidget, state: AppState, then: Callable[[], object]) -> None:
-    """Once, and only where it could run."""
-    is_settled = can_segment() or SEGMENTER.is_declined or lacks_trainer()
-    offer_downloads([] if is_settled else [SEGMENTER], parent, state.tasks, then)
-
-
-def segmenter_advice() -> str:
-    """In one line, for a notice. The commands that install the trainer are several, and must be copied."""
-    advice = how_to_get_it()
-    return "The Teach page says how to install it." if advice and lacks_trainer() else advice
 
 
 @dataclass
@@ -69,7 +54,7 @@ class ClickToBox(QObject):
     @property
     def advice(self) -> str:
         if self._state.segmenter.is_picking:
-            return "Finding its edges…" if self._state.segmenter.has_answered else "Starting the segmenter…"
+            return "Finding its edges…"
         return "Shift+click a part that the box lacks. Right-click a part that does not belong." if self._object else ""
 
     def look_at(self, entry: Entry | None, *, is_passing: bool = False) -> None:
@@ -81,15 +66,9 @@ class ClickToBox(QObject):
         self._object = None
 
     def begin(self, click: Click) -> None:
-        def go_on() -> None:
-            if not can_segment():
-                self._state.messages.notice(f"Drag to draw a box. A click needs the segmenter. {segmenter_advice()}")
-            elif entry and (name := self._class_for_new_box()):
-                self._object = _Object(entry, name)
-                self.refine(click)
-
-        if (entry := self._entry) and not entry.fault:
-            offer_segmenter(self._parent, self._state, go_on)
+        if (entry := self._entry) and not entry.fault and (name := self._class_for_new_box()):
+            self._object = _Object(entry, name)
+            self.refine(click)
 
     def refine(self, click: Click) -> None:
         if target := self._object:

@@ -29,7 +29,7 @@ def offer_downloads(extras: Sequence[Extra], parent: QWidget, tasks: Tasks, then
                 extra.decline()
             then()
 
-    text = "\n\n".join(["These are downloaded once:", *(f"• {extra.offer}" for extra in extras), "Nothing is sent."])
+    text = "\n\n".join(["This is downloaded once:", *(f"• {extra.offer}" for extra in extras), "Nothing is sent."])
     question = QMessageBox(
         QMessageBox.Icon.Question, "Download", text, _Button.Yes | _Button.No | _Button.Cancel, parent
     )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from app.state.app_state import AppState
@@ -33,7 +33,7 @@ class PictureEditor(QWidget):
         advice_on: Callable[[Entry], str] = lambda _: "",
     ) -> None:
         super().__init__()
-        self._dataset, self._messages, self._segmenter = state.dataset, state.messages, state.segmenter
+        self._dataset, self._messages = state.dataset, state.messages
         self._class_for_new_box, self._advice_on = class_for_new_box, advice_on
         self._documents: dict[Entry, Document] = {}  # kept, so that undo survives a look at another picture
         self.document: Document | None = None
@@ -95,11 +95,7 @@ class PictureEditor(QWidget):
             self._replace(index, self.canvas.boxes[index]._replace(label=name))
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._segmenter.hold(self)
         self._clicker.look_at(self.document.entry if self.document else None)
-
-    def hideEvent(self, event: QHideEvent) -> None:
-        self._segmenter.let_go(self)
 
     def _forget_history(self) -> None:
         self._documents.clear()

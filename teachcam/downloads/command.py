@@ -1,4 +1,4 @@
-"""Download a public dataset into datasets/, or the segmenter, the backdrops or yolo11n into the cache folder."""
+"""Download a public dataset into datasets/, or the backdrops or yolo11n into the cache folder."""
 
 import argparse
 import hashlib
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from teachcam.downloads.archive import unpack
-from teachcam.downloads.extras import BACKDROPS, SEGMENTER, YOLO11N, Extra
+from teachcam.downloads.extras import BACKDROPS, YOLO11N, Extra
 from teachcam.downloads.transfer import download_unpinned
 from teachcam.errors import UserError
 from teachcam.system.failures import run_command
@@ -34,7 +34,7 @@ DOWNLOADS = {
         "371 webcam frames, labelled by Taha Emara",
     )
 }
-EXTRAS = {extra.name: extra for extra in (SEGMENTER, BACKDROPS, YOLO11N)}
+EXTRAS = {extra.name: extra for extra in (BACKDROPS, YOLO11N)}
 _SUFFIXES = {"images": ".jpg", "annotations": ".xml"}
 
 
@@ -77,11 +77,13 @@ def _fetch_extra(extra: Extra) -> None:
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="teachcam fetch", description=__doc__)
-    parser.add_argument("name", choices=[*EXTRAS, *DOWNLOADS])
+    parser.add_argument("name", choices=[*EXTRAS, *DOWNLOADS, "segmenter"])
     folders = "for a dataset: a new or empty folder (default: datasets/NAME)"
     parser.add_argument("--out", metavar="DIR", type=Path, help=folders)
     arguments = parser.parse_args(argv)
-    if arguments.name in DOWNLOADS:
+    if arguments.name == "segmenter":
+        print("The segmenter comes with teachcam, so there is nothing to download.")
+    elif arguments.name in DOWNLOADS:
         _fetch_dataset(DOWNLOADS[arguments.name], arguments.out or Path("datasets", arguments.name))
     elif arguments.out:
         parser.error(f"--out is for datasets; this goes to {EXTRAS[arguments.name].folder}, where it is looked for")

@@ -108,18 +108,8 @@ def _waiting_for(lock: filelock.BaseFileLock) -> Iterator[None]:
             yield
 
 
-_SAM = "https://huggingface.co/facebook/sam2.1-hiera-tiny/resolve/de431c4043854a71d8101e17995dfe596bf101a5"
-_SAM_FILES = {
-    "config.json": (5695, "860aff9751b139d83a4ad7df1e5535416fded533e0ead02625edbefcb9953cce"),
-    "model.safetensors": (155_908_064, "48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7"),
-}
 _VOC = "https://thor.robots.ox.ac.uk/pascal/VOC/voc2007/VOCtest_06-Nov-2007.tar"
 
-SEGMENTER = Extra(
-    "segmenter",
-    "a model that outlines objects (SAM 2.1), to label them with a click and to cut them out for training",
-    tuple(PinnedFile(f"{_SAM}/{name}", size, "sha256", digest) for name, (size, digest) in _SAM_FILES.items()),
-)
 BACKDROPS = Extra(
     "backdrops",
     "everyday photographs (Pascal VOC 2007), so that a model taught in one place works in others",

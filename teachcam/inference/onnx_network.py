@@ -26,7 +26,7 @@ MAX_FIXED_BATCH = 8  # every frame costs a whole batch
 onnxruntime.disable_telemetry_events()  # the Windows build ignores ORT_DISABLE_TELEMETRY
 
 
-def _start(model: Path | bytes, provider: str, threads: int | None) -> onnxruntime.InferenceSession:
+def start_session(model: Path | bytes, provider: str, threads: int | None) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
     options.intra_op_num_threads = threads or min(usable_cores(), MAX_THREADS)
@@ -45,7 +45,7 @@ class OnnxNetwork:
         cv2.setNumThreads(1)  # after each resize, OpenCV's idle workers would spin on the cores that inference needs
         self.provider = CPU
         try:
-            self._session = self._cpu_session = _start(path, CPU, threads)
+            self._session = self._cpu_session = start_session(path, CPU, threads)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             reason = describe(error).splitlines()[0].rpartition("failed:")[2].strip()
             raise UserError(f"{path}: not an ONNX model that can be run ({reason})") from None
@@ -67,7 +67,7 @@ class OnnxNetwork:
         if not self._quick_form or self.provider != CPU or self.fixed_size:
             return None
         try:
-            network = QuickNetwork(_start(base64.b64decode(self._quick_form), CPU, threads), self.info)
+            network = QuickNetwork(start_session(base64.b64decode(self._quick_form), CPU, threads), self.info)
             network(np.zeros((self.info.stride, self.info.stride, 3), np.uint8))
         except Exception as error:  # a build of ONNX Runtime may lack its operators
             accelerators.report_failure("The quick form", error)
@@ -92,7 +92,7 @@ class OnnxNetwork:
         """It may crash, so it is for `trial_process`."""
         size = self._size
         sizes = [size] if self.fixed_size else [size, Letterbox.fit((16, 9), size, self.info.stride).canvas]
-        cpu, other = partial(self._run, self._cpu_session), partial(self._run, _start(path, provider, threads))
+        cpu, other = partial(self._run, self._cpu_session), partial(self._run, start_session(path, provider, threads))
         return accelerators.beats(cpu, other, sizes, self.info.output_as_rows, bool(self._quick_form))
 
     def _try_accelerators(self, path: Path, threads: int | None) -> None:
@@ -100,7 +100,7 @@ class OnnxNetwork:
         for provider in (name for name in accelerators.ACCELERATED_PROVIDERS if name in available):
             try:
                 if trials.passes(provider, path, threads):
-                    self._session, self.provider = _start(path, provider, threads), provider
+                    self._session, self.provider = start_session(path, provider, threads), provider
                     return
             except Exception as error:
                 accelerators.report_failure(provider, error)

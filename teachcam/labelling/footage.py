@@ -13,6 +13,8 @@ import numpy as np
 from teachcam.boxes import Box, pairwise_iou
 from teachcam.pictures import PictureFacts
 
+WHOLE = np.array([0.0, 0, 1, 1])
+
 
 class Still(NamedTuple):
     path: Path

@@ -1,28 +1,24 @@
-"""The segmenter, which runs in a process of its own so that this one needs no torch."""
+"""The segmenter: SAM's answers about picture files, for clicks and for carrying."""
 
-import base64
-import contextlib
-import importlib.util
-import subprocess
-import tempfile
-import threading
+import functools
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from teachcam.downloads.extras import SEGMENTER
-from teachcam.errors import UserError
-from teachcam.labelling import segmenter_messages as messages
-from teachcam.labelling.footage import Still
-from teachcam.labelling.segmenter_messages import Answer, Failure
-from teachcam.pictures import inspect_picture
-from teachcam.synthesis.outlines import OutlineCache, if_sound
-from teachcam.system.extras import install_advice
-from teachcam.system.processes import module_command
+from teachcam.labelling.footage import WHOLE, Still
+from teachcam.labelling.sam import clicks as clicking
+from teachcam.labelling.sam.lookalikes import Wanted, find_twin
+from teachcam.labelling.sam.memory import Found, Memory
+from teachcam.labelling.sam.network import CLOSE_UP, INSIDE, OVERVIEW, SINGLE, Sam, View
+from teachcam.labelling.sam.outlines import Shape
+from teachcam.pictures import inspect_picture, read_shrunk
+from teachcam.synthesis.outlines import OutlineCache, crop_edges, if_sound
 
+PICTURE_SIDE = 1920  # larger ones are shrunk
+WHOLE_VIEWS = 200  # of about a megabyte each
 MIN_KEPT_QUALITY = 0.85  # the trainer does better by outlining a worse one afresh
 
 
@@ -37,66 +33,74 @@ class Picked(NamedTuple):
     outline: np.ndarray  # an alpha mask that spans the box, at a resolution of its own
 
 
-def can_segment() -> bool:
-    return not how_to_get_it()
+class Bar(NamedTuple):
+    """The least that an answer must score to be believed."""
+
+    quality: float
+    presence: float
+    likeness: float
 
 
-def how_to_get_it() -> str:
-    """What the user must do before the segmenter can run, or nothing."""
-    if importlib.util.find_spec("transformers") is None:
-        return f'It needs the "train" extra. {install_advice("train")}'
-    return "" if SEGMENTER.is_present else f"To download its {SEGMENTER.megabytes} MB, run: teachcam fetch segmenter"
+@dataclass(frozen=True, eq=False)
+class Answer:
+    box: list[float] | None = None
+    outline: np.ndarray | None = None
+    quality: float = 0.0  # the model's guess at the outline's IoU with the truth
+    presence: float = 0.0  # the logit that the object is in the window
+    likeness: float = 0.0  # to the examples, up to 1
+
+    def clears(self, bar: Bar) -> bool:
+        scores = self.quality, self.presence, self.likeness
+        return self.box is not None and all(score >= least for score, least in zip(scores, bar, strict=True))
 
 
 class Segmenter:
-    """Making one returns at once. Its methods block, take turns, and raise UserError.
+    """Making one costs nothing. Its methods block, and are for one thread at a time.
 
-    The process ends on `close`, which any thread may call, or when this process does.
+    Boxes, sizes and windows are in fractions of the picture, except those of `pick`.
     """
 
     def __init__(self) -> None:
-        if advice := how_to_get_it():
-            raise UserError(f"The segmenter is not set up. {advice}")
-        self._turn = threading.Lock()
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the process)
-        command = module_command("train.segment", SEGMENTER.folder)
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log)
+        self._sam = sam = Sam()
+        self._memories: dict[str, Memory] = {}
+        self._found: Found
+        self._read = read = functools.lru_cache(2)(lambda path, _digest: read_shrunk(path, PICTURE_SIDE))
 
-    def __enter__(self) -> Self:
-        return self
+        def look(path: Path, digest: str, side: int, *edges: int) -> View:
+            return sam.look(read(path, digest), np.array(edges), side)
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    @property
-    def is_running(self) -> bool:
-        return self._process.poll() is None
+        # Clicks come back to the same picture, and each of several twins to the same whole frames.
+        self._look, self._look_at_whole = functools.lru_cache(8)(look), functools.lru_cache(WHOLE_VIEWS)(look)
 
     def warm_up(self) -> None:
-        """Returns once it has started, and is ready for a first click."""
-        self._ask(messages.WarmUp())
+        """Loads what a click needs."""
+        blank = self._sam.look(np.zeros((1, 1, 3), np.uint8), np.array([0, 0, 1, 1]))
+        self._sam.prompt(blank, np.zeros(2), [INSIDE], SINGLE)
 
     def show(self, picture: Path) -> None:
         """Does the slow part of `pick` beforehand."""
-        self._ask(messages.Show(str(picture.absolute())))
+        self._view(Still(picture, inspect_picture(picture)), WHOLE, OVERVIEW)
 
     def pick(self, picture: Path, clicks: Sequence[Click]) -> Picked | None:
         """The object that all the clicks so far mean, if any. Its outline is kept for the trainer."""
         still = Still(picture, inspect_picture(picture))
-        points = [((click.x, click.y) / still.size).tolist() for click in clicks]
-        answer = self._ask(messages.Pick(str(picture.absolute()), points, [click.on_object for click in clicks]))
-        if answer.box is None:
+        points = np.array([(click.x, click.y) for click in clicks]) / still.size * self._scale(still)[:2]
+        on_object = [click.on_object for click in clicks]
+        if not (rough := clicking.pick(self._sam, self._view(still, WHOLE, OVERVIEW), points, on_object)):
             return None
-        keep_outline(still, answer)
-        return Picked(still.box_at(answer.box, "").xyxy, _outline(answer))
+        shape = clicking.sharpened(self._sam, self._pixels(still), rough, points, on_object)
+        keep_outline(still, self._answer(still, shape))
+        return Picked(still.box_at(shape.xyxy / self._scale(still), "").xyxy, shape.outline)
 
     def remember(self, name: str, still: Still, window: np.ndarray, box: np.ndarray, *, is_first: bool) -> None:
-        """Take this box as an example of the object called `name`. Boxes and windows are in fractions, as in `find`."""
-        self._ask(messages.Remember(name, str(still.path.absolute()), window.tolist(), box.tolist(), is_first))
+        """Take this box as an example of the object called `name`."""
+        if is_first:
+            self._memories[name] = Memory(self._sam)
+        self._memories[name].remember(self._view(still, window), self._scale(still) * box)
 
     def find(self, name: str, still: Still, window: np.ndarray, expected: np.ndarray | None = None) -> Answer:
-        hint = None if expected is None else expected.tolist()
-        return self._ask(messages.Find(name, str(still.path.absolute()), window.tolist(), hint))
+        hint = None if expected is None else self._scale(still) * expected
+        return self._noted(still, self._memories[name].find(self._view(still, window), hint))
 
     def find_twin(
         self,
@@ -108,47 +112,38 @@ class Segmenter:
         taken: list[np.ndarray],
     ) -> Answer:
         """Any one object that looks like it, whose box has about this size and is none of those `taken`."""
-        hint, others = None if expected is None else expected.tolist(), [box.tolist() for box in taken]
-        return self._ask(
-            messages.FindTwin(name, str(still.path.absolute()), window.tolist(), hint, size.tolist(), others)
-        )
+        scale = self._scale(still)
+        hint = None if expected is None else scale * expected
+        wanted = Wanted(hint, scale[:2] * size, scale * np.reshape(taken, (-1, 4)))
+        return self._noted(still, find_twin(self._memories[name], self._view(still, window), wanted))
 
     def learn(self, name: str) -> None:
         """What was last found was indeed the object."""
-        self._ask(messages.Learn(name))
+        self._memories[name].learn(self._found)
 
-    def _ask(self, request: messages.Request) -> Answer:
-        assert self._process.stdin and self._process.stdout
-        with self._turn:
-            if self._log.closed:
-                raise UserError("The segmenter has been closed.")
-            with contextlib.suppress(OSError):  # it may have said why it ended
-                self._process.stdin.write(messages.to_line(request))
-                self._process.stdin.flush()
-            line = self._process.stdout.readline()
-            if not line.endswith(b"\n"):
-                raise UserError(f"The segmenter stopped ({self._cause()}).")
-        if isinstance(reply := messages.from_line(line), Failure):
-            raise UserError(reply.message)
-        assert isinstance(reply, Answer)
-        return reply
+    def _pixels(self, still: Still) -> np.ndarray:
+        return self._read(still.path, still.facts.digest)
 
-    def close(self) -> None:
-        self._process.kill()  # it has nothing to save
-        self._process.wait()
-        with self._turn, contextlib.suppress(OSError), self._process:  # leaving it closes the pipes
-            self._log.close()
+    def _scale(self, still: Still) -> np.ndarray:
+        """From a box in fractions to one in the pixels that SAM is given."""
+        return np.tile(self._pixels(still).shape[1::-1], 2)
 
-    def _cause(self) -> str:
-        status = self._process.wait()
-        self._log.seek(0)
-        return (self._log.read().decode(errors="replace").strip().splitlines() or [f"exit status {status}"])[-1]
+    def _view(self, still: Still, window: np.ndarray, side: int = CLOSE_UP) -> View:
+        look = self._look_at_whole if side == CLOSE_UP and np.array_equal(window, WHOLE) else self._look
+        return look(still.path, still.facts.digest, side, *crop_edges(self._pixels(still), self._scale(still) * window))
+
+    def _noted(self, still: Still, found: Found) -> Answer:
+        self._found = found
+        return self._answer(still, found.shape, found.presence, found.likeness)
+
+    def _answer(self, still: Still, shape: Shape | None, presence: float = 0, likeness: float = 0) -> Answer:
+        if shape is None:
+            return Answer(presence=presence)
+        return Answer((shape.xyxy / self._scale(still)).tolist(), shape.outline, shape.quality, presence, likeness)
 
 
 def keep_outline(still: Still, answer: Answer) -> None:
-    if answer.box and answer.quality >= MIN_KEPT_QUALITY and (outline := if_sound(_outline(answer))) is not None:
+    if answer.box is None or answer.outline is None or answer.quality < MIN_KEPT_QUALITY:
+        return
+    if (outline := if_sound(answer.outline)) is not None:
         OutlineCache().put(still.facts.digest, np.array(still.box_at(answer.box, "").xyxy), outline)
-
-
-def _outline(answer: Answer) -> np.ndarray:
-    return np.asarray(cv2.imdecode(np.frombuffer(base64.b64decode(answer.outline), np.uint8), cv2.IMREAD_GRAYSCALE))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from teachcam.dataset.reading.reconcile import Unannotated
-from teachcam.downloads.extras import BACKDROPS, SEGMENTER, Extra
+from teachcam.downloads.extras import BACKDROPS, Extra
 from teachcam.runs.families import DEFAULT_FAMILY, Family, OptionValue, family_named
 
 
@@ -36,8 +36,7 @@ class RunOptions:
 
     def helpful_downloads(self) -> list[Extra]:
         """Those that this run would use, and this machine lacks."""
-        used = [SEGMENTER] if self.backdrops else [BACKDROPS, SEGMENTER]
-        return [extra for extra in used if self.family.pastes and not extra.is_present]
+        return [BACKDROPS] if self.family.pastes and not (self.backdrops or BACKDROPS.is_present) else []
 
     def with_defaults(self) -> dict[str, Any]:
         """All of the family's own options."""

@@ -18,7 +18,6 @@ class Circumstances:
     scenes: int
     views: float
     has_photographs: bool
-    has_segmenter: bool
 
 
 def judge(held_out: Scores, generalisation: Generalisation, run: Circumstances) -> Verdict:
@@ -51,8 +50,6 @@ def _advice(held_out: Scores, generalisation: Generalisation, run: Circumstances
         return 'Download the backdrops ("teachcam fetch backdrops"), and train again.'
     if generalisation.photos_with_a_box > QUIET:
         return _LONGER if is_short else "Add pictures of the things that it confuses, marked as empty."
-    if not run.has_segmenter:
-        return 'Download the segmenter ("teachcam fetch segmenter") for cleaner cut-outs, and train again.'
     if min(held_out.recall, held_out.precision) < GOOD:
         return mend
     if run.pictures < ENOUGH_PICTURES:

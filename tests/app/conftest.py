@@ -5,5 +5,5 @@ from tests.app.dartboard import ColourSegmenter
 
 @pytest.fixture
 def colour_segmenter(monkeypatch):
-    monkeypatch.setattr("teachcam.labelling.segmenter.how_to_get_it", lambda: "")
-    monkeypatch.setattr("app.state.shared_segmenter.Segmenter", ColourSegmenter)
+    for module in ("app.state.shared_segmenter", "teachcam.labelling.carrying.suggestions"):
+        monkeypatch.setattr(f"{module}.Segmenter", ColourSegmenter)

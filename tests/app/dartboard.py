@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 
 from teachcam.labelling.footage import iou
-from teachcam.labelling.segmenter import Picked
-from teachcam.labelling.segmenter_messages import Answer
+from teachcam.labelling.segmenter import Answer, Picked
 from teachcam.live.frames import Frame
 from teachcam.live.sources.base import Source
 from teachcam.pictures import read_picture
@@ -58,8 +57,6 @@ class Room(Source):
 
 
 class ColourSegmenter:
-    is_running = True
-
     def pick(self, picture, clicks):
         """The box around the red things that were clicked, less those that were taken away."""
         chosen = set()
@@ -87,4 +84,4 @@ class ColourSegmenter:
     def _ignore(self, *_, **__):
         pass
 
-    warm_up = show = remember = learn = close = _ignore
+    warm_up = show = remember = learn = _ignore

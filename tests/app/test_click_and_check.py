@@ -13,7 +13,6 @@ from teachcam.boxes import Box
 from teachcam.dataset import read_dataset
 from teachcam.dataset.editing.entry import State
 from teachcam.dataset.editing.workspace import Workspace
-from teachcam.downloads.extras import SEGMENTER
 from teachcam.labelling.checking import TakeCheck
 from teachcam.system.progress import progress_bar
 from tests.app.dartboard import ColourSegmenter, draw_dartboard, red_boxes
@@ -73,17 +72,30 @@ def test_a_slow_answer_blocks_nothing_and_reaches_its_own_picture(
     assert len(saved(tmp_path, 0)) == 1 and len(canvas.boxes) == 2
 
 
-@pytest.mark.needs("train")
-def test_a_missing_segmenter_is_offered_once(window, qtbot, tmp_path):
-    put_example(tmp_path / "a.jpg", scene(0, LEFT))
+def test_a_damaged_segmenter_is_named_at_a_click_and_the_next_click_tries_again(window, qtbot, tmp_path, monkeypatch):
+    put_labelled(tmp_path / "a.jpg", [Box("board", (36, 36, 85, 85))], scene(0, LEFT, RIGHT))
+    problems = []
+    monkeypatch.setattr(window.state.messages, "problem", problems.append)
     canvas = open_editor(window, qtbot, tmp_path)
+    with monkeypatch.context() as damage:
+        damage.setattr("teachcam.labelling.sam.network.start_session", lambda *_: 1 / 0)
+        click_at(qtbot, canvas, RIGHT)
+        idle(qtbot, window)
+    assert len(problems) == 1 and "encoder.onnx: missing or damaged" in str(problems[0])
     click_at(qtbot, canvas, RIGHT)
-    question = window.findChild(QMessageBox)
-    assert f"{SEGMENTER.megabytes} MB" in question.text()
-    click(qtbot, question.button(QMessageBox.StandardButton.No))
-    click_at(qtbot, canvas, RIGHT)
-    assert not any(box.isVisible() for box in window.findChildren(QMessageBox))
-    assert "teachcam fetch segmenter" in window.notices.text.text()
+    idle(qtbot, window)
+    assert Workspace(tmp_path).entries[0].boxes[1].xyxy == pytest.approx((226, 96, 275, 145), abs=4)
+
+
+def test_a_picture_that_is_being_prepared_keeps_nothing_waiting(window, qtbot, tmp_path, colour_segmenter, monkeypatch):
+    is_preparing, may_end = threading.Event(), threading.Event()
+    monkeypatch.setattr(ColourSegmenter, "show", lambda *_: is_preparing.set() or may_end.wait(30))
+    put_example(tmp_path / "a.jpg", scene(0, LEFT))
+    open_editor(window, qtbot, tmp_path)
+    until(qtbot, is_preparing.is_set)
+    is_busy = window.state.tasks.is_busy  # or the dataset would not be read again on a return to the window
+    may_end.set()
+    assert not is_busy
 
 
 def test_loose_photos_get_suggestions_from_a_labelled_one(window, qtbot, tmp_path, colour_segmenter):

@@ -11,14 +11,14 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 from app.widgets.controls import Panel
 from teachcam.dataset.editing.entry import State
 from teachcam.dataset.picture_list import read_list
-from teachcam.downloads.extras import BACKDROPS, SEGMENTER, Extra
+from teachcam.downloads.extras import BACKDROPS, Extra
 from teachcam.pictures import read_picture
 from teachcam.runs.child import Child
 from teachcam.teaching.fitting import Finetuning
 from teachcam.teaching.lesson import SCRIPTS, Step
 from tests.app.dartboard import ColourSegmenter, Room, centre_of, true_box
 from tests.app.test_editor import open_editor
-from tests.labelling.test_carrying import iou
+from tests.labelling.footage import iou
 from tests.support import CUBE, blotches, click, drag, go_to, idle, put_labelled, until, write_video
 
 Key = Qt.Key
@@ -32,8 +32,7 @@ def hide_the_trainer(monkeypatch):
 
 @pytest.fixture
 def no_downloads():
-    for extra in (BACKDROPS, SEGMENTER):
-        extra.decline()
+    BACKDROPS.decline()
 
 
 @pytest.mark.needs("train")
@@ -59,7 +58,7 @@ def test_start_asks_once_about_the_downloads(window, qtbot, tmp_path, monkeypatc
 def test_the_guide_says_what_is_needed_before_any_effort(window, qtbot, monkeypatch):
     naming = window.teach_page.naming
     click(qtbot, window.live_page.panel.objects.teach)
-    assert f"{BACKDROPS.megabytes} MB" in naming.needs.text() and f"{SEGMENTER.megabytes} MB" in naming.needs.text()
+    assert f"{BACKDROPS.megabytes} MB" in naming.needs.text()
     hide_the_trainer(monkeypatch)
     for page in ("live", "teach"):
         go_to(qtbot, window, page)
@@ -70,11 +69,10 @@ def test_the_guide_says_what_is_needed_before_any_effort(window, qtbot, monkeypa
     until(qtbot, lambda: naming.findChild(Panel).verticalScrollBar().maximum() == 0)
 
 
-def test_with_no_trainer_the_other_pages_lead_to_its_command(window, qtbot, tmp_path, monkeypatch):
+def test_with_no_trainer_the_train_page_leads_to_its_command(window, qtbot, tmp_path, monkeypatch):
     hide_the_trainer(monkeypatch)
     put_labelled(tmp_path / "0.jpg", [], blotches(0))
-    click(qtbot, open_editor(window, qtbot, tmp_path))
-    assert window.notices.text.text().endswith("A click needs the segmenter. The Teach page says how to install it.")
+    open_editor(window, qtbot, tmp_path)
     go_to(qtbot, window, "train")
     until(qtbot, window.train_page.log.isVisible)
     assert "get train" in window.train_page.log.toPlainText()
@@ -89,28 +87,11 @@ def test_a_camera_that_finds_nothing_invites(window, qtbot, monkeypatch):
     assert window.teach_page.naming.isVisible()
 
 
-@pytest.mark.needs("train")
-def test_the_picture_to_click_is_shown_only_once_the_segmenter_has_started(
-    window, qtbot, no_downloads, colour_segmenter, monkeypatch
-):
-    guide, is_starting, has_started = window.teach_page, threading.Event(), threading.Event()
-    monkeypatch.setattr(ColourSegmenter, "warm_up", lambda _: is_starting.set() or has_started.wait(30))
+def test_the_segmenter_is_loaded_while_the_name_is_typed(window, qtbot, colour_segmenter, monkeypatch):
+    is_loaded = threading.Event()
+    monkeypatch.setattr(ColourSegmenter, "warm_up", lambda _: is_loaded.set())
     click(qtbot, window.live_page.panel.objects.teach)
-    until(qtbot, is_starting.is_set)  # before the name is typed
-    qtbot.keyClicks(guide.naming.names, "mug")
-    qtbot.keyClick(guide.naming.names, Key.Key_Return)
-    assert guide.step is guide.naming and "Starting" in guide.naming.next.text()
-    has_started.set()
-    until(qtbot, guide.clicking.isVisible)
-
-
-def test_pictures_that_await_labels_start_the_segmenter_on_the_capture_page(window, qtbot, colour_segmenter):
-    window.live.show_source(Room(0))
-    window.dataset.create("board")
-    until(qtbot, lambda: window.live.result and not window.state.tasks.is_busy)
-    assert not window.state.segmenter.has_answered
-    click(qtbot, window.capture_page.frame_button)
-    until(qtbot, lambda: window.state.segmenter.has_answered)
+    until(qtbot, is_loaded.is_set)
 
 
 @pytest.mark.needs("train")

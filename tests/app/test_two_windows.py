@@ -4,12 +4,13 @@ from PySide6.QtCore import Qt
 
 from teachcam.dataset.editing.entry import State
 from tests.app.test_editor import open_editor, states
-from tests.labelling.test_carrying import clip, thing
+from tests.labelling.footage import clip, thing
 from tests.support import drag, idle, until
 
 
-def test_a_window_shows_the_others_labels_on_return_and_carries_from_them(open_window, qtbot, tmp_path, monkeypatch):
-    monkeypatch.setattr("app.pages.label.page.offer_segmenter", lambda parent, state, then: then())
+def test_a_window_shows_the_others_labels_on_return_and_carries_from_them(
+    open_window, qtbot, tmp_path, knowing_segmenter
+):
     clip(tmp_path, 4, {0: [thing(0)]})
     open_editor(first := open_window(), qtbot, tmp_path)
     canvas = open_editor(open_window(), qtbot, tmp_path)

@@ -13,7 +13,7 @@ import pytest
 from teachcam import UserError
 from teachcam.boxes import Box
 from teachcam.downloads import command, stock_models
-from teachcam.downloads.extras import BACKDROPS, SEGMENTER
+from teachcam.downloads.extras import BACKDROPS, YOLO11N
 from teachcam.downloads.transfer import PinnedFile
 from teachcam.pictures import upright_size
 from tests.support import blotches, contents, put, put_labelled
@@ -55,7 +55,7 @@ def served(server, extra, content):
 
 @pytest.fixture
 def extra(server):
-    return served(server, SEGMENTER, WEIGHTS)
+    return served(server, YOLO11N, WEIGHTS)
 
 
 def quietly(items, total, title):
@@ -79,12 +79,17 @@ def test_the_command_downloads_once_and_shows_megabytes(server, extra, monkeypat
         shown.append((len(list(items)), total))
         return []
 
-    monkeypatch.setitem(command.EXTRAS, "segmenter", extra)
+    monkeypatch.setitem(command.EXTRAS, "yolo11n", extra)
     monkeypatch.setattr(command, "progress_bar", progress)
-    command.main(["segmenter"])
-    command.main(["segmenter"])
+    command.main(["yolo11n"])
+    command.main(["yolo11n"])
     assert is_whole(extra) and server.starts == [0] and shown[-1] == (3, 3)
     assert capsys.readouterr().out.count("4 MB from 127.0.0.1") == 1
+
+
+def test_the_segmenter_needs_no_download(home, capsys):
+    command.main(["segmenter"])
+    assert "nothing to download" in capsys.readouterr().out and not contents(home)
 
 
 @pytest.mark.parametrize("resumes", [True, False])
@@ -136,8 +141,8 @@ def test_an_emptied_folder_is_fetched_again(extra):
 def test_the_command_replaces_a_damaged_download(extra, left, monkeypatch, capsys):
     put(extra.folder / "file.bin", left)
     assert extra.is_present == (len(left) == len(WEIGHTS))
-    monkeypatch.setitem(command.EXTRAS, "segmenter", extra)
-    command.main(["segmenter"])
+    monkeypatch.setitem(command.EXTRAS, "yolo11n", extra)
+    command.main(["yolo11n"])
     assert is_whole(extra) and "incomplete or damaged" in capsys.readouterr().out
 
 
@@ -145,7 +150,7 @@ def test_a_stock_checkpoint_is_kept_only_whole(server, monkeypatch):
     with zipfile.ZipFile(archive := io.BytesIO(), "w") as members:
         members.writestr("archive/data.pkl", WEIGHTS)
     monkeypatch.setattr(stock_models, "RELEASE", f"http://127.0.0.1:{server.server_port}")
-    path = put(SEGMENTER.folder.with_name("yolov8n.pt"), archive.getvalue()[:1000])
+    path = put(YOLO11N.folder.with_name("yolov8n.pt"), archive.getvalue()[:1000])
     for server.content, server.drops_after, cause in [(WEIGHTS, 500, "too little"), (b"<html>", None, "not a check")]:
         with pytest.raises(UserError, match=cause):
             stock_models.stock_checkpoint(path.name, quietly)

@@ -1,57 +1,27 @@
-"""Carrying boxes by optical flow, the marks that it leaves, and `teachcam propagate`."""
+"""Carrying boxes, the marks that it leaves, and `teachcam propagate`."""
 
 import json
 from pathlib import Path
 
-import cv2
-import numpy as np
 import pytest
 
 from app import propagate
 from teachcam import UserError
-from teachcam.boxes import Box, pairwise_iou
 from teachcam.dataset import read_dataset
 from teachcam.dataset.editing.document import Document
 from teachcam.dataset.editing.entry import State
 from teachcam.dataset.editing.workspace import Workspace
 from teachcam.dataset.formats import voc
-from teachcam.labelling.carrying.suggestions import carry_through, note_carried
+from teachcam.labelling.carrying.suggestions import carry_takes, note_carried
 from teachcam.system.progress import progress_bar
+from tests.labelling.footage import POSTER, clip, iou, moving_object, thing
 from tests.support import CUBE, MUG, blotches, contents, json_lines, put, put_labelled, write_video
 
-POSTER = Box("poster", (380, 10, 470, 50))
-
-
-def moving_object(index, is_there=None):
-    """It drifts right and doubles in size, and by default it is gone from frame 40."""
-    picture, side = cv2.GaussianBlur(blotches(1, (480, 270)) // 2, (0, 0), 9), 50 + round(1.3 * index)
-    picture[10:50, 380:470] = blotches(5, (90, 40))
-    left, top = 40 + 6 * index, 60
-    if index < 40 if is_there is None else is_there:
-        picture[top : top + side, left : left + side] = cv2.resize(blotches(2, (8, 8)), (side, side), interpolation=0)
-    return picture, Box("thing", (left, top, left + side, top + side))
-
-
-def thing(index):
-    return moving_object(index)[1]
-
-
-def iou(first, second):
-    return pairwise_iou(np.array([first]), np.array([second])).item()
-
-
-def clip(folder, count, labels, hidden=range(40, 99)):
-    for index in range(count):
-        picture = moving_object(index, index not in hidden)[0]
-        if index in labels:
-            put_labelled(folder / f"frame{index}.jpg", labels[index], picture)
-        else:
-            put(folder / f"frame{index}.jpg", picture)
-    return Workspace(folder)
+pytestmark = pytest.mark.usefixtures("knowing_segmenter")
 
 
 def carry(workspace):
-    found = carry_through(workspace, workspace.entries, progress_bar)
+    found = carry_takes(workspace, [workspace.entries], progress_bar)
     note_carried(workspace, found)
     return list(found.values())
 
@@ -76,15 +46,15 @@ def test_a_second_object_is_carried_through_frames_that_have_the_first(tmp_path)
 
 
 def test_a_lost_object_stops_no_other_and_keeps_its_frames_out_of_training_until_it_is_found(tmp_path):
-    workspace = clip(tmp_path, 10, {0: [thing(0), POSTER]}, hidden=[4])
+    workspace = clip(tmp_path, 10, {0: [thing(0), POSTER]}, hidden=range(4, 10))
     assert [(len(boxes), missing) for boxes, missing in carry(workspace)[1:]] == [(2, 0)] * 3 + [(1, 1)] * 6
     for entry in workspace.entries[1:]:
         with workspace.editing():
             Document(entry).decide(entry.suggestions, [])
     assert len(read_dataset(tmp_path).samples) == 4
 
-    with workspace.editing():
-        Document(workspace.entries[7]).add(thing(7))
+    for index in range(5, 10):
+        put(tmp_path / f"frame{index}.jpg", moving_object(index)[0])
     assert [missing for _, missing in carry(workspace)] == [0] * 4 + [1] + [0] * 5
     assert [entry.note.boxes_missing for entry in Workspace(tmp_path).entries] == [0] * 4 + [1] + [0] * 5
 

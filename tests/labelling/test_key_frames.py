@@ -9,10 +9,9 @@ from teachcam.boxes import Box
 from teachcam.labelling.carrying import key_frames
 from teachcam.labelling.carrying.across_frames import propagate
 from teachcam.labelling.footage import Place, Still
-from teachcam.labelling.segmenter_messages import Answer
 from teachcam.pictures import inspect_picture
 from teachcam.system.progress import progress_bar
-from tests.labelling.test_carrying import iou
+from tests.labelling.footage import iou, number_of, seen_through
 from tests.support import blotches, put
 
 WIDTH, HEIGHT, SIDE = 320, 120, 30
@@ -28,12 +27,8 @@ class StandIn:
     learn = remember
 
     def find(self, name, still, window, expected=None):
-        self.looks.append(index := int(still.path.stem))
-        if self.truths[index] is not None:
-            box = still.fractions_of(self.truths[index]).clip(np.tile(window[:2], 2), np.tile(window[2:], 2))
-            if (box[2:] > box[:2]).all():
-                return Answer(box.tolist(), quality=0.8, presence=9, likeness=0.9)
-        return Answer(presence=-5)
+        self.looks.append(index := number_of(still))
+        return seen_through(window, still, self.truths[index])
 
 
 def carried(folder, lefts, is_trail=lambda index: False):
@@ -68,6 +63,17 @@ def test_a_hidden_object_is_unsure_and_is_found_again_wherever_it_returns(tmp_pa
     is_right, missing, _ = carried(tmp_path, [50] * 10 + [None] * 15 + [returns_at] * 15)
     assert all(is_right[1:10] + is_right[25:])
     assert missing == [0] * 10 + [1] * 15 + [0] * 15
+
+
+@pytest.mark.parametrize(("size", "is_boxed"), [((9, 12), False), ((6, SIDE), True), ((20, 20), True)])
+def test_a_scrap_of_a_hidden_object_is_no_label_but_one_on_edge_or_further_off_is(tmp_path, size, is_boxed):
+    whole, less = (Box("thing", (50, 40, 50 + width, 40 + height)) for width, height in ((SIDE, SIDE), size))
+    truths = [whole, whole, less, less, whole]
+    paths = [put(tmp_path / f"{index}.jpg", blotches(index, (WIDTH, HEIGHT))) for index in range(len(truths))]
+    stills = [Still(path, inspect_picture(path), [whole] if path is paths[0] else None) for path in paths]
+    found = propagate(stills, functools.partial(key_frames.track, StandIn(truths)), progress_bar)
+    hidden = (1, 0) if is_boxed else (0, 1)
+    assert [(len(boxes), missing) for boxes, missing in found[1:]] == [(1, 0), hidden, hidden, (1, 0)]
 
 
 def test_an_object_that_left_by_the_edge_is_not_missing(tmp_path):

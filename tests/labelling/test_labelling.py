@@ -19,7 +19,7 @@ from teachcam.labelling.collect import Take, UnsureFrames, add_frame, add_photos
 from teachcam.labelling.hints import hints, suggestion_notes
 from teachcam.labelling.importing import import_files
 from teachcam.system.progress import progress_bar
-from tests.labelling.test_carrying import moving_object
+from tests.labelling.footage import moving_object
 from tests.support import CUBE, MUG, blotches, put, put_labelled, result_at
 
 

@@ -26,7 +26,7 @@ def held_out(found, wrong):
     ],
 )
 def test_the_verdict(found, wrong, generalisation, words, advice, is_good):
-    verdict = judge(held_out(found, wrong), generalisation, Circumstances(40, 1, 5000, True, True))
+    verdict = judge(held_out(found, wrong), generalisation, Circumstances(40, 1, 5000, True))
     assert words in verdict.headline and advice in verdict.advice and verdict.is_good == is_good
     assert "anywhere" not in verdict.headline
 

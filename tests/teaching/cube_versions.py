@@ -47,7 +47,7 @@ class Version:
         os.utime(run.folder / "run.json", (len([*run.folder.parent.iterdir()]),) * 2)  # some clocks are coarse
         examples = read_examples(self._options, said.append)
         split = Split({"train": [], "val": examples.dataset.samples, "test": []}, [])
-        circumstances = Circumstances(5, 1, 0, False, False)
+        circumstances = Circumstances(5, 1, 0, False)
         fitted = Fitted(self._info, _export, circumstances, time.monotonic(), base=self._base, base_threshold=0.5)
         published = publish_fitted(run, fitted, HeldOut(split.parts["val"], [], CutOuts((), {}), 0))
         write_outcome(run, examples, split, fitted, published, said.append)

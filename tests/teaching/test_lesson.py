@@ -49,7 +49,7 @@ class Renaming:
         record_examples(self.run, self._options, examples, split)
         learned = frozenset(sample.facts.digest for sample in split.parts["train"])
         info = replace(Detector().info, names=examples.dataset.names, trained_on=learned)
-        fitted = Fitted(info, self._export, Circumstances(len(learned), 1, 0, False, False), time.monotonic())
+        fitted = Fitted(info, self._export, Circumstances(len(learned), 1, 0, False), time.monotonic())
         published = publish_fitted(self.run, fitted, HeldOut(split.parts["val"], [], CutOuts((), {}), 0))
         write_outcome(self.run, examples, split, fitted, published, said.append)
         yield from (*said, Finished(str(self.run.folder)))
@@ -81,13 +81,14 @@ def lesson(monkeypatch):
     return lesson
 
 
-def test_from_a_name_to_a_published_model(lesson):
+def test_from_a_name_to_a_published_model(lesson, monkeypatch):
+    monkeypatch.setattr("teachcam.labelling.carrying.suggestions.Segmenter", ColourSegmenter)
     workspace = lesson.workspace
     lesson.turn()
     assert lesson.filming.hint.startswith("Turn it")
     film(lesson, waved)
     assert lesson.step is Step.BACKGROUND
-    note_carried(workspace, carry_takes(workspace, [lesson.frames], progress_bar, ColourSegmenter()))
+    note_carried(workspace, carry_takes(workspace, [lesson.frames], progress_bar))
     lesson.film_background()
     film(lesson, lambda frame: np.roll(ROOM, 40 * frame, axis=1))
 

@@ -4,17 +4,17 @@ import itertools
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import partial
 
 import cv2
 import numpy as np
-import torch
 
 from teachcam.boxes import areas, intersections
 from teachcam.dataset import Sample
-from teachcam.downloads.extras import SEGMENTER
+from teachcam.labelling.sam.network import Sam
+from teachcam.labelling.sam.outlines import outline_in
 from teachcam.pictures import read_shrunk, shrink
-from teachcam.synthesis.outlines import OutlineCache, rough_outline
+from teachcam.synthesis.outlines import OutlineCache
 from teachcam.synthesis.sprites import SPRITE_SIDE, masked, trimmed
 from teachcam.system.processes import training_cores
 
@@ -28,7 +28,7 @@ Outline = Callable[[np.ndarray, np.ndarray], np.ndarray | None]
 
 class Cutter:
     def __init__(self) -> None:
-        self.has_segmenter = SEGMENTER.is_present
+        self._sam = Sam(threads=1)  # a crop is too small for cores to share well
         self._cache = OutlineCache()
 
     def cut(self, samples: Sequence[Sample], most: int, seconds: float) -> dict[str, list[np.ndarray]]:
@@ -36,8 +36,6 @@ class Cutter:
         queues = _candidates(samples)
         in_turn = [item for items in itertools.zip_longest(*queues.values()) for item in items if item][:most]
         outlines = {item: self._cache.get(item[0].facts.digest, item[0].boxes.xyxy[item[1]]) for item in in_turn}
-        is_needed = self.has_segmenter and any(outline is None for outline in outlines.values())
-        outline = self._segmenter if is_needed else rough_outline
         deadline = time.monotonic() + seconds
 
         def cut_one(place: int, item: Candidate) -> np.ndarray | None:
@@ -45,25 +43,15 @@ class Cutter:
                 return _sprite(item, lambda *_: known)
             if place >= FEWEST_TRIED * len(queues) and time.monotonic() > deadline:
                 return None
-            return _sprite(item, outline, self._cache if is_needed else None)
+            return _sprite(item, partial(outline_in, self._sam), self._cache)
 
-        torch.set_num_threads(1)  # a crop is too small for cores to share well
-        try:
-            with ThreadPoolExecutor(training_cores()) as pool:
-                cut = list(pool.map(cut_one, itertools.count(), in_turn))
-        finally:
-            torch.set_num_threads(training_cores())
+        with ThreadPoolExecutor(training_cores()) as pool:
+            cut = list(pool.map(cut_one, itertools.count(), in_turn))
         sprites: dict[str, list[np.ndarray]] = {}
         for (sample, row), sprite in zip(in_turn, cut, strict=True):
             if sprite is not None:
                 sprites.setdefault(sample.boxes.labels[row], []).append(sprite)
         return sprites
-
-    @cached_property
-    def _segmenter(self) -> Outline:
-        from train.segmenter.outlines import Outliner  # slow to import
-
-        return Outliner(SEGMENTER.folder)
 
 
 def _candidates(samples: Sequence[Sample]) -> dict[str, list[Candidate]]:

@@ -26,7 +26,7 @@ class Pasting:
         self._split, self._names, self._seconds = split, names, seconds
         self._rng, self._cutter = np.random.default_rng(0), Cutter()
         self._upright: set[str] = set()
-        self.has_photographs, self.has_segmenter = bool(photos), self._cutter.has_segmenter
+        self.has_photographs = bool(photos)
         self.held_out_photos = [photo for photo in photos if is_held_out(photo)]
         self.own_digests = {sample.facts.digest for samples in split.parts.values() for sample in samples}
         self.backdrops = Backdrops((photo for photo in photos if not is_held_out(photo)), self._rng, self.own_digests)
@@ -50,9 +50,8 @@ class Pasting:
         return CutOuts(self._names, sprites, self._upright | directed_classes(sprites))
 
     def _describe(self, count: int, lacking: list[str]) -> str:
-        outlines = "cut-outs" if self.has_segmenter else "rough cut-outs"
         backdrops = f"{len(self.backdrops):,} photographs" if self.has_photographs else "drawn backdrops"
-        notes = [f"Pasting {count} {outlines} on {backdrops}."]
+        notes = [f"Pasting {count} cut-outs on {backdrops}."]
         if lacking:
             notes.append(f"No outline was good enough for: {', '.join(lacking[:10])}.")
         if self._upright:

@@ -165,7 +165,7 @@ class TrainingRun:
         fitted = Fitted(
             info,
             self._export,
-            Circumstances(len(parts["train"]), pasting.scenes, views, pasting.has_photographs, pasting.has_segmenter),
+            Circumstances(len(parts["train"]), pasting.scenes, views, pasting.has_photographs),
             self._budget.started,
             quantise=partial(quick_form, views=plan.views) if learner.has_quick_form else None,
             has_seen_backdrops=self._options.family.pastes,

@@ -10,7 +10,6 @@ from app.state.app_state import AppState
 from app.widgets.controls import Panel, action, button, label, row, set_quietly
 from app.widgets.live_view import LiveView
 from app.widgets.source_picker import SourcePicker
-from teachcam.dataset.editing.entry import State
 from teachcam.errors import UserError
 from teachcam.labelling.collect import Take, add_frame
 from teachcam.labelling.hints import hints, is_background
@@ -25,7 +24,7 @@ class CapturePage(QWidget):
         super().__init__()
         live, dataset = state.live, state.dataset
         self._live, self._dataset = live, dataset
-        self._messages, self._tasks, self._segmenter = state.messages, state.tasks, state.segmenter
+        self._messages, self._tasks = state.messages, state.tasks
         self._take: Take | None = None
         self.take_button = button(TAKE_TEXT, lambda: self._toggle_take(background=False), "record")
         self.background_button = button(BACKGROUND_TEXT, lambda: self._toggle_take(background=True), "record")
@@ -136,6 +135,3 @@ class CapturePage(QWidget):
             empty = sum(map(is_background, workspace.entries))
             self.counts.setText(f"{len(workspace.entries)} pictures, {empty} of them background")
             self.hints.setText("\n\n".join(hints(workspace)) or "Nothing. Go on to label them.")
-            to_label = (entry.state is State.UNLABELLED and not is_background(entry) for entry in workspace.entries)
-            if any(to_label) and not self._dataset.is_training:
-                self._segmenter.warm_up()  # labelling comes next

@@ -12,7 +12,6 @@ from app.pages.label.editor import Editor
 from app.pages.label.suggestion_grid import Crop, SuggestionGrid, make_crops, worth_a_glance
 from app.pages.label.take_list import TakeList, ask_to_remove
 from app.state.app_state import AppState
-from app.widgets.click_to_box import offer_segmenter, segmenter_advice
 from app.widgets.controls import Panel, action, button, column, label, row
 from app.widgets.take_check import TakeCheckView
 from teachcam import Detector
@@ -56,7 +55,7 @@ class LabelPage(QWidget):
         self.classes = ClassList(state)
         self.editor = Editor(state, lambda: self.classes.current or self.classes.ask_new())
         self.position, self.counts = label(), label(role="muted")
-        self.carry = button("Carry to the other pictures (P)", self._ask_and_carry, tip="Of this take, or loose photos")
+        self.carry = button("Carry to the other pictures (P)", self._carry, tip="Of this take, or loose photos")
         self.suggest = button("Suggest with the live model", self._suggest)
         self.check = button("Check the take (G)", self._check)
         self.review = button(
@@ -81,7 +80,7 @@ class LabelPage(QWidget):
         self.setLayout(row(self.editor, panel, spacing=0))
         self.commands = [
             *self.editor.commands,
-            action(self, "Carry boxes to the other pictures", "P", self._ask_and_carry),
+            action(self, "Carry boxes to the other pictures", "P", self._carry),
             action(self, "Check the take…", "G", self.check.click),
             action(self, "Check the suggestions as crops…", "Shift+G", self.review.click),
             action(self, "Next unfinished picture", "N", self._next_unfinished),
@@ -141,15 +140,14 @@ class LabelPage(QWidget):
         if document := self.editor.document:
             self._dataset.remove([document.entry])
 
-    def _ask_and_carry(self, *, is_refreshed: bool = False) -> None:
+    def _carry(self, *, is_refreshed: bool = False) -> None:
         """From a photo on its own, any labelled photo serves as the example."""
         current = self._current_take()
         takes = [take for take in self._workspace.takes() if len(take) == 1] if len(current) == 1 else [current]
         if labelled := [take for take in takes if any(entry.boxes for entry in take)]:
-            carry = partial(self._state.carrying.start, self._workspace, labelled, blocking=True)
-            offer_segmenter(self, self._state, carry)
+            self._state.carrying.start(self._workspace, labelled, blocking=True)
         elif not is_refreshed:
-            self._dataset.refresh(partial(self._ask_and_carry, is_refreshed=True))
+            self._dataset.refresh(partial(self._carry, is_refreshed=True))
         else:
             self._messages.notice("Box the object in one picture of this take first, or in a few of the photos.")
 
@@ -159,8 +157,6 @@ class LabelPage(QWidget):
         words = [f"Boxes suggested for {sum(bool(entry.suggestions) for entry in found)} pictures. G checks them."]
         if lacking := sum(entry.state is State.UNLABELLED or result.missing > 0 for entry, result in found.items()):
             words.append(f"{lacking} may lack a box.")
-        if (lacking or len(found) == 1) and (setup := segmenter_advice()):
-            words.append(f"The segmenter gets much further. {setup}")
         self._messages.notice(" ".join(words))
 
     def _check(self) -> None:

@@ -8,10 +8,10 @@ from app.widgets.class_picker import ClassPicker
 from app.widgets.controls import Panel, action, button, label, row
 from app.widgets.picture_editor import PictureEditor
 from teachcam.errors import UserError
-from teachcam.labelling.segmenter import can_segment
 
 HOW = (
-    "Hold it up so that all of it shows, and {}. The picture then stands still.\n\nIf there are several, box every one."
+    "Hold it up so that all of it shows, and click it. The picture then stands still.\n\n"
+    "If there are several, box every one."
 )
 
 
@@ -24,12 +24,12 @@ class ClickStep(StepView):
         self.classes = ClassPicker()
         self.editor = PictureEditor(state, self.classes.currentText)
         self.classes.serve(self.editor)
-        self.how, self.status = label(role="muted"), label()
+        self.status = label()
         self.undo = button("Undo", self.editor.undo)
         self.again = button("Another frame", self._thaw)
         self.next = button("Next: turn it (Enter)", guide.turn, "primary")
         panel = Panel().fill(
-            *(label("Click it", "title"), self.how, label("A click labels", "heading"), self.classes),
+            *(label("Click it", "title"), label(HOW, "muted"), label("A click labels", "heading"), self.classes),
             *(row(self.undo, self.again), None, self.status, self.next),
         )
         self.setLayout(row(self.editor, panel, spacing=0))
@@ -40,7 +40,6 @@ class ClickStep(StepView):
 
     def begin(self) -> None:
         self.classes.offer(self._guide.lesson.workspace.classes)
-        self.how.setText(HOW.format("click it" if can_segment() else "drag a box around it"))
         self.editor.show_entry(None)
         self.editor.canvas.setFocus()
         self._show_live()

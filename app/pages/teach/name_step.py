@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QLineEdit, QPlainTextEdit
 
 from app.pages.teach.guide import Guide, StepView
@@ -33,7 +33,7 @@ class NameStep(StepView):
         self.commands_to_run.setFixedHeight(90)
         self.copy = button("Copy", lambda: QApplication.clipboard().setText(self.commands_to_run.toPlainText()))
         self.download = button("Download now…", lambda: self._offer(_missing(), self._refresh))
-        self.again = button("", lambda: self._prepare(self._go_on))
+        self.again = button("", lambda: self._prepare(guide.begin))
         self.next = button("Next", lambda: self._prepare(self._create), "primary")
         self.names.returnPressed.connect(self.next.click)
         self.names.textChanged.connect(self._enable)
@@ -46,9 +46,6 @@ class NameStep(StepView):
         )
         self.setLayout(row(LiveView(state.live, with_boxes=False), panel, spacing=0))
         self._lacks_trainer = ""
-        self._is_waiting = False  # for the segmenter, so that the first click is answered at once
-        state.segmenter.answered.connect(self._go_on_if_ready)
-        state.dataset.opened.connect(lambda: self._wait(False))
 
     def begin(self) -> None:
         self.names.clear()
@@ -58,11 +55,7 @@ class NameStep(StepView):
         self._refresh()
         self.names.setFocus()
         self._guide.play()
-        self._state.segmenter.hold(self)
         self._state.segmenter.warm_up()  # while the name is typed
-
-    def hideEvent(self, event: QHideEvent) -> None:
-        self._state.segmenter.let_go(self)
 
     def _refresh(self) -> None:
         self._lacks_trainer, missing = lacks_trainer(), _missing()
@@ -71,7 +64,7 @@ class NameStep(StepView):
         if problem:
             lines = [problem]
         elif missing:
-            lines = ["It works much better with these, which are downloaded once:", *downloads]
+            lines = ["It works much better with this, which is downloaded once:", *downloads]
         else:
             lines = ["Nothing. This machine has it all."]
         sizes = " and ".join(f"the {extra.name} ({extra.megabytes} MB)" for extra in missing)
@@ -87,7 +80,7 @@ class NameStep(StepView):
         self._enable()
 
     def _enable(self) -> None:
-        self.again.setEnabled(not (self._lacks_trainer or self._is_waiting))
+        self.again.setEnabled(not self._lacks_trainer)
         self.next.setEnabled(bool(self._typed_names()) and self.again.isEnabled())
 
     def _typed_names(self) -> list[str]:
@@ -101,23 +94,7 @@ class NameStep(StepView):
 
     def _create(self) -> None:
         if self._state.dataset.create(*self._typed_names(), page="teach"):
-            self._go_on()
-
-    def _go_on(self) -> None:
-        self._state.segmenter.warm_up()
-        self._wait(True)
-        self._go_on_if_ready()
-
-    def _go_on_if_ready(self) -> None:
-        if self._is_waiting and not self._state.segmenter.is_starting:
-            self._wait(False)
             self._guide.begin()
-
-    def _wait(self, is_waiting: bool) -> None:
-        self._is_waiting = is_waiting
-        self.names.setReadOnly(is_waiting)
-        self.next.setText("Starting the segmenter…" if is_waiting else "Next")
-        self._enable()
 
 
 def _missing() -> list[Extra]:

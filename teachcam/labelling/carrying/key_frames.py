@@ -15,11 +15,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from teachcam.boxes import areas, intersections
 from teachcam.labelling.carrying.optical_flow import flow_through, is_unchanged, where_colours_match
-from teachcam.labelling.carrying.search_windows import WHOLE, is_cut_off, search_windows, shared_if_large, window_around
-from teachcam.labelling.footage import Place, Still, Taken, iou
-from teachcam.labelling.segmenter import Segmenter, keep_outline
-from teachcam.labelling.segmenter_messages import Answer, Bar
+from teachcam.labelling.carrying.search_windows import is_cut_off, search_windows, shared_if_large, window_around
+from teachcam.labelling.footage import WHOLE, Place, Still, Taken, iou
+from teachcam.labelling.segmenter import Answer, Bar, Segmenter, keep_outline
 
 FREE_LOOKS, LOOKS_A_FRAME = 50, 1 / 7  # the allowance: 135 looks for 600 frames
 PLANNED = 0.6  # of the allowance; the rest is for the difficult stretches
@@ -32,6 +32,7 @@ TO_RETURN = Bar(quality=0.6, presence=2, likeness=0.76)  # a search turns up oth
 FIRMLY_ABSENT = -1  # presence
 SHRINKING = 0.85  # of the window from one look to the next, lest it close in on what shows of a half-hidden object
 WIDER = 1.5  # the window, where flow cannot say where the object is
+SCRAP_AREA, SCRAP_LENGTH, SCRAP_INSIDE = 1 / 3, 0.6, 0.7  # see `_is_scrap_of`
 USUAL_OVER, USUAL_RANK = 12, 0.75  # a twin's usual size is this quantile of so many sure views
 _NAME = "carried"
 
@@ -107,6 +108,8 @@ class _Tracker:
         if not answer.clears(bar):
             return Place(seems_absent=answer.presence < FIRMLY_ABSENT)
         box = np.array(answer.box)
+        if any(_is_scrap_of(whole, box, still) for whole in (expected, self._last_box)):
+            return Place()
         if (
             is_newest
             and not self._taken
@@ -190,6 +193,17 @@ class _Tracker:
                 corrected = (path + np.linspace(0, goal - path[-1], len(path) + 1)[1:])[:-1].clip(0, 1)
                 return corrected if source == start else corrected[::-1]
         return None
+
+
+def _is_scrap_of(whole: np.ndarray, box: np.ndarray, still: Still) -> bool:
+    """Whether the box holds only what still shows of an object that has suddenly gone behind something.
+
+    As a label, it would teach that a part is the whole. A flat object that turns on edge keeps its length.
+    """
+    area, whole_area = areas(np.array([box, whole]))
+    length, whole_length = (((edges[2:] - edges[:2]) * still.size).max() for edges in (box, whole))
+    is_inside = intersections(box[None], whole[None]).item() >= SCRAP_INSIDE * area
+    return is_inside and area < SCRAP_AREA * whole_area and length < SCRAP_LENGTH * whole_length
 
 
 def _planned(stills: Sequence[Still], looks: float) -> list[int]:

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from teachcam.boxes import Box, overlaps
-from teachcam.labelling.carrying.search_windows import WHOLE, window_around
-from teachcam.labelling.footage import Carried, Still
-from teachcam.labelling.segmenter import Segmenter, keep_outline
-from teachcam.labelling.segmenter_messages import Answer, Bar
+from teachcam.labelling.carrying.search_windows import window_around
+from teachcam.labelling.footage import WHOLE, Carried, Still
+from teachcam.labelling.segmenter import Answer, Bar, Segmenter, keep_outline
 from teachcam.system.progress import ShowProgress
 
 EXAMPLES = 4  # of each class

@@ -1,4 +1,4 @@
-"""Following one box from frame to frame, with no trained model.
+"""Following one box from frame to frame, between the segmenter's key frames.
 
 Optical flow moves and resizes the box. Flow alone would slide off an object that turns, along with its surface, so the
 box is then drawn towards the object's silhouette.
@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from teachcam.labelling.carrying.silhouette import Silhouette, colour_bins, crop
-from teachcam.labelling.footage import Place, Still, Taken, iou
+from teachcam.labelling.footage import Place, Still
 from teachcam.pictures import read_shrunk
 
 WORKING_SIDE = 640  # frames are shrunk to this
@@ -20,23 +20,17 @@ MAX_ROUND_TRIP = 1.5  # pixels between a point and where it lands when tracked t
 LIKE_RECENT, LIKE_FIRST = 0.6, 0.3  # how far the box's colours must match those of recent frames, and of the first
 PULL, SIZE_PULL = 0.3, 0.15  # towards the silhouette, in a frame
 CLEAR_FILL = 0.3  # an object that fills less of its box with colours of its own has no silhouette to trust
-SURE_PATTERN, SURE_FIT, SURE_COLOURS = 0.7, 0.7, 0.65  # see `is_sure`
-SAME_PATTERN = 0.9
+SURE_COLOURS, SAME_PATTERN = 0.65, 0.9
 
 
-def track(stills: Sequence[Still], box: np.ndarray, _taken: Taken | None) -> Iterator[tuple[int, Place]]:
-    """With nothing to correct it, flow stops at its first doubt."""
-    return enumerate(map(Place, flow_through(stills, box, only_if_sure=True)), 1)
-
-
-def flow_through(stills: Sequence[Still], box: np.ndarray, *, only_if_sure: bool = False) -> Iterator[np.ndarray]:
+def flow_through(stills: Sequence[Still], box: np.ndarray) -> Iterator[np.ndarray]:
     """The box in each still after the first, until the object is lost. Boxes are in fractions of the frame."""
     pictures = (read_shrunk(still.path, WORKING_SIDE) for still in stills)
     first = next(pictures)
     size = np.tile(first.shape[1::-1], 2)
     follower = Follower(first, box * size)
     for picture in pictures:
-        if (edges := follower.step(picture)) is None or (only_if_sure and not follower.is_sure()):
+        if (edges := follower.step(picture)) is None:
             return
         yield edges / size
 
@@ -62,7 +56,7 @@ class Follower:
         self._box = box.astype(np.float64)
         self._grey, self._colours = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), colour_bins(picture)
         self._silhouette = Silhouette(self._colours, self._box)
-        self._first_box, self._first_grey = self._box, self._grey
+        self._first_box = self._box
 
     def step(self, picture: np.ndarray) -> np.ndarray | None:
         """The box in the next frame, or None once the object is lost."""
@@ -80,14 +74,6 @@ class Follower:
         self._box, self._grey, self._colours = box, grey, colours
         self._silhouette.learn(colours, box)
         return inside
-
-    def is_sure(self) -> bool:
-        """Whether the box still holds the first frame's pattern, or else sits on a silhouette of its colours."""
-        if _correlation(crop(self._first_grey, self._first_box), crop(self._grey, self._box)) >= SURE_PATTERN:
-            return True
-        wanted = self._box_on_silhouette(self._colours, self._box)
-        like_first = self._silhouette.likeness(self._colours, self._box)[1]
-        return wanted is not None and iou(wanted.ravel(), self._box) >= SURE_FIT and like_first >= SURE_COLOURS
 
     def _box_on_silhouette(self, colours: np.ndarray, box: np.ndarray) -> np.ndarray | None:
         """The corners that sit on this frame's blob as the drawn box sat on the first."""

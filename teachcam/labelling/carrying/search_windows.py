@@ -8,14 +8,13 @@ import math
 
 import numpy as np
 
-from teachcam.labelling.footage import Still
+from teachcam.labelling.footage import WHOLE, Still
 
 CONTEXT, MIN_CONTEXT = 2.6, 1.7  # the window's side, as multiples of the object's mean side and of its longer one
 MIN_SIDE = 48  # pixels
 SEARCH = 3.5  # a search's windows, as a multiple of a close one
 MAX_TILES = 3  # along each side
 SHARED_FROM = 0.2  # of the picture's area
-WHOLE = np.array([0.0, 0, 1, 1])
 
 
 def window_around(box: np.ndarray, still: Still, size: np.ndarray | None = None) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Carrying a dataset's boxes, by the best means at hand, and noting the outcome on its pictures."""
+"""Carrying a dataset's boxes, and noting the outcome on its pictures."""
 
 import contextlib
 import functools
@@ -13,11 +13,11 @@ from teachcam.dataset.editing.workspace import Workspace
 from teachcam.dataset.likeness import TAKE_PREFIX
 from teachcam.dataset.notes import UNTIL_CONFIRMED
 from teachcam.errors import UserError
-from teachcam.labelling.carrying import key_frames, optical_flow
+from teachcam.labelling.carrying import key_frames
 from teachcam.labelling.carrying.across_frames import propagate
 from teachcam.labelling.carrying.loose_photos import suggest_from_examples
 from teachcam.labelling.footage import Carried, Still
-from teachcam.labelling.segmenter import Segmenter, can_segment
+from teachcam.labelling.segmenter import Segmenter
 from teachcam.pictures import inspect_picture
 from teachcam.system.progress import ShowProgress
 
@@ -25,13 +25,12 @@ SAME_SCENE = 0.8  # the usual correlation of neighbours' thumbnails, from which 
 PAIRS_COMPARED = 9
 
 
-def carry_takes(
-    workspace: Workspace, takes: Iterable[list[Entry]], progress: ShowProgress, segmenter: Segmenter | None = None
-) -> dict[Entry, Carried]:
+def carry_takes(workspace: Workspace, takes: Iterable[list[Entry]], progress: ShowProgress) -> dict[Entry, Carried]:
     """`carry_through` each, from the labels as they now are. Pictures that anyone edits meanwhile get nothing."""
     wanted = {entry for take in takes for entry in take}
     workspace.refresh(progress)
     marks = {entry: entry.progress_mark for entry in workspace.entries}
+    segmenter = Segmenter()
     found: dict[Entry, Carried] = {}
     for take in workspace.takes():
         if not wanted.isdisjoint(take) and found.keys().isdisjoint(take):  # one pass covers a folder's loose photos
@@ -45,34 +44,28 @@ def _untouched(workspace: Workspace, marks: Mapping[Entry, object]) -> list[Entr
 
 
 def carry_through(
-    workspace: Workspace, take: list[Entry], progress: ShowProgress, segmenter: Segmenter | None = None
+    workspace: Workspace, take: list[Entry], progress: ShowProgress, segmenter: Segmenter
 ) -> dict[Entry, Carried]:
     """Changes nothing; `note_carried` does. To stop it, `progress` raises.
 
-    With no `segmenter` it starts its own, if it can. If `take` is loose photos, it covers all those in their folder.
+    If `take` is loose photos, it covers all those in their folder.
     """
-    with contextlib.ExitStack() as stack:
-        if segmenter is None and can_segment():
-            segmenter = stack.enter_context(Segmenter())
-        is_footage = _is_footage(take)
-        if segmenter and not is_footage:
-            beside = (other for other in workspace.takes() if other[0].picture.parent == take[0].picture.parent)
-            take = [entry for other in beside if not _is_footage(other) for entry in other]
-        entries = {entry.picture: entry for entry in take}
-        paths = workspace.with_trail(take) if is_footage else list(entries)
-        stills = []
-        for path in progress(paths, len(paths), "Reading the frames"):
-            labels = _labels(entries[path]) if path in entries else None
-            with contextlib.suppress(UserError):  # an unreadable frame gets no result, and is bridged
-                stills.append(Still(path, inspect_picture(path), labels, is_trail=path not in entries))
+    is_footage = _is_footage(take)
+    if not is_footage:
+        beside = (other for other in workspace.takes() if other[0].picture.parent == take[0].picture.parent)
+        take = [entry for other in beside if not _is_footage(other) for entry in other]
+    entries = {entry.picture: entry for entry in take}
+    paths = workspace.with_trail(take) if is_footage else list(entries)
+    stills = []
+    for path in progress(paths, len(paths), "Reading the frames"):
+        labels = _labels(entries[path]) if path in entries else None
+        with contextlib.suppress(UserError):  # an unreadable frame gets no result, and is bridged
+            stills.append(Still(path, inspect_picture(path), labels, is_trail=path not in entries))
 
-        if is_footage:
-            tracker = functools.partial(key_frames.track, segmenter) if segmenter else optical_flow.track
-            results = propagate(stills, tracker, progress)
-        elif segmenter:
-            results = suggest_from_examples(segmenter, stills, progress)
-        else:  # that one photo's object is not found in another says nothing
-            results = [Carried(result.boxes, 0) for result in propagate(stills, optical_flow.track, progress)]
+    if is_footage:
+        results = propagate(stills, functools.partial(key_frames.track, segmenter), progress)
+    else:
+        results = suggest_from_examples(segmenter, stills, progress)
     return {entries[still.path]: result for still, result in zip(stills, results, strict=True) if not still.is_trail}
 
 

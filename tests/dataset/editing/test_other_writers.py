@@ -14,7 +14,7 @@ from teachcam.labelling.carrying.suggestions import carry_takes, note_carried
 from teachcam.labelling.collect import Take, add_frame
 from teachcam.system.progress import progress_bar
 from tests.dataset.editing.test_workspace import put_coco
-from tests.labelling.test_carrying import clip, thing
+from tests.labelling.footage import clip, thing
 from tests.support import CUBE, MUG, blotches, contents, put, put_labelled
 
 
@@ -28,8 +28,8 @@ def draw(workspace, index, box):
 
 
 @pytest.mark.parametrize("when", ["before", "during", "during, and seen", "before it is noted"])
-@pytest.mark.parametrize("hidden", [(), (2,)], ids=["followed", "lost"])
-def test_carrying_demotes_no_frame_that_another_window_labels(when, hidden, tmp_path):
+@pytest.mark.parametrize("hidden", [(), (2, 5)], ids=["followed", "lost"])
+def test_carrying_demotes_no_frame_that_another_window_labels(when, hidden, tmp_path, knowing_segmenter):
     def label_if(is_due):
         if is_due and other.entries[1].boxes is None:
             for index in range(1, 5):
@@ -46,7 +46,7 @@ def test_carrying_demotes_no_frame_that_another_window_labels(when, hidden, tmp_
     found = carry_takes(workspace, workspace.takes(), progress)
     label_if(True)
     note_carried(workspace, found)
-    last = State.UNLABELLED if hidden and when != "before" else State.SUGGESTED
+    last = State.UNLABELLED if hidden else State.SUGGESTED
     assert states(tmp_path) == [entry.state for entry in workspace.entries] == [State.LABELLED] * 5 + [last]
 
 

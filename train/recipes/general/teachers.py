@@ -9,12 +9,12 @@ from torchvision.ops import box_convert, nms
 from transformers import DetrForObjectDetection, Dinov2Model
 
 from teachcam.boxes import pairwise_iou
-from teachcam.downloads.extras import SEGMENTER
+from teachcam.labelling.sam.network import BOTTOM_RIGHT, SINGLE, TOP_LEFT, Sam
+from teachcam.labelling.sam.outlines import shapes_of
 from teachcam.synthesis.outlines import crop_edges
 from teachcam.synthesis.sprites import masked, trimmed
 from train.device import has_bfloat16
-from train.segmenter.network import BOTTOM_RIGHT, IMAGENET_MEAN, IMAGENET_SPREAD, TOP_LEFT, Sam
-from train.segmenter.outlines import shapes_of
+from train.recipes.imagenet import IMAGENET_MEAN, IMAGENET_SPREAD
 
 DETR, DETR_SIDE, DETR_SCORE = "facebook/detr-resnet-50", 544, 0.6
 SAM_SIDE, SAM_QUALITY, SAM_AGREEMENT = 384, 0.8, 0.75
@@ -49,14 +49,14 @@ class Finder:
 
 class Cutter:
     def __init__(self) -> None:
-        self._sam = Sam(SEGMENTER.folder, SAM_SIDE, has_bfloat16("cpu"))
+        self._sam = Sam()
 
     def __call__(self, picture: np.ndarray, xyxy: np.ndarray) -> list[np.ndarray]:
         """Sprites of the boxes that have a clear outline. One look at the whole picture serves them all."""
-        view = self._sam.look(picture, np.array([0, 0, *picture.shape[1::-1]]))
+        view = self._sam.look(picture, np.array([0, 0, *picture.shape[1::-1]]), SAM_SIDE)
         sprites = []
         for box in xyxy:
-            (shape,) = shapes_of(self._sam.prompt(view, box, [TOP_LEFT, BOTTOM_RIGHT], several=False), view)
+            (shape,) = shapes_of(self._sam.prompt(view, box, [TOP_LEFT, BOTTOM_RIGHT], SINGLE), view)
             if shape and shape.quality > SAM_QUALITY and pairwise_iou(shape.xyxy[None], box[None]) > SAM_AGREEMENT:
                 left, top, right, bottom = crop_edges(picture, shape.xyxy)
                 crop = picture[top:bottom, left:right]

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from teachcam.boxes import areas, intersections, pairwise_iou
-from train.segmenter.memory import Found, Memory, merit
-from train.segmenter.network import View
+from teachcam.labelling.sam.memory import Found, Memory, merit
+from teachcam.labelling.sam.network import View
 
 SAME_BOX = 0.5  # IoU
 NESTED = 0.85  # of the smaller box

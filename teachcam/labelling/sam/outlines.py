@@ -1,17 +1,13 @@
 """Outlines: an object's from its box, and those in the network's answers."""
 
-from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from teachcam.labelling.sam.network import ALL, BOTTOM_RIGHT, SEVERAL, TOP_LEFT, Masks, Sam, View
 from teachcam.synthesis.outlines import MIN_SIDE, alpha_of, crop_edges, if_sound, without_specks
-from train.device import has_bfloat16
-from train.segmenter.network import BOTTOM_RIGHT, TOP_LEFT, Masks, Sam, View
 
-SIDE = 256
 CONTEXT = 1.5  # the window, as a multiple of the box
 MAX_SQUEEZE = 1.5  # of a long box's window
 MIN_QUALITY = 0.7
@@ -25,27 +21,18 @@ class Shape(NamedTuple):
     quality: float
 
 
-class Outliner:
-    """Several threads may call it at once."""
-
-    def __init__(self, folder: Path) -> None:
-        self._sam = Sam(folder, SIDE, has_bfloat16("cpu"))
-
-    def __call__(self, picture: np.ndarray, xyxy: np.ndarray) -> np.ndarray | None:
-        """An alpha mask the size of the box's crop, or None if no outline is sound."""
-        edges = crop_edges(picture, xyxy)
-        size = edges[2:] - edges[:2]
-        if size.min() < MIN_SIDE:
-            return None
-        view = self._sam.look(picture, close_window(picture, edges))
-        masks = (_alpha(logits, view.window, edges, size) for logits in self._answers(view, edges))
-        return next((sound for mask in masks if (sound := if_sound(mask)) is not None), None)
-
-    def _answers(self, view: View, edges: np.ndarray) -> Iterator[np.ndarray]:
-        """The likeliest first."""
-        for several in (False, True):
-            masks = self._sam.prompt(view, edges, [TOP_LEFT, BOTTOM_RIGHT], several=several)
-            yield from (masks.logits[i] for i in np.argsort(-masks.qualities) if masks.qualities[i] >= MIN_QUALITY)
+def outline_in(sam: Sam, picture: np.ndarray, xyxy: np.ndarray) -> np.ndarray | None:
+    """An alpha mask the size of the box's crop, or None if no outline is sound."""
+    edges = crop_edges(picture, xyxy)
+    size = edges[2:] - edges[:2]
+    if size.min() < MIN_SIDE:
+        return None
+    view = sam.look(picture, close_window(picture, edges))
+    masks = sam.prompt(view, edges, [TOP_LEFT, BOTTOM_RIGHT], ALL)
+    likeliest_first = [0, *(1 + np.argsort(-masks.qualities[SEVERAL]))]
+    good = (masks.logits[reading] for reading in likeliest_first if masks.qualities[reading] >= MIN_QUALITY)
+    outlines = (if_sound(_alpha(logits, view.window, edges, size)) for logits in good)
+    return next((outline for outline in outlines if outline is not None), None)
 
 
 def close_window(picture: np.ndarray, xyxy: np.ndarray) -> np.ndarray:

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from train.segmenter.lookalikes import Wanted, find_twin
-from train.segmenter.memory import Found
-from train.segmenter.outlines import Shape
+from teachcam.labelling.sam.lookalikes import Wanted, find_twin
+from teachcam.labelling.sam.memory import Found
+from teachcam.labelling.sam.outlines import Shape
 
 LEFT, RIGHT, BOTH, HALF_OF_LEFT = (10, 20, 40, 80), (60, 20, 90, 80), (10, 20, 90, 80), (10, 55, 40, 80)
 
