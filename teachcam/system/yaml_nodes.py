@@ -153,7 +153,7 @@ def read_yaml(path: Path) -> Node:
     try:
         root = yaml.compose(text, _Composer)
     except yaml.MarkedYAMLError as error:
-        raise Mistake(path, *_syntax_mistake(error)) from None
+        raise Mistake(path, *_syntax_mistake(error, text)) from None
     except yaml.reader.ReaderError as error:
         raise Mistake(path, text.count("\n", 0, error.position), "This holds a character that is not text.") from None
     except (ValueError, OverflowError):
@@ -163,12 +163,14 @@ def read_yaml(path: Path) -> Node:
     return Node(path, "The file", root, root.start_mark.line)
 
 
-def _syntax_mistake(error: yaml.MarkedYAMLError) -> tuple[int, str]:
+def _syntax_mistake(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
     """PyYAML's own message would quote the line, which may hold a password."""
     problem, context = error.problem or "", error.context or ""
     line = error.problem_mark.line if error.problem_mark else 0
     if "'\\t'" in problem:
         return line, "This has a tab, where YAML takes only spaces."
+    if space := re.search(r"(^ *|[:,-])\xa0", text, re.MULTILINE):
+        return text.count("\n", 0, space.end()), "This has a no-break space, as web pages do. Type a plain one."
     if "double-quoted" in context and "escape" in problem:
         return line, "A backslash in double quotes starts a code. Use single quotes."
     # A bracket or quote that is left open is noticed only further down.

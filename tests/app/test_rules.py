@@ -13,6 +13,7 @@ from teachcam.live.actions import CallWebhook, Notify, PlaySound, Publish, SaveC
 from teachcam.live.outputs import serial_port
 from teachcam.live.regions import Line
 from teachcam.live.rules.rule import CameraLost, Happens, Numbers, Rule
+from tests.app.test_every_screen import controls_of
 from tests.app.test_remember import store  # noqa: F401 (a fixture)
 from tests.desk import PluggedCamera
 from tests.passing_cube import passing_cube
@@ -129,6 +130,23 @@ def test_every_rule_comes_out_of_the_editor_as_it_went_in_and_is_there_after_a_r
     assert [rule.is_enabled for rule in window.state.rules.all] == [False, True, True, False]
     second.live.open("demo")
     assert not (other.cards or second.live.pipeline.rules)
+
+
+def test_the_editors_controls_have_names_and_tab_goes_through_them_as_they_stand(window, qtbot):
+    page, _ = on_rules_page(qtbot, window)
+    editor, _ = new_rule(qtbot, page, "crosses a line", "Save a clip")
+    for action in editor.add.menu().actions():
+        action.trigger()
+    until(qtbot, editor.rows[-1].isVisible)
+    controls = [each for each in controls_of(editor) if each.isVisible()]
+    assert all(each.accessibleName() or each.text() for each in controls)
+    editor.when.subject.setFocus()
+    reached = []
+    for _ in controls:
+        reached.append(window.focusWidget())
+        qtbot.keyClick(reached[-1], Qt.Key.Key_Tab)
+    assert set(reached) == set(controls) and reached[-1] is editor.cancel
+    assert [each for each in reached if each.accessibleName().startswith("Try")] == [row.try_it for row in editor.rows]
 
 
 def test_a_damaged_file_is_named_and_kept(window, qtbot):

@@ -1,6 +1,7 @@
 """The rules file. The window keeps its own rules in the same form."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -154,7 +155,7 @@ def _action(key: str, node: Node, setting: Setting | None) -> Action:
 
 
 def _folder(node: Node) -> Path:
-    if not (text := node.text()).isprintable():
+    if re.search(r"[\x00-\x1f\x85\u2028\u2029]", text := node.text()):  # what \new, \Logs and \Pictures become
         raise node.mistake("This folder holds a line break or a tab. With backslashes, use single quotes.")
     return node.path.absolute().parent / os.path.expanduser(text)  # noqa: PTH111 (Path's fails on ~draft)
 

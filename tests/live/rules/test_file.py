@@ -88,6 +88,8 @@ def test_values_are_taken_as_written_and_aliases_are_followed():
         ("{sound: chime}", "{notify: Hello, you}", 9, "comma"),
         ("{sound: chime}", "{notify: !!python/name:os.system a}", 9, "starts with a !"),
         ("pictures", '"C:\\new"', 9, "single quotes"),
+        ("pictures", '"C:\\Pictures"', 9, "single quotes"),
+        ("version: 1", "version:\xa01", 1, "no-break"),
         ("pictures", '"C:\\Users"', 9, "single quotes"),
         ("name: one more", "name: drill is out", 10, "Two rules"),
         ("name: one more", "rest: 1", 10, 'needs "name"'),
