@@ -18,6 +18,7 @@ from teachcam.live.analyser import Analyser, Tuning
 from teachcam.live.events import Count, Event
 from teachcam.live.frames import Frame, Result
 from teachcam.live.outputs.base import Output
+from teachcam.live.outputs.event_output import EventOutput
 from teachcam.live.outputs.troubles import Troubles
 from teachcam.live.pipeline import Pipeline
 from teachcam.live.regions import Line, Point, Zone, distinct
@@ -147,6 +148,8 @@ def _file_results(source: Source, tuning: Tuning, rules: Sequence[Rule], outputs
         for _ in offered(result, outputs):
             pass
         yield result
+    while any(isinstance(output, EventOutput) and output.is_busy and not output.fault for output in outputs):
+        time.sleep(0.02)
 
 
 def _newest_results(source: Source, tuning: Tuning, rules: Sequence[Rule], outputs: Sequence[Output]) -> _Results:

@@ -41,6 +41,11 @@ class EventOutput(Output):
         return ""  # a lost event is a failure
 
     @property
+    def is_behind(self) -> bool:
+        """One that only carries out actions holds a video up only when it might otherwise lose some."""
+        return super().is_behind and (bool(self._kinds) or self._queue.qsize() >= self._queue.maxsize // 2)
+
+    @property
     def is_busy(self) -> bool:
         return self.handled + self.dropped < self._offered and not self.is_finished
 

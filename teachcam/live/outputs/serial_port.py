@@ -95,10 +95,10 @@ class SerialPort(ActionOutput[SendLine]):
         return self._port
 
     def _open(self) -> serial.Serial:
-        boards = _serial_numbers()
-        is_moved = self._board and boards.get(self._name) != self._board
-        name = next((name for name, board in boards.items() if is_moved and board == self._board), self._name)
-        try:
+        try:  # even the listing may fail, while a board comes or goes
+            boards = _serial_numbers()
+            is_moved = self._board and boards.get(self._name) != self._board
+            name = next((name for name, board in boards.items() if is_moved and board == self._board), self._name)
             port = serial.Serial(name, self._baud, timeout=0, write_timeout=WRITE_SECONDS, exclusive=True)
         except Exception as error:
             self._absence, self._next_try = _cause_of(error), time.perf_counter() + RETRY_SECONDS

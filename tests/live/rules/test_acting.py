@@ -14,7 +14,7 @@ import pytest
 import teachcam
 from app import watch
 from teachcam import UserError
-from teachcam.live.actions import SaveClip, SendLine
+from teachcam.live.actions import PlaySound, SaveClip, SendLine
 from teachcam.live.outputs import serial_port
 from teachcam.live.rules.acting import output_for
 from teachcam.live.rules.engine import rule_event
@@ -107,6 +107,20 @@ def test_a_dead_camera_fires_only_its_own_rule_and_a_stalled_sound_delays_nothin
     said = [line.split('"')[1] for line in capsys.readouterr().out.splitlines() if "has fired" in line]
     times = [frame["time"] for frame in json_lines(Path("frames"))]
     assert said == ["here", "lost"] and len(set(times)) == len(times) and list(Path("last").glob("clip*.mp4"))
+
+
+def test_a_stalled_sound_holds_no_video_up_and_a_crowd_does_not_chime_on(monkeypatch):
+    speaker, heard = threading.Event(), []
+    monkeypatch.setattr(sounds, "play", lambda name: speaker.wait() and heard.append(name))
+    output = output_for(beep := PlaySound("beep"))
+    output.start()
+    for _ in range(100):
+        output.offer(firing(beep))
+    was_behind = output.is_behind
+    speaker.set()
+    output.stop()
+    output.join()
+    assert not (was_behind or output.error) and 12 <= len(heard) <= 13
 
 
 def test_a_port_is_opened_once_and_a_replugged_board_is_found_under_its_new_name(board, monkeypatch):
