@@ -15,6 +15,7 @@ from teachcam.errors import UserError
 from teachcam.live.analyser import Tuning
 from teachcam.live.events import KINDS, NEEDED_REGIONS, Count
 from teachcam.live.headless import feed
+from teachcam.live.history.output import HistoryOutput
 from teachcam.live.loop import with_rules
 from teachcam.live.outputs.base import Output
 from teachcam.live.outputs.broker import Broker
@@ -57,6 +58,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--on", choices=KINDS, action="append", default=[], help="only this event is reported, or starts a clip")
     options.add_json_options(parser)
     add("--counts", metavar="F.csv", type=Path, help="keep the counts in this file; a camera's carry on from it")
+    add("--history", metavar="F", type=Path, help="add the events to this SQLite file, which the window can open")
     options.add_sender_options(parser)
     clips = "save clips here (default: teachcam/clips in your videos folder, unless there is another output)"
     add("--out", metavar="DIR", type=Path, help=clips)
@@ -75,8 +77,10 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     lines = {Path(target).resolve() for target in (arguments.jsonl, arguments.events) if target}
     if arguments.counts and arguments.counts.resolve() in lines:
         parser.error("--counts writes CSV, so it needs another file than --jsonl and --events")
+    if arguments.history and arguments.history.resolve() in {*lines, arguments.counts and arguments.counts.resolve()}:
+        parser.error("--history writes SQLite, so it needs a file of its own")
     arguments.reports = any((arguments.jsonl, arguments.events, arguments.counts, arguments.mqtt, arguments.webhook))
-    arguments.reports |= bool(arguments.rules)
+    arguments.reports |= bool(arguments.rules or arguments.history)
     if arguments.clip_limit and arguments.reports and not (arguments.out or arguments.rules):
         parser.error("--clip-limit needs --out, as no clips are saved beside another output")
     if not (arguments.reports or arguments.on):  # the zones and lines would otherwise do nothing
@@ -105,6 +109,18 @@ def claim_counts_file(path: Path, source: Source, names: Sequence[str], files: E
     return () if source.is_finite else read_counts(path, names)
 
 
+def open_history(
+    path: Path, source: Source, kinds: frozenset[str], others: Sequence[Output], files: ExitStack
+) -> HistoryOutput:
+    require_writable(path.parent)  # for SQLite's journal
+    history = HistoryOutput(path, lambda: source, kinds)
+    history.check()
+    for output in others:
+        output.on_file = history.add_footage
+    files.callback(history.save_rest)
+    return history
+
+
 def open_outputs(
     arguments: argparse.Namespace, source: Source, rules: Sequence[Rule], earlier: tuple[Count, ...], files: ExitStack
 ) -> list[Output]:
@@ -126,6 +142,8 @@ def open_outputs(
     outputs += outputs_for(rules, trigger=trigger, on_clip=_say_saved, **how)
     if arguments.rules and not arguments.events:
         outputs.append(Announcer(lambda event: _say(announcement(event))))
+    if arguments.history:
+        outputs.append(open_history(arguments.history, source, kinds, outputs, files))
     jsonl, events = open_lines(arguments.jsonl, arguments.events, files, carry_on=not source.is_finite)
     if jsonl:
         outputs.append(FrameLines(jsonl, source.name))

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import sqlite3
 import zlib
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -16,6 +18,9 @@ from teachcam.dataset.editing.workspace import Workspace
 from teachcam.dataset.notes import UNTIL_CONFIRMED, Note
 from teachcam.inference.model_info import ModelInfo
 from teachcam.live.actions import SendLine
+from teachcam.live.history import changes
+from teachcam.live.history.file import Topic
+from teachcam.live.history.queries import Entry, LastSeen, Selection, read_overview, read_sightings
 from teachcam.live.regions import Line
 from teachcam.live.rules.file import RulesFile, read_rules
 from teachcam.live.rules.rule import Happens, Rule
@@ -199,3 +204,40 @@ def test_addresses_version_1():
     content = {"format_version": 1, "addresses": [entry | {"kinds": ["cross"]}]}
     put(settings_file().with_name("addresses.json"), json.dumps(content))
     assert read_addresses() == [Remembered("broker", "mqtt://h:1/t", is_on=False, kinds=("cross",))]
+
+
+HISTORY_VERSION_1 = """
+PRAGMA application_id = 1413701997; PRAGMA user_version = 1;
+CREATE TABLE topics (id INTEGER PRIMARY KEY, source TEXT NOT NULL, source_key TEXT NOT NULL, event TEXT NOT NULL,
+    label TEXT NOT NULL, place TEXT NOT NULL, direction TEXT NOT NULL, rule TEXT NOT NULL);
+CREATE INDEX topics_by_name ON topics (label, place, source_key);
+CREATE TABLE occurrences (
+    id INTEGER PRIMARY KEY, topic INTEGER NOT NULL, time REAL NOT NULL, position REAL, track INTEGER);
+CREATE INDEX occurrences_by_topic ON occurrences (topic, time);
+CREATE TABLE time_in_view (topic INTEGER, time INTEGER, seconds REAL NOT NULL, PRIMARY KEY (topic, time)) WITHOUT ROWID;
+CREATE TABLE sightings (id INTEGER PRIMARY KEY, topic INTEGER NOT NULL UNIQUE, time REAL NOT NULL, position REAL,
+    zones TEXT NOT NULL, is_in_view INTEGER NOT NULL, picture BLOB);
+CREATE TABLE footage (source_key TEXT NOT NULL, first REAL NOT NULL, last REAL NOT NULL, path BLOB NOT NULL);
+CREATE INDEX footage_by_time ON footage (source_key, first, last);
+CREATE TABLE settings (picture_limit INTEGER NOT NULL, cleared REAL NOT NULL);
+CREATE VIEW events AS SELECT time, source, event, label, place, direction, track, rule, position
+    FROM occurrences JOIN topics ON topics.id = topic;
+INSERT INTO settings VALUES (20000000, 0);
+INSERT INTO topics VALUES (1, 'C270', 'C270', 'cross', 'mug', 'door', 'left', ''),
+    (2, 'C270', 'C270', '', 'mug', '', '', '');
+INSERT INTO occurrences VALUES (1, 1, 1798761605.5, NULL, 3);
+INSERT INTO time_in_view VALUES (2, 1798761600, 4.5);
+INSERT INTO sightings VALUES (1, 2, 1798761608, NULL, '["desk"]', 0, x'ffd8');
+INSERT INTO footage VALUES ('C270', 1798761602, 1798761609, CAST('clips/a.mp4' AS BLOB));
+"""
+
+
+def test_history_version_1():
+    with closing(sqlite3.connect(path := Path("history.sqlite"))) as database:
+        database.executescript(HISTORY_VERSION_1)
+    changes.rename(path, "mug", "cup")
+    overview, topic = read_overview(path, Selection(), 10), Topic("C270", "C270", "cross", "cup", "door", "left")
+    assert overview.entries == [Entry(1, topic, 1798761605.5, None, 3, (Path("clips/a.mp4"),))]
+    assert overview.totals[0].seconds_in_view == 4.5
+    seen = LastSeen("cup", "C270", 1798761608, None, ("desk",), False, b"\xff\xd8")
+    assert read_sightings(path) == ({"cup": seen}, 20_000_000, 2)

@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from app.pages.history.page import HistoryPage
 from app.pages.live.page import LivePage
 from app.pages.rules.page import RulesPage
 from app.pages.teach.page import TeachPage
@@ -78,6 +79,8 @@ class Window(QMainWindow):
         self._add_view("live", View("Live", self.live_page, "live.md"))
         self.rules_page = RulesPage(state)
         self._add_view("rules", View("Rules", self.rules_page, "rules.md"))
+        self.history_page = HistoryPage(state)
+        self._add_view("history", View("History", self.history_page, "rules.md"))
         self._add_view("dataset", View(dataset_area.TITLE, area, "teaching.md"))
 
         self.problems, self.notices = ProblemBar(), NoticeBar()

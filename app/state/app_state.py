@@ -5,6 +5,7 @@ from pathlib import Path
 
 from app.state.carrying_task import Carrying
 from app.state.current_dataset import CurrentDataset
+from app.state.history import History
 from app.state.live_feed import LiveFeed
 from app.state.live_rules import LiveRules
 from app.state.messages import Messages
@@ -23,6 +24,7 @@ class AppState:
         self.messages = Messages()
         self.tasks = Tasks(self.messages)
         self.live = LiveFeed(settings, self.messages, self.tasks, tuning, models)
+        self.history = History(settings, self.messages, self.live)
         self.addresses = RememberedAddresses(self.messages)
         self.rules = LiveRules(self.live, self.addresses.store, self.messages)
         self.streams = RememberedStreams(self.live, self.addresses, self.messages)
@@ -39,5 +41,6 @@ class AppState:
         self.carrying.stop()
         self.segmenter.close()
         self.live.close()
+        self.history.close()
         self.tasks.close()
         self.addresses.store.close()

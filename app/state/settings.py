@@ -62,6 +62,7 @@ class Settings:
     clip_class: str = ""  # empty for any
     clip_event: str = ""  # empty for being in view
     clip_limit_gb: float = 0.0  # 0 for none
+    keeps_history: bool = True
     theme: str = "system"
     geometry: str = ""
     dataset: str = ""

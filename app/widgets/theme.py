@@ -87,6 +87,7 @@ _ICONS = {  # strokes on a 24 × 24 grid
     "train": "M4 4v16h16 M7 16l4-6l3 2l6-7",
     "review": "M4 10a6 6 0 1 0 12 0a6 6 0 1 0-12 0 M15 15l6 6",
     "rules": "M13 2L5 14h6l-1 8l9-12h-7z",
+    "history": "M3 12a9 9 0 1 0 18 0a9 9 0 1 0-18 0 M12 7v5l4 2",
     "dataset": "M3 5h6l2 3h10v11H3z",
     "opened": "M6 9l6 6l6-6",
     "closed": "M9 6l6 6l-6 6",

@@ -44,7 +44,7 @@ class Capture:
         if self._after:
             self._after.join()
             self._after = None
-        source, size, token, numbers = self.source, None, object(), itertools.count()
+        source, size, numbers = self.source, None, itertools.count()
         while not source.stopping.is_set():
             try:
                 if not source.is_open:
@@ -66,6 +66,6 @@ class Capture:
                 if frame.position is None and size not in (None, frame.size):
                     self._notify(f"{source.name} changed its resolution, and now gives {source.description}.")
                 size = frame.size
-                frame.capture, frame.number = token, next(numbers)
+                frame.capture, frame.number = self, next(numbers)
                 self._deliver(frame)
         source.close()

@@ -47,10 +47,10 @@ def counts_as_csv(counts: Iterable[Count]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(Count._fields)
-    writer.writerows(count._replace(where=_as_text(count.where), label=_as_text(count.label)) for count in counts)
+    writer.writerows(count._replace(where=as_text(count.where), label=as_text(count.label)) for count in counts)
     return "\ufeff" + text.getvalue()
 
 
-def _as_text(name: str) -> str:
+def as_text(name: str) -> str:
     """A spreadsheet would run =1+1 or @SUM as a formula, and make a number or a date of 007 or 1-2."""
     return f"'{name}" if name and not name[0].isalpha() else name

@@ -52,7 +52,7 @@ class Frame:
         self.size = content.size if isinstance(content, Jpeg) else (content.shape[1], content.shape[0])
         self.captured = captured  # time.perf_counter()
         self.position = position  # seconds into a video, or the number of a picture in a folder
-        self.capture: object = None  # the same for all frames since a source was chosen
+        self.capture: object = None  # the Capture: the same for all frames since a source was chosen
         self.number = 0  # among those, so that skipped frames can be told from slow ones
 
     @cached_property

@@ -22,11 +22,11 @@ class Taps:
     @property
     def need_model(self) -> bool:
         with self._lock:
-            return any(output.tap is not Tap.FRAMES for output in self._outputs)
+            return any(output.tap is not Tap.FRAMES and not output.is_passive for output in self._outputs)
 
     @property
     def need_frames(self) -> bool:
-        return bool(self._outputs)
+        return any(not output.is_passive for output in self._outputs)
 
     def add(self, output: Output) -> None:
         with self._lock:

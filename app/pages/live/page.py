@@ -27,7 +27,7 @@ class LivePage(QWidget):
         super().__init__()
         live, dataset = state.live, state.dataset
         self._live, self._messages = state.live, state.messages
-        self._tasks = state.tasks
+        self._tasks, self._history = state.tasks, state.history
         self.view, self.banner = LiveView(live), TeachBanner(state)
         assert self.view.canvas.region_editor
         self.panel = LivePanel(state, self.view.canvas.region_editor)
@@ -77,7 +77,8 @@ class LivePage(QWidget):
 
     def _save(self, save: Callable[[Result], Path]) -> None:
         if result := self._live.result:
-            self._tasks.start(lambda _: save(result), lambda path: self._messages.notice(f"Saved {path}", path))
+            noted = self._history.note_snapshot(result)
+            self._tasks.start(lambda _: noted(save(result)), lambda path: self._messages.notice(f"Saved {path}", path))
 
     def _copy(self) -> None:
         if result := self._live.result:

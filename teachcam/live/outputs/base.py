@@ -37,6 +37,7 @@ class Output(ABC):
         self.dropped = 0
         self.error = ""
         self.fault = ""  # a trouble that may pass, such as a server that is away
+        self.is_passive = False  # it takes what comes, and keeps neither the camera nor the model busy
         self.destination: Hashable = None  # of the rules' actions that it carries out
         # Told of each snapshot or clip, on this output's thread, with the first and last event time that it shows
         self.on_file: Callable[[Path, float, float], object] = lambda *_: None

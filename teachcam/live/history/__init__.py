@@ -1,0 +1,1 @@
+"""What the camera has seen, kept in an SQLite file."""
