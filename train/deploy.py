@@ -8,9 +8,9 @@ from pathlib import Path
 
 from teachcam.downloads.everyday_model import located
 from teachcam.errors import UserError
-from teachcam.inference.detector import onnx_file
 from teachcam.inference.model_info import MAX_INPUT_SIZE, model_path
 from teachcam.inference.onnx_network import OnnxNetwork
+from teachcam.inference.opening import onnx_file
 from teachcam.pictures import read_picture
 from teachcam.synthesis.cube.scenes import DemoScene
 from teachcam.system.extras import require_extra

@@ -4,6 +4,7 @@ from enum import Enum, auto
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from teachcam.boxes import Boxes
 from teachcam.inference.model_info import ModelInfo
@@ -20,6 +21,15 @@ class Layout(Enum):
     COLUMNS = auto()  # [4 + classes, N]: centre, size and each class's score
     ROWS = auto()  # [N, 6]: corners, score and class
     YOLOV5 = auto()  # [N, 5 + classes]: centre, size, objectness and each class's score
+
+
+def logit(score: ArrayLike) -> np.ndarray:
+    score = np.clip(np.asarray(score, np.float64), 1e-7, 1 - 1e-7)
+    return np.log(score / (1 - score))
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(logits / 2)  # this form cannot overflow
 
 
 def layout_of(output: np.ndarray, info: ModelInfo, metadata: dict[str, str]) -> Layout:

@@ -2,30 +2,24 @@
 
 import os
 import time
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from teachcam.boxes import Boxes
-from teachcam.downloads.everyday_model import located
-from teachcam.errors import UserError
-from teachcam.inference.checkpoint_cache import exported
 from teachcam.inference.decode import decode
-from teachcam.inference.model_info import BUNDLED_MODEL, ModelInfo
-from teachcam.inference.onnx_network import OnnxNetwork
+from teachcam.inference.judging import Candidates, Judge, joined_candidates
+from teachcam.inference.model_info import BUNDLED_MODEL
+from teachcam.inference.objects import KnownObject, Model, plain_objects
+from teachcam.inference.opening import Network, OpenModel, open_model
 from teachcam.inference.quick_network import QuickNetwork
+from teachcam.inference.shipped import DESCRIPTION_LENGTH, general_finder, second_look
 from teachcam.pictures.letterbox import Letterbox
 
 DEFAULT_IOU = 0.45
-
-
-class Network(Protocol):
-    info: ModelInfo
-    fixed_size: tuple[int, int] | None
-
-    def __call__(self, blob: np.ndarray, /) -> np.ndarray: ...
 
 
 class Timing(NamedTuple):
@@ -34,19 +28,7 @@ class Timing(NamedTuple):
     preprocess: float
     inference: float
     nms: float
-
-
-def onnx_file(model: Path) -> Path:
-    model = located(model)
-    if not model.is_file():
-        raise UserError(f"{model}: no such model file")
-    return exported(model) if model.suffix.lower() == ".pt" else model
-
-
-def open_network(path: Path, threads: int | None = None, *, cpu_only: bool = False) -> Network:
-    """The fastest form of the model."""
-    exact = OnnxNetwork(path, threads, cpu_only=cpu_only)
-    return exact.quick_network(threads) or exact
+    looks: float = 0.0
 
 
 class Detector:
@@ -55,44 +37,91 @@ class Detector:
     >>> detector = Detector("runs/mug/model.onnx")  # doctest: +SKIP
     >>> for box in detector(cv2.imread("desk.jpg")):  # doctest: +SKIP
     ...     print(box.label, box.score, box.xyxy)
+
+    A call is three steps, which live video takes apart: `find`, `look` and `decide`.
     """
 
     def __init__(
         self,
-        model: str | os.PathLike[str] | Network | None = None,
+        model: str | os.PathLike[str] | Model | OpenModel | Network | None = None,
         conf: float | None = None,
         iou: float | None = None,
         threads: int | None = None,
     ) -> None:
         model = BUNDLED_MODEL if model is None else model
-        if isinstance(model, str | os.PathLike):
-            model = open_network(onnx_file(Path(model)), threads)
-        self._network: Network = model
-        self.info = self._network.info
+        if isinstance(model, str | os.PathLike | Model):
+            model = open_model(model if isinstance(model, Model) else Path(model), threads)
+        elif not isinstance(model, OpenModel):
+            model = OpenModel(model.info, plain_objects(model.info), [model])
+        self.info = model.info
+        self.objects: Sequence[KnownObject] = model.objects
         self.conf = self.info.threshold if conf is None else conf
         self.iou = DEFAULT_IOU if iou is None else iou
+        self._networks, self._threads = model.networks, threads
+        self._judge = Judge(self.objects, self.info.threshold, [network.info.threshold for network in self._networks])
+        self._general = general_finder(threads) if self._judge.has_general_finder else None
+
+    @property
+    def has_looks(self) -> bool:
+        """Whether any box of its can need a second look."""
+        return self._judge.has_looks
 
     def __call__(self, frame: np.ndarray) -> Boxes:
         return self.timed(frame)[0]
 
     def timed(self, frame: np.ndarray, conf: float | None = None, iou: float | None = None) -> tuple[Boxes, Timing]:
+        candidates, timing = self.find(frame, conf, iou)
+        if len(self._networks) == 1 and not candidates.needs_look.any():  # they are in order, and all above `conf`
+            return candidates.boxes, timing
         start = time.perf_counter()
-        frame = _as_bgr(frame)
-        size = frame.shape[1], frame.shape[0]
-        if self._network.fixed_size:
-            letterbox = Letterbox.fit(size, self._network.fixed_size, stride=None)
-        else:
-            letterbox = Letterbox.fit(size, (self.info.size, self.info.size), self.info.stride)
-        blob = letterbox.pixels(frame) if isinstance(self._network, QuickNetwork) else letterbox.blob(frame)
-        prepared = time.perf_counter()
-        output = self._network(blob)
-        inferred = time.perf_counter()
+        descriptions = np.zeros((len(candidates), DESCRIPTION_LENGTH), np.float32)
+        descriptions[candidates.needs_look] = self.look(frame, candidates.boxes.xyxy[candidates.needs_look])
+        boxes = self.decide(candidates, descriptions, conf)[0]
+        return boxes, timing._replace(looks=1000 * (time.perf_counter() - start))
+
+    def find(self, frame: np.ndarray, conf: float | None = None, iou: float | None = None) -> tuple[Candidates, Timing]:
+        """The finders' boxes that are above `conf`, or may be after a look."""
+        frame, judge, spent = _as_bgr(frame), self._judge, np.zeros(3)
         conf, iou = self.conf if conf is None else conf, self.iou if iou is None else iou
-        boxes = decode(output, self.info.names, as_rows=self.info.output_as_rows, conf=conf, iou=iou)
-        boxes = letterbox.to_frame(boxes)
-        boxes = boxes[boxes.sizes.min(axis=1) > 0]
-        done = time.perf_counter()
-        return boxes, Timing(1000 * (prepared - start), 1000 * (inferred - prepared), 1000 * (done - inferred))
+        each = []
+        for number, network in enumerate(self._networks):
+            start = time.perf_counter()
+            size, info = (frame.shape[1], frame.shape[0]), network.info
+            if network.fixed_size:
+                letterbox = Letterbox.fit(size, network.fixed_size, stride=None)
+            else:
+                letterbox = Letterbox.fit(size, (info.size, info.size), info.stride)
+            blob = letterbox.pixels(frame) if isinstance(network, QuickNetwork) else letterbox.blob(frame)
+            prepared = time.perf_counter()
+            output = network(blob)
+            inferred = time.perf_counter()
+            lowest = judge.lowest_score(number, conf)
+            boxes = letterbox.to_frame(decode(output, info.names, as_rows=info.output_as_rows, conf=lowest, iou=iou))
+            each.append(judge.of_trained(number, boxes[boxes.sizes.min(axis=1) > 0], conf))
+            spent += np.diff([start, prepared, inferred, time.perf_counter()])
+        if self._general:
+            start = time.perf_counter()
+            proposals = self._general(frame)
+            inferred = time.perf_counter()
+            each.append(judge.of_general(proposals))
+            spent[1:] += np.diff([start, inferred, time.perf_counter()])
+        return joined_candidates(each), Timing(*(1000 * spent).tolist())
+
+    def look(self, frame: np.ndarray, xyxy: np.ndarray, threads: int | None = None) -> np.ndarray:
+        """A description of each box. It is the same for every model, and any thread may ask for it."""
+        distinct, places = np.unique(xyxy, axis=0, return_inverse=True)
+        if not len(distinct):
+            return np.zeros((0, DESCRIPTION_LENGTH), np.float32)
+        return second_look()(_as_bgr(frame), distinct, threads or self._threads)[places]
+
+    def decide(
+        self, candidates: Candidates, descriptions: np.ndarray, conf: float | None = None
+    ) -> tuple[Boxes, np.ndarray]:
+        """The boxes, best first, and the candidate that each comes from.
+
+        `descriptions` has a row for each candidate. One that needs a look, and has NaN there, is left out.
+        """
+        return self._judge.decide(candidates, descriptions, self.conf if conf is None else conf)
 
 
 def _as_bgr(frame: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Any
 
 from teachcam.pictures.letterbox import INPUT_SIZE, STRIDE
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 METADATA_KEY = "teachcam"
 STOCK_THRESHOLD = 0.25
 MAX_INPUT_SIZE = 4096

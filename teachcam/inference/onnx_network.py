@@ -26,10 +26,14 @@ MAX_FIXED_BATCH = 8  # every frame costs a whole batch
 onnxruntime.disable_telemetry_events()  # the Windows build ignores ORT_DISABLE_TELEMETRY
 
 
+def default_threads() -> int:
+    return min(usable_cores(), MAX_THREADS)
+
+
 def start_session(model: Path | bytes, provider: str, threads: int | None) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
-    options.intra_op_num_threads = threads or min(usable_cores(), MAX_THREADS)
+    options.intra_op_num_threads = threads or default_threads()
     options.add_session_config_entry("session.force_spinning_stop", "1")  # workers sleep between frames
     # Its own fallback prints to standard output, and would hide from the trial which provider runs.
     session = onnxruntime.InferenceSession(model, options, providers=[provider], enable_fallback=False)
@@ -38,17 +42,33 @@ def start_session(model: Path | bytes, provider: str, threads: int | None) -> on
     return session
 
 
+def open_session(model: Path | bytes, threads: int | None) -> onnxruntime.InferenceSession:
+    cv2.setNumThreads(1)  # after each resize, OpenCV's idle workers would spin on the cores that inference needs
+    try:
+        return start_session(model, CPU, threads)
+    except Exception as error:  # ONNX Runtime's errors share no narrower base
+        reason = describe(error).splitlines()[0].rpartition("failed:")[2].strip()
+        raise UserError(f"{_name_of(model)}: not an ONNX model that can be run ({reason})") from None
+
+
+def _name_of(model: Path | bytes) -> str:
+    return str(model) if isinstance(model, Path) else "A finder in the model"
+
+
 class OnnxNetwork:
     """`provider` is the CPU's, unless an accelerator proves both right and faster."""
 
-    def __init__(self, path: Path, threads: int | None = None, *, cpu_only: bool = False) -> None:
-        cv2.setNumThreads(1)  # after each resize, OpenCV's idle workers would spin on the cores that inference needs
+    def __init__(
+        self,
+        model: Path | bytes,
+        threads: int | None = None,
+        *,
+        cpu_only: bool = False,
+        session: onnxruntime.InferenceSession | None = None,
+    ) -> None:
+        """`session` is the model's on the CPU, if that is open already."""
         self.provider = CPU
-        try:
-            self._session = self._cpu_session = start_session(path, CPU, threads)
-        except Exception as error:  # ONNX Runtime's errors share no narrower base
-            reason = describe(error).splitlines()[0].rpartition("failed:")[2].strip()
-            raise UserError(f"{path}: not an ONNX model that can be run ({reason})") from None
+        self._session = self._cpu_session = session or open_session(model, threads)
         try:
             metadata = self._session.get_modelmeta().custom_metadata_map
             self.info, self._quick_form = ModelInfo.from_metadata(metadata), metadata.get(QUICK_KEY)
@@ -57,10 +77,10 @@ class OnnxNetwork:
             output = self._output(self._session, np.zeros((1, 3, size[1], size[0]), np.float32))
             self._layout = layout_of(output, self.info, metadata)
         except Exception as error:
-            raise UserError(f"{path}: not a usable detector: {describe(error)}") from None
+            raise UserError(f"{_name_of(model)}: not a usable detector: {describe(error)}") from None
         self.info = replace(self.info, output_as_rows=self._layout is Layout.ROWS)
-        if not cpu_only:
-            self._try_accelerators(path, threads)
+        if isinstance(model, Path) and not cpu_only:
+            self._try_accelerators(model, threads)
 
     def quick_network(self, threads: int | None) -> QuickNetwork | None:
         """The model's quick form, unless it has none or an accelerator has beaten it."""

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 import onnxruntime
 
+from teachcam.inference.decode import sigmoid
 from teachcam.inference.model_info import ModelInfo
 
 QUICK_KEY = "teachcam_quick"  # in a model's metadata
@@ -22,18 +23,18 @@ class QuickNetwork:
         """From letterboxed BGR bytes to YOLO's [4 + classes, N]."""
         cells, classes = np.asarray(self._session.run(None, {"pixels": pixels})[0]), len(self.info.names)
         chosen = np.flatnonzero((cells[:, -classes:] > LOWEST_LOGIT).any(axis=1))
-        cells, anchors = cells[chosen], _anchors(*pixels.shape[:2])[chosen]
+        cells, places = cells[chosen], anchors(*pixels.shape[:2])[chosen]
         bins = (cells.shape[1] - classes) // 4
         edges = cells[:, :-classes].reshape(-1, 4, bins)
         weights = np.exp(edges - edges.max(axis=2, keepdims=True))
         distances = weights @ np.arange(bins, dtype=np.float32) / weights.sum(axis=2)
-        before, after, strides = distances[:, :2], distances[:, 2:], anchors[:, 2:]
-        scores = 0.5 + 0.5 * np.tanh(cells[:, -classes:] / 2)  # the sigmoid, in a form that cannot overflow
-        return np.hstack([(anchors[:, :2] + (after - before) / 2) * strides, (before + after) * strides, scores]).T
+        before, after, strides = distances[:, :2], distances[:, 2:], places[:, 2:]
+        scores = sigmoid(cells[:, -classes:])
+        return np.hstack([(places[:, :2] + (after - before) / 2) * strides, (before + after) * strides, scores]).T
 
 
 @lru_cache(8)
-def _anchors(height: int, width: int) -> np.ndarray:
+def anchors(height: int, width: int) -> np.ndarray:
     """Each cell's centre, in cells, and its stride."""
     rows = [
         (x + 0.5, y + 0.5, stride)

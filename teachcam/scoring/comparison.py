@@ -15,7 +15,7 @@ from teachcam import Detector
 from teachcam.dataset import Dataset, Sample
 from teachcam.dataset.split import split
 from teachcam.errors import UserError
-from teachcam.inference.detector import onnx_file
+from teachcam.inference.opening import onnx_file
 from teachcam.pictures import read_picture
 from teachcam.runs.folder import Run
 from teachcam.scoring.report import plots

@@ -13,7 +13,7 @@ import numpy as np
 from teachcam import Boxes, Detector
 from teachcam.dataset import Sample
 from teachcam.errors import UserError
-from teachcam.inference.detector import Network
+from teachcam.inference.opening import Network
 from teachcam.pictures import digest_of, read_shrunk
 from teachcam.pictures.letterbox import INPUT_SIZE
 from teachcam.runs.results import Generalisation

@@ -1,4 +1,4 @@
-"""Objects' outlines: judging one, and keeping them between runs.
+"""Objects' outlines: judging one, making a rough one with no model, and keeping them between runs.
 
 An outline is an alpha mask, from 0 to 255, that covers the object's box exactly.
 """
@@ -19,6 +19,9 @@ MIN_FILL = 0.05  # open scissors fill about a fifth of their box
 MIN_MAIN_PIECE = 0.7  # of the outline's area
 SPECK = 0.03  # of the largest piece
 HAIRLINE = 0.02  # of the longer side: a gap this thin, as at a hinge, does not part two pieces
+
+ROUGH_SIDE = 88  # the box is shrunk to this for GrabCut
+ROUGH_MARGIN = 0.15  # of the box's longer side, to learn the background from
 
 _SCHEMA = """
     PRAGMA synchronous = OFF;
@@ -48,6 +51,27 @@ def if_sound(mask: np.ndarray) -> np.ndarray | None:
     solid = (mask > 127).astype(np.uint8)
     spans = np.divide(cv2.boundingRect(solid)[2:], mask.shape[::-1])
     return mask if main_piece >= MIN_MAIN_PIECE and spans.min() >= MIN_SPAN and solid.mean() >= MIN_FILL else None
+
+
+def rough_outline(picture: np.ndarray, xyxy: np.ndarray) -> np.ndarray | None:
+    """By the colours that the box has and its surroundings lack. None if they do not make a sound outline."""
+    edges = crop_edges(picture, xyxy)
+    size = edges[2:] - edges[:2]
+    if size.min() < MIN_SIDE:
+        return None
+    left, top, right, bottom = crop_edges(picture, edges + ROUGH_MARGIN * size.max() * np.array([-1, -1, 1, 1]))
+    scale = min(1, ROUGH_SIDE / size.max())
+    view = shrink(picture[top:bottom, left:right], round(scale * max(right - left, bottom - top)))
+    x0, y0, x1, y1 = crop_edges(view, (edges - (left, top, left, top)) * scale)
+    marks = np.full(view.shape[:2], cv2.GC_BGD, np.uint8)
+    marks[y0:y1, x0:x1] = cv2.GC_PR_FGD
+    if min(x1 - x0, y1 - y0) < 2 or (marks == cv2.GC_BGD).mean() < 0.02:  # no surroundings to compare it with
+        return None
+    cv2.setRNGSeed(0)
+    cv2.grabCut(view, marks, (0, 0, 0, 0), np.zeros((1, 65)), np.zeros((1, 65)), 2, cv2.GC_INIT_WITH_MASK)
+    coarse = cv2.GaussianBlur((marks[y0:y1, x0:x1] == cv2.GC_PR_FGD).astype(np.float32), (0, 0), 0.6)
+    # Steepened after enlarging, which gives a smooth edge of about a pixel in place of steps.
+    return if_sound(alpha_of((cv2.resize(coarse, tuple(size)) - 0.5) / scale))
 
 
 def alpha_of(depth: np.ndarray) -> np.ndarray:

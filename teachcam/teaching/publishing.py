@@ -8,14 +8,16 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import onnx
 
-from teachcam.inference.detector import Network, open_network
+from teachcam.inference.model_file import model_bytes
 from teachcam.inference.model_info import ModelInfo
+from teachcam.inference.objects import Model
 from teachcam.inference.onnx_network import OnnxNetwork
+from teachcam.inference.opening import Network, open_network
 from teachcam.inference.quick_network import QUICK_KEY, QuickNetwork
 from teachcam.scoring.metrics import Pair
 from teachcam.scoring.quick_check import QuickCheck, QuickFailure
 from teachcam.system.failures import describe as describe_error
-from teachcam.system.files import move, replacing, scratch_folder
+from teachcam.system.files import move, replacing, scratch_folder, write_atomically
 
 QUICK_ATTEMPTS = 2  # other views give other roundings, whose errors fall elsewhere
 
@@ -82,6 +84,10 @@ def _keep_best_form(
             check = QuickFailure(f"{type(error).__name__}: {describe_error(error)}")
         set_quick_form(draft, None)
     return exact(), check
+
+
+def save_model(model: Model, target: Path) -> None:
+    write_atomically(target, model_bytes(model))
 
 
 def restamp(path: Path, info: ModelInfo) -> None:

@@ -10,9 +10,9 @@ import pytest
 from teachcam import Detector, UserError
 from teachcam.boxes import pairwise_iou
 from teachcam.inference.decode import decode
-from teachcam.inference.detector import open_network
 from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.inference.onnx_network import OnnxNetwork
+from teachcam.inference.opening import open_network
 from teachcam.inference.quick_network import QuickNetwork
 from teachcam.pictures.letterbox import Letterbox
 from teachcam.synthesis.cube.scenes import DemoScene, random_scene

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from teachcam import Detector
-from teachcam.inference.detector import open_network
 from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.inference.onnx_network import OnnxNetwork
+from teachcam.inference.opening import open_network
 from teachcam.teaching.publishing import publish
 
 EXPORT = partial(shutil.copy, BUNDLED_MODEL)

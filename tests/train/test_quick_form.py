@@ -11,9 +11,9 @@ from ultralytics import YOLO
 from teachcam import Boxes, Detector
 from teachcam.boxes import pairwise_iou
 from teachcam.dataset import read_dataset
-from teachcam.inference.detector import open_network
 from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.inference.onnx_network import OnnxNetwork
+from teachcam.inference.opening import open_network
 from teachcam.inference.quick_network import QuickNetwork
 from teachcam.scoring.generalisation import HeldOut
 from teachcam.scoring.quick_check import QuickCheck

@@ -17,9 +17,10 @@ import yaml
 
 from teachcam.errors import UserError
 from teachcam.inference.decode import decode
-from teachcam.inference.detector import DEFAULT_IOU, Network
+from teachcam.inference.detector import DEFAULT_IOU
 from teachcam.inference.model_info import ModelInfo
 from teachcam.inference.onnx_network import OnnxNetwork
+from teachcam.inference.opening import Network
 from teachcam.pictures.letterbox import Letterbox
 
 Run = Callable[[np.ndarray], np.ndarray]  # from an input of one picture to its output

@@ -34,11 +34,12 @@ class Bytes(NamedTuple):
     zero: int
 
 
-def quick_form(model: Path, views: Views) -> bytes:
-    """The training `views` set its ranges."""
+def quick_form(model: Path, views: Views, feature_layers: Sequence[int] = ()) -> bytes:
+    """The training `views` set its ranges. The maps of the `feature_layers` become further outputs."""
     pictures = [picture for _ in range(CALIBRATION_BATCHES) for picture, _ in views.batch(3, Schedule())]
     with threadpool_limits(1, "blas"):  # on a busy machine, its threads wait for each other for minutes
-        return _Rewriter(onnx.load_from_string(model.read_bytes()), pictures).rewritten().SerializeToString()
+        rewriter = _Rewriter(onnx.load_from_string(model.read_bytes()), pictures)
+        return rewriter.rewritten(feature_layers).SerializeToString()
 
 
 class _Rewriter:
@@ -63,7 +64,7 @@ class _Rewriter:
         self._constants: list[onnx.TensorProto] = []
         self._made: dict[str, Bytes] = {}
 
-    def rewritten(self) -> onnx.ModelProto:
+    def rewritten(self, feature_layers: Sequence[int]) -> onnx.ModelProto:
         self._stem(self._body[0])
         rewrite = {"Conv": self._conv, "Add": self._add, "Resize": self._upsample, "Concat": self._concat}
         for node in self._body[1:]:
@@ -71,10 +72,18 @@ class _Rewriter:
                 rewrite[node.op_type](node)
         cells = self._emit("Concat", *map(self._head, *self._heads), axis=0)
         pixels = helper.make_tensor_value_info("pixels", onnx.TensorProto.UINT8, ["height", "width", 3])
-        output = helper.make_tensor_value_info(cells, onnx.TensorProto.FLOAT, ["cells", "logits"])
-        graph = helper.make_graph(self._nodes, "quick", [pixels], [output], self._constants)
+        outputs = [helper.make_tensor_value_info(cells, onnx.TensorProto.FLOAT, ["cells", "logits"])]
+        outputs += map(self._feature_map, feature_layers)
+        graph = helper.make_graph(self._nodes, "quick", [pixels], outputs, self._constants)
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid(MICROSOFT, 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=8)
+
+    def _feature_map(self, layer: int) -> onnx.ValueInfoProto:
+        *_, last = (node for node in self._body if node.name.startswith(f"/model.{layer}/"))
+        source = self._made[last.output[0]]
+        floats = self._emit("DequantizeLinear", source.name, np.float32(1), np.uint8(source.zero))
+        name = self._emit("Mul", floats, np.float32(source.steps))
+        return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, None, None, len(source.steps)])
 
     def _emit(self, operator: str, *inputs: Any, **attributes: Any) -> str:
         """An input is a tensor's name, or else a constant."""

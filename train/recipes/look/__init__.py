@@ -1,0 +1,1 @@
+"""How the general finder, the second look and the features of the world are made."""
