@@ -198,7 +198,7 @@ def test_the_windows_own_clip_and_snapshot_open_from_the_event(window, qtbot, op
         qtbot, lambda: window.live.result and len(window.live.result.boxes) and window.live.recording.clips.is_recording
     )
     click(qtbot, window.live_page.snapshot)
-    window.live.show_source(make_source(str(put(Path("empty.jpg"), passing_cube()[EMPTY]))))
+    window.live.show_source(make_source(str(put(Path("empty.jpg"), passing_cube()[EMPTY]))), REGIONS)
     page = show_history(qtbot, window)
     until(qtbot, lambda: window.live.result and not len(window.live.result.boxes))
     window.live.recording.watch_for(None)
