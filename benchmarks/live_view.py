@@ -20,6 +20,7 @@ from app.state.settings import file_of_source
 from benchmarks.camera_rig import REGIONS, camera_playing
 from teachcam.live.actions import SaveSnapshot, SendLine
 from teachcam.live.events import OBJECT_KINDS
+from teachcam.live.history.queries import Selection, read_entries
 from teachcam.live.rules.file import RulesFile, rules_text
 from teachcam.live.rules.rule import CameraLost, Happens, Numbers, Rule
 from teachcam.live.sources import make_source
@@ -77,6 +78,7 @@ def main():
         with av.open(str(scratch / "a.mp4")) as recording:
             played = recording.duration / av.time_base
         snapshots = len(list(scratch.glob("snapshot-*.jpg")))
+        kept = len(list(read_entries(scratch / "teachcam" / "history.sqlite", Selection(event="rule"))))
     print(f"{stats['frames_shown'] / SECONDS:.1f} fps; boxes in {stats['frames_with_detections']} frames")
     print(f"capture to screen {stats['latency_ms']} ms; detection {stats['detect_ms']} ms")
     print(f"{stats['frames_reused']} frames had reused boxes, and are not in those times")
@@ -84,7 +86,8 @@ def main():
     print(f"first box {first_box:.2f} s after launch; {SECONDS} s recorded play for {played:.2f} s")
     if arguments.rules:
         lines = os.read(board, 4096).split() if select.select([board], [], [], 0)[0] else []
-        print(f"{len(set(lines))} of 20 rules fired: the board got {len(lines)} lines; {snapshots} snapshots")
+        print(f"{len(set(lines))} of 20 rules fired, {kept} times by the history")
+        print(f"the board got {len(lines)} lines, and {snapshots} snapshots were saved")
     if arguments.events:
         kinds = Counter(event["event"] for event in listener.json_on("teachcam/events"))
         print(f"an MQTT client got {dict(kinds)}; exit status {child.returncode}")
