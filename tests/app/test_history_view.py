@@ -24,7 +24,7 @@ from teachcam.live.regions import Line, Zone
 from teachcam.live.sources import make_source
 from teachcam.live.sources.base import Source
 from tests.passing_cube import passing_cube
-from tests.support import click, go_to, put, until
+from tests.support import click, go_to, idle, put, until
 
 REGIONS = Line("door", ((0.4, 0), (0.4, 1))), Zone("shelf", ((0.6, 0), (1, 1)))
 CUBE = "Rubix Cube"
@@ -198,6 +198,7 @@ def test_the_windows_own_clip_and_snapshot_open_from_the_event(window, qtbot, op
         qtbot, lambda: window.live.result and len(window.live.result.boxes) and window.live.recording.clips.is_recording
     )
     click(qtbot, window.live_page.snapshot)
+    idle(qtbot, window)
     window.live.show_source(make_source(str(put(Path("empty.jpg"), passing_cube()[EMPTY]))), REGIONS)
     page = show_history(qtbot, window)
     until(qtbot, lambda: window.live.result and not len(window.live.result.boxes))

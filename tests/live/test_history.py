@@ -40,7 +40,8 @@ class Scene:
 
     def __init__(self, monkeypatch, source="rtsp://cam/1", now=None):
         self.now, self.clock, self.is_video = now or time.time(), 0.0, False
-        self.output = HistoryOutput(PATH, lambda: make_source(source))
+        self.source, self.capture = source, None
+        self.output = HistoryOutput(PATH, lambda: make_source(self.source))
         monkeypatch.setattr(Frame, "time", property(lambda frame: frame.told))
 
     def show(self, seconds, *labels, zone="", events=(), picture=PICTURE, is_boxed=True):
@@ -48,6 +49,7 @@ class Scene:
         for number in range(max(1, round(10 * seconds))):
             boxes = [Box(label, (20, 20, 60, 60)) for label in labels if is_boxed]
             result = result_at(self.clock, boxes, picture=picture)
+            result.frame.capture = self.capture
             result.frame.position = self.clock if self.is_video else None
             result.frame.told = self.clock if self.is_video else self.now
             told = [Event(kind, result.frame.time, label, 7, *rest) for kind, label, *rest in events if not number]
@@ -314,6 +316,19 @@ def test_an_event_opens_only_clips_and_pictures_of_its_own_source_and_time(scene
         each.save()
     found = overview(source_key=make_source("rtsp://cam/1").key).entries
     assert [[path.name for path in entry.footage] for entry in found] == [[], ["ours.jpg", "ours.mp4"]]
+
+
+def test_files_that_are_finished_after_a_change_of_source_go_to_the_source_that_they_show(scene, monkeypatch):
+    monkeypatch.setattr(time, "perf_counter", lambda: scene.clock)
+    start, scene.clock = scene.now, 50
+    scene.show(1, "mug", events=[("appear", "mug")])
+    scene.source, scene.capture, scene.is_video = "demo", object(), True
+    scene.show(2, "pen", events=[("disappear", "mug"), ("appear", "pen")])
+    for name, first, last in (("mug.jpg", start, start), ("pen.jpg", 51, 51), ("both.mp4", 49, 53)):
+        scene.output.add_footage(Path(name), first, last)
+    scene.save()
+    found = {entry.topic.label: [path.name for path in entry.footage] for entry in overview().entries}
+    assert found == {"mug": ["mug.jpg", "both.mp4"], "pen": ["pen.jpg", "both.mp4"]} and overview().entry_count == 2
 
 
 def newer(path):

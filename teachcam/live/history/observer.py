@@ -17,6 +17,7 @@ from teachcam.live.sources.base import Recorded, Source
 MAX_GAP_SECONDS = 5.0  # between two frames. Nobody knows what was in view during a longer one.
 REPORT_SECONDS = 5.0  # how often the history hears of an object that stays in view
 PICTURE_LAG_SECONDS = 0.5  # the last boxes of an object that goes are the tracker's guesses, with nothing in them
+SLACK_SECONDS = 0.01  # a frame's time is worked out anew for each event and output
 _LEAVING = "exit", "disappear"
 
 
@@ -91,6 +92,11 @@ class _Switch(NamedTuple):
     time: float
     captured: float
 
+    @property
+    def time_now(self) -> float:
+        """On the new source's clock, unless that is a video which was paused or sought in."""
+        return self.time + time.perf_counter() - self.captured
+
 
 class Observer:
     def __init__(self, source: Callable[[], Source | None], kinds: Iterable[str] = KINDS) -> None:
@@ -139,13 +145,15 @@ class Observer:
             self._end_stay(topic)
 
     def add_footage(self, path: Path, first: float, last: float) -> None:
-        """A clip runs on when the source is changed, and then shows both."""
-        self.news.footage.append(Footage(self._source[1], first, last, path))
-        if (switch := self._switch) and first < switch.time:
-            ended = switch.captured + last - switch.time
-            if abs(time.perf_counter() - ended) < MAX_GAP_SECONDS:  # or a video was played again from its start
+        """A clip runs on when the source is changed, and a file of the earlier source may be finished only later."""
+        key = self._source[1]
+        if (switch := self._switch) and not switch.time <= first <= last <= switch.time_now + 1:
+            if abs(last - switch.time_now) < MAX_GAP_SECONDS and first < switch.time <= last + SLACK_SECONDS:
                 start = switch.earlier_time - (switch.time - first)
                 self.news.footage.append(Footage(switch.earlier_key, start, switch.earlier_time, path))
+            elif switch.time_now - switch.time < MAX_GAP_SECONDS and last <= switch.earlier_time:
+                key = switch.earlier_key
+        self.news.footage.append(Footage(key, first, last, path))
 
     def end_stays(self) -> None:
         """For when no more frames come."""

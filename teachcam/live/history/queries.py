@@ -14,11 +14,10 @@ from typing import NamedTuple
 
 from teachcam.dataset.class_match import class_key
 from teachcam.live.history.file import IN_VIEW, Topic, reading
-from teachcam.live.history.observer import MAX_GAP_SECONDS, REPORT_SECONDS
+from teachcam.live.history.observer import MAX_GAP_SECONDS, REPORT_SECONDS, SLACK_SECONDS
 from teachcam.live.history.periods import Days
 
 FOOTAGE_SUFFIXES = ".mp4", ".jpg"  # someone else's history must not get the desktop to open a program
-_SLACK_SECONDS = 0.01  # a frame's time is worked out anew for each event and output
 _CHUNK = 20_000  # events that are read in one transaction
 _EVENTS, _SECONDS = "count(*) FROM occurrences", "total(seconds) FROM time_in_view"
 
@@ -233,7 +232,7 @@ def _with_footage(database: sqlite3.Connection, entries: list[Entry], folder: Pa
 
     def footage(entry: Entry) -> tuple[Path, ...]:
         moment = entry.time if entry.position is None else entry.position
-        earliest, latest = moment - _SLACK_SECONDS, moment + _SLACK_SECONDS
+        earliest, latest = moment - SLACK_SECONDS, moment + SLACK_SECONDS
         rows = database.execute(
             "SELECT path FROM footage WHERE source_key = ? AND first BETWEEN ? AND ? AND last >= ? "
             "ORDER BY last - first, rowid DESC",
