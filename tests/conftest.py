@@ -51,8 +51,9 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(folder / "config"))
     config = folder / "config" / "teachcam"
     cache = config / "Cache" if sys.platform == "win32" else folder / "cache" / "teachcam"
-    for kind, path in {"config": config, "cache": cache}.items():
-        path.mkdir(parents=True)
+    data = config if sys.platform == "win32" else folder / "data" / "teachcam"
+    for kind, path in {"config": config, "cache": cache, "data": data}.items():
+        path.mkdir(parents=True, exist_ok=True)
         monkeypatch.setenv(f"XDG_{kind.upper()}_HOME", str(folder / kind))
         monkeypatch.setattr(f"platformdirs.user_{kind}_path", lambda *_, path=path, **__: path)
     monkeypatch.chdir(folder)

@@ -4,7 +4,10 @@ import os
 
 import platformdirs
 
+from teachcam.system.added_packages import use_added_packages
 from teachcam.system.processes import training_cores
+
+use_added_packages()
 
 # Ultralytics and its dependencies read these on import. By default they call home, install packages,
 # run whatever a checkpoint's pickle names, and use one core.

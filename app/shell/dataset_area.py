@@ -56,6 +56,7 @@ class DatasetArea(QWidget):
     def show_step(self, name: str) -> QWidget:
         """Returns its page, or the welcome that stands in while no dataset is open."""
         self.step = name
-        self._stack.setCurrentWidget(self.steps[name] if self._dataset.workspace else self._welcome)
+        page = self.steps[name] if self._dataset.workspace else self._welcome
+        self._stack.setCurrentWidget(page)
         self._dataset.open_last()
-        return self._stack.currentWidget()
+        return page

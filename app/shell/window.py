@@ -32,7 +32,8 @@ from app.shell.manual import Manual
 from app.shell.menus import Menus, WindowCommands
 from app.shell.message_bars import NoticeBar, ProblemBar
 from app.state.app_state import AppState
-from app.widgets.controls import column, frame, row
+from app.widgets.controls import column, frame, row, tab_in_order
+from app.widgets.install_offer import InstallDialog
 from app.widgets.theme import ACCENT, apply_theme, icon
 from teachcam.errors import UserError
 from teachcam.labelling.importing import holds_labels
@@ -85,7 +86,9 @@ class Window(QMainWindow):
 
         self.problems, self.notices = ProblemBar(), NoticeBar()
         rail = frame("rail", column(self._rail, None))
-        self.setCentralWidget(frame("pages", row(rail, column(self.problems, self._stack, spacing=0), spacing=0)))
+        pages = frame("pages", row(rail, column(self.problems, self._stack, spacing=0), spacing=0))
+        self.setCentralWidget(pages)
+        tab_in_order(pages)
         self.setStatusBar(self.notices)
         names = dict.fromkeys([*NUMBERED, *(name for name in self._views if name != "dataset")])
         show_page: dict[str, Callable[[], None]] = {name: partial(self.show_page, name) for name in names}
@@ -98,6 +101,7 @@ class Window(QMainWindow):
         self._labelimg: subprocess.Popen[bytes] | None = None
         state.live.ticked.connect(self._check_labelimg)
         state.messages.went_wrong.connect(self.problems.show_problem)
+        state.messages.trainer_needed.connect(self._offer_trainer)
         state.messages.noticed.connect(self.notices.show_notice)
         area.step_chosen.connect(self.show_page)
         self.dataset.page_wanted.connect(self._lead_to)
@@ -161,6 +165,9 @@ class Window(QMainWindow):
 
     def open_manual(self) -> None:
         Manual(self, "teaching.md" if self.page == "teach" else self._views[self._view].manual).show()
+
+    def _offer_trainer(self, purpose: str) -> None:
+        InstallDialog(self.state.install, self, purpose).show()
 
     def open_labelimg(self) -> None:
         workspace, document = self.dataset.workspace, self.label_page.editor.document

@@ -14,6 +14,7 @@ from app.state.remembered_streams import RememberedStreams
 from app.state.settings import Settings
 from app.state.shared_segmenter import SharedSegmenter
 from app.state.tasks import Tasks
+from app.state.trainer_install import TrainerInstall
 from app.state.training import Training
 from teachcam.live.analyser import Tuning
 
@@ -32,6 +33,7 @@ class AppState:
         self.segmenter = SharedSegmenter(self.tasks)
         self.carrying = Carrying(self.messages, self.tasks)
         self.carrying.ended.connect(self.dataset.changed)
+        self.install = TrainerInstall(self.messages)
         self.trainer = Training()
         self.trainer.started.connect(self.segmenter.unload)
         for change in (self.trainer.started, self.trainer.ended):
@@ -42,5 +44,6 @@ class AppState:
         self.segmenter.close()
         self.live.close()
         self.history.close()
+        self.install.close()
         self.tasks.close()
         self.addresses.store.close()

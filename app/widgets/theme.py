@@ -123,7 +123,8 @@ def apply_theme(name: str) -> None:
         application.setStyle("Fusion")
         QDir.addSearchPath("theme", Path(__file__).parent)
     application.setPalette(palette)
-    application.setStyleSheet(_STYLE.format(**asdict(colours)))
+    if (style := _STYLE.format(**asdict(colours))) != application.styleSheet():  # or every widget is styled again
+        application.setStyleSheet(style)
 
 
 def icon(name: str, colour: str = "#7d8798") -> QIcon:

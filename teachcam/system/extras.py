@@ -13,31 +13,38 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from teachcam.errors import UserError
+from teachcam.system.added_packages import use_added_packages
 from teachcam.system.quoting import shell_line
 
 TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 
 
+class NoTrainerError(UserError):
+    """The window offers to install it, in place of showing this."""
+
+    def __init__(self, message: str, purpose: str) -> None:
+        super().__init__(message)
+        self.purpose = purpose
+
+
 def require_extra(extra: str, module: str, purpose: str) -> None:
+    use_added_packages()
     if find_spec(module) is None:
-        raise UserError(f'{purpose} needs the "{extra}" extra. {install_advice(extra)}')
+        message = f'{purpose} needs the "{extra}" extra. {install_advice(extra)}'
+        raise NoTrainerError(message, purpose) if extra == "train" else UserError(message)
 
 
-def lacks_trainer() -> str:
-    """What to install before a model can be trained, or nothing."""
-    try:
-        require_extra("train", "ultralytics", "Training")
-    except UserError as error:
-        return str(error)
-    return ""
+def has_trainer() -> bool:
+    use_added_packages()
+    return find_spec("ultralytics") is not None
 
 
 def install_advice(extra: str) -> str:
     """A sentence and the commands to paste, one a line; or else why this machine cannot have the extra."""
     installed = distribution("teachcam")
-    requirements = _requirements(installed, extra)
+    requirements = requirements_of(extra)
     lacks_torch = any(re.match(r"torch\b", name) for name in requirements) and not find_spec("torch")
-    if lacks_torch and (reason := _why_no_torch()):
+    if lacks_torch and (reason := why_no_torch()):
         return f"{reason} A model that was trained on another computer runs here."
     commands = [_as_installed(installed, extra) or requirements]
     if lacks_torch and sys.platform == "linux" and not shutil.which("nvidia-smi"):
@@ -45,7 +52,7 @@ def install_advice(extra: str) -> str:
     return "\n    ".join(["To install it, run:", *(shell_line(*_installer(installed), *words) for words in commands)])
 
 
-def _why_no_torch() -> str:
+def why_no_torch() -> str:
     """By the Python's own build, as either system can emulate the other processor."""
     if sys.platform == "darwin" and platform.machine() == "x86_64":
         return "PyTorch has no build for Intel Macs. If this Mac has Apple silicon, use a Python made for that."
@@ -60,8 +67,8 @@ def _installer(installed: Distribution) -> list[str]:
     return [sys.executable, "-m", "pip", "install"]
 
 
-def _requirements(installed: Distribution, extra: str) -> list[str]:
-    lines = (line.partition(";") for line in installed.requires or [])
+def requirements_of(extra: str) -> list[str]:
+    lines = (line.partition(";") for line in distribution("teachcam").requires or [])
     return [name.strip() for name, _, marker in lines if re.search(f"extra == .{re.escape(extra)}.$", marker)]
 
 

@@ -6,9 +6,8 @@ from functools import partial
 import psutil
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QMessageBox
+from PySide6.QtWidgets import QMessageBox
 
-from app.widgets.controls import Panel
 from teachcam.dataset.editing.entry import State
 from teachcam.dataset.picture_list import read_list
 from teachcam.downloads.extras import BACKDROPS, Extra
@@ -17,17 +16,10 @@ from teachcam.runs.child import Child
 from teachcam.teaching.fitting import Finetuning
 from teachcam.teaching.lesson import SCRIPTS, Step
 from tests.app.dartboard import ColourSegmenter, Room, centre_of, true_box
-from tests.app.test_editor import open_editor
 from tests.labelling.footage import iou
 from tests.support import CUBE, blotches, click, drag, go_to, idle, put_labelled, until, write_video
 
 Key = Qt.Key
-
-
-def hide_the_trainer(monkeypatch):
-    for module in ("importlib.util", "teachcam.system.extras"):
-        monkeypatch.setattr(f"{module}.find_spec", lambda name: None)
-    monkeypatch.setattr("teachcam.system.extras.install_advice", lambda extra: f"To install it, run:\n    get {extra}")
 
 
 @pytest.fixture
@@ -55,27 +47,10 @@ def test_start_asks_once_about_the_downloads(window, qtbot, tmp_path, monkeypatc
 
 
 @pytest.mark.needs("train")
-def test_the_guide_says_what_is_needed_before_any_effort(window, qtbot, monkeypatch):
+def test_the_guide_says_what_is_needed_before_any_effort(window, qtbot):
     naming = window.teach_page.naming
     click(qtbot, window.live_page.panel.objects.teach)
     assert f"{BACKDROPS.megabytes} MB" in naming.needs.text()
-    hide_the_trainer(monkeypatch)
-    for page in ("live", "teach"):
-        go_to(qtbot, window, page)
-    qtbot.keyClicks(naming.names, "mug")
-    click(qtbot, naming.copy)
-    assert QApplication.clipboard().text() == "get train" and not naming.next.isEnabled()
-    window.resize(1366, 688)  # what a task bar and a title bar leave of 768
-    until(qtbot, lambda: naming.findChild(Panel).verticalScrollBar().maximum() == 0)
-
-
-def test_with_no_trainer_the_train_page_leads_to_its_command(window, qtbot, tmp_path, monkeypatch):
-    hide_the_trainer(monkeypatch)
-    put_labelled(tmp_path / "0.jpg", [], blotches(0))
-    open_editor(window, qtbot, tmp_path)
-    go_to(qtbot, window, "train")
-    until(qtbot, window.train_page.log.isVisible)
-    assert "get train" in window.train_page.log.toPlainText()
 
 
 def test_a_camera_that_finds_nothing_invites(window, qtbot, monkeypatch):

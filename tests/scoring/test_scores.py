@@ -110,7 +110,7 @@ def test_the_report_opens_with_plain_words_and_pictures_in_which_only_what_is_ri
     evaluate.main([str(BUNDLED_MODEL), str(tmp_path / "set"), "--out", "report"])
     opening = Path("report", "report.html").read_text(encoding="utf-8").partition("<h2>Details")[0]
     words = " ".join(re.sub("<[^>]*>", " ", opening).split())
-    assert "it found 1 of 2, with 1 wrong box." in words and not re.search("mAP|IoU|recall|precision", words)
+    assert "it found 1 of 2 objects, with 1 wrong box." in words and not re.search("mAP|IoU|recall|precision", words)
     colours = [RIGHT_COLOUR, MISSED_COLOUR, FALSE_COLOUR]
     for content, colour in zip(re.findall('base64,([^"]*)', opening), colours, strict=True):
         card = cv2.imdecode(np.frombuffer(base64.b64decode(content), np.uint8), cv2.IMREAD_COLOR_RGB)

@@ -1,4 +1,4 @@
-"""The Send tab's forms for a broker and for a webhook."""
+"""The Send section's forms for a broker and for a webhook."""
 
 import re
 from collections.abc import Mapping

@@ -57,7 +57,7 @@ class RecordTab(QWidget):
         self.annotate = check_box("Draw boxes", settings.annotate, lambda on: setattr(settings, "annotate", on))
         self.log = check_box("Log as JSON", settings.log, lambda on: setattr(settings, "log", on))
         self.trigger = check_box("Save a clip when:", False, lambda _: self._choose())
-        self.trigger_class, self.occasion = combo_box("Class"), combo_box("Event")
+        self.trigger_class, self.occasion = combo_box("Object"), combo_box("Event")
         for title, kind in OCCASIONS.items():
             self.occasion.addItem(title, kind)
         self.occasion.setCurrentIndex(max(0, self.occasion.findData(settings.clip_event)))

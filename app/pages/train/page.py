@@ -24,6 +24,7 @@ from app.widgets.controls import (
 )
 from app.widgets.curves import Curves
 from app.widgets.download_offer import offer_downloads
+from app.widgets.install_offer import InstallOffer
 from app.widgets.theme import ACCENT
 from app.widgets.verdict_view import VerdictView
 from teachcam.dataset import read_dataset
@@ -34,7 +35,7 @@ from teachcam.labelling.hints import suggestion_notes
 from teachcam.runs.events import Event, Message, Progress, Validated
 from teachcam.runs.folder import Run
 from teachcam.runs.options import RunOptions
-from teachcam.system.extras import require_extra
+from teachcam.system.extras import has_trainer
 from teachcam.system.failures import describe
 from teachcam.system.progress import ShowProgress
 from teachcam.teaching.versions import finished_runs, is_held_back, make_current
@@ -70,6 +71,7 @@ class TrainPage(QWidget):
         self.choices.skip_bad.toggled.connect(self._check_health)
         self.details = check_box("Show the health of the data and the run's log", False, self.log.setVisible)
         self.log.hide()
+        self.install = InstallOffer(state.install, "Training")
         self.start = button("Start", self._ask_and_start, "primary")
         self.stop = button("Stop, and keep the best model", self._stop)
         self.download = button("", lambda: self._offer(self._missing(), self._enable))
@@ -83,13 +85,14 @@ class TrainPage(QWidget):
         )
         charts = row(self.loss, self.accuracy)
         main = column(
-            *(self.failure, self.verdict, self.status, self.progress, charts),
+            *(self.failure, self.install, self.verdict, self.status, self.progress, charts),
             *(self.details, self.log, label("Models", "heading"), self.models),
             margin=16,
         )
         main.setStretchFactor(self.models, 1)
         main.setStretchFactor(charts, 3)
         self.setLayout(row(scrolling(frame("results", main)), panel, spacing=0))
+        state.install.installed.connect(self._enable)
         dataset.opened.connect(self.failure.hide)
         dataset.opened.connect(self._show_models)
         dataset.opened.connect(self._check_health)
@@ -109,19 +112,22 @@ class TrainPage(QWidget):
         def findings(progress: ShowProgress) -> tuple[bool, str, str]:
             """Whether it is ready, and why: in a line, and in full."""
             try:
-                require_extra("train", "ultralytics", "Training")
                 data = read_dataset(workspace.root, skip_bad=skip_bad, progress=progress)
             except UserError as error:
                 return False, "Not ready to train. " + str(error).partition("\n")[0], str(error)
             details = [summary(data), *notes, *(finding.text(3) for finding in check_health(data))]
-            return True, " ".join([f"Ready to train on {len(data.samples)} pictures.", *notes]), "\n".join(details)
+            return (
+                True,
+                " ".join([f"The dataset is ready, with {len(data.samples)} pictures.", *notes]),
+                "\n".join(details),
+            )
 
         def show(found: tuple[bool, str, str]) -> None:
             is_ready, line, details = found
             if check == self._checks:  # or a run, or a newer check, has the page by now
                 self.status.setText(line)
                 self.log.setPlainText(details)
-                if not is_ready:  # the command to run, or the files at fault, are in the details
+                if not is_ready:  # the files at fault are in the details
                     self.details.setChecked(True)
 
         self.status.setText("Checking the dataset…")
@@ -162,8 +168,8 @@ class TrainPage(QWidget):
 
     def _enable(self) -> None:
         is_running, missing = self.trainer.is_running, self._missing()
-        for control in (self.start, self.choices):
-            control.setEnabled(not is_running)
+        self.choices.setEnabled(not is_running)
+        self.start.setEnabled(not is_running and has_trainer())
         self.stop.setEnabled(is_running)
         self.download.setVisible(bool(missing) and not is_running)
         self.download.setText(f"Download the {' and '.join(extra.name for extra in missing)}…")
@@ -171,11 +177,6 @@ class TrainPage(QWidget):
             action.setEnabled(bool(self.models.runs))
 
     def _ask_and_start(self) -> None:
-        try:
-            require_extra("train", "ultralytics", "Training")
-        except UserError as error:
-            self._end(str(error))
-            return
         if self.choices.base_is_agreed():
             self._offer([extra for extra in self._missing() if not extra.is_declined], self._start)
 
