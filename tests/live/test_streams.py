@@ -94,7 +94,7 @@ def test_each_fault_is_named_and_no_password_gets_out(server, window, qtbot, hom
     until(qtbot, lambda: "now gives 480×360" in window.notices.text.text())
     window.close()
 
-    assert {path.suffix for path in contents(home)} - {".lock"} == {".mp4", ".jsonl", ".json"}
+    assert {path.suffix for path in contents(home)} - {".lock"} == {".mp4", ".jsonl", ".json", ".sqlite"}
     assert not any(PASSWORD.encode() in str(path).encode() + content for path, content in contents(home).items())
     assert PASSWORD not in "".join([*seen, *capfd.readouterr()])
 
