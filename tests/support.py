@@ -87,7 +87,11 @@ def refusing(number):
 
 
 def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    found = {}
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with contextlib.suppress(FileNotFoundError):  # the journal of an open window's history comes and goes
+            found[path] = path.read_bytes()
+    return found
 
 
 def json_lines(path):

@@ -62,7 +62,7 @@ def place():
 
 
 def saved():
-    return b"".join(contents(settings_file().parent).values()).decode()
+    return b"".join(contents(settings_file().parent).values()).decode(errors="replace")
 
 
 def settle(qtbot, window):
