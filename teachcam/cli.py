@@ -9,7 +9,8 @@ WINDOW = "app.launch"
 COMMANDS = {
     "detect": ("app.detect", "find objects in pictures and videos, with no window"),
     "watch": ("app.watch", "save clips, count, or send events from a camera, with no window"),
-    "finetune": ("train.finetune", "teach the detector the objects in labelled folders"),
+    "teach": ("teachcam.teach", "teach the objects in labelled folders, in seconds"),
+    "finetune": ("train.finetune", "train the best model of the objects in labelled folders, in minutes"),
     "evaluate": ("teachcam.evaluate", "score a model on a labelled folder"),
     "compare": ("train.compare", "set families of detector side by side on a labelled folder"),
     "export": ("train.deploy", "write a model as NCNN, OpenVINO or fixed-size ONNX"),

@@ -9,8 +9,9 @@ from pathlib import Path
 from teachcam.downloads.everyday_model import located
 from teachcam.errors import UserError
 from teachcam.inference.model_info import MAX_INPUT_SIZE, model_path
+from teachcam.inference.objects import Model
 from teachcam.inference.onnx_network import OnnxNetwork
-from teachcam.inference.opening import onnx_file
+from teachcam.inference.opening import read_model
 from teachcam.pictures import read_picture
 from teachcam.synthesis.cube.scenes import DemoScene
 from teachcam.system.extras import require_extra
@@ -48,21 +49,29 @@ def main(argv: Sequence[str] | None = None) -> None:
     for module in wanted.modules:
         require_extra(arguments.format, module, f"Exporting to {wanted.title}")
     model = located(arguments.model, may_ask=True)
-    ours = OnnxNetwork(onnx := onnx_file(model), cpu_only=True)
+    whole = read_model(model)
+    if not whole.finders:
+        raise UserError(
+            f"{model}: cannot be exported, because objects that are taught in seconds need teachcam's second look, "
+            "and other runtimes lack that. Run it with teachcam, or train them with teachcam finetune."
+        )
+    ours = OnnxNetwork(whole.finders[0].onnx)
     if ours.info.proposals:
         raise UserError(
             f"{model}: cannot be exported, because this {ours.info.arch} model needs teachcam's selective search to "
             "propose its boxes, and other runtimes lack that. Run it with teachcam, or train another --arch."
         )
     pictures = [DemoScene().at(0)[0], *map(read_picture, arguments.check)]
-    request = Request(onnx, ours.info, _input_size(arguments.size, ours))
+    size = _input_size(arguments.size, ours)
     target = arguments.out / f"{file_stem(model)}{wanted.ending}"
     if target.exists():
         raise UserError(f"{target}: already exists, and is never overwritten; choose another folder")
     require_writable(arguments.out)
 
     with scratch_folder(arguments.out) as scratch:
-        written = scratch / target.name
+        written, request = scratch / target.name, Request(scratch / "finder" / "model.onnx", ours.info, size)
+        request.onnx.parent.mkdir()
+        request.onnx.write_bytes(whole.finders[0].onnx)
         try:
             gap = compare(ours, wanted.write(request, written), request.size, pictures)
         except (OSError, MemoryError):
@@ -74,6 +83,15 @@ def main(argv: Sequence[str] | None = None) -> None:
     width, height = request.size
     print(f"Wrote {target}, for {width}×{height} RGB input. Use a confidence threshold of {ours.info.threshold:.2f}.")
     print(f"Its {gap.boxes} best boxes are within {gap.pixels:.3f} px and {gap.score:.4f} in score of the original's.")
+    _say_what_is_lost(whole)
+
+
+def _say_what_is_lost(model: Model) -> None:
+    kept = [known for known in model.objects if (head := known.trained_head) and head.finder == 0]
+    if any(len(head.look) or len(known.vetoes) for known in kept for head in known.heads):
+        print("It is the finder alone. With no second look and no corrections, it makes more mistakes.")
+    if lost := [known.name for known in model.objects if known not in kept]:
+        print(f"It does not find these, which use another finder: {', '.join(lost)}.")
 
 
 if __name__ == "__main__":

@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from teachcam.dataset import add_dataset_options
-from teachcam.dataset.reading.scan import dataset_folder
 from teachcam.errors import UserError
 from teachcam.inference.model_info import MAX_INPUT_SIZE
 from teachcam.pictures.letterbox import STRIDE
 from teachcam.runs.console import Console
 from teachcam.runs.events import Message, reporting_failure
 from teachcam.runs.families import DARKNET_FAMILY, DEFAULT_FAMILY, FAMILIES, FamilyOption
-from teachcam.runs.folder import Run, runs_in
+from teachcam.runs.folder import RUNS_FOLDER, Run, new_run, runs_in
 from teachcam.runs.options import RunOptions
 from teachcam.synthesis.cube.sample import write_sample
 from teachcam.system.allocator import keep_freed_memory
@@ -27,10 +26,9 @@ from teachcam.system.files import claim_free_path, require_unused
 from teachcam.system.processes import on_end_of_input
 from teachcam.system.quit_signals import finishing_on_quit_signals
 from teachcam.teaching.backdrops import offer_downloads
-from teachcam.teaching.examples import read_examples
+from teachcam.teaching.examples import absolute_dataset, read_examples
 from train.families.pretrained import fetch_weights
 
-RUNS_FOLDER = Path("runs")
 SMALLEST_SIZE = 128
 DARKNET_ENDING = re.compile(r"\.(weights|conv\.\d+)$", re.IGNORECASE)
 SAMPLE_EPOCHS = 20  # enough for seeing the trainer work
@@ -42,7 +40,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("datasets", metavar="DATASET", type=Path, nargs="*", help="labelled folders; their classes merge by name")
     add("--val", metavar="DATASET", type=Path, help="validate on this folder, and not on a part of the data")
     add("--keep-validation", action="store_true", help="never train on the part that is chosen for validation")
-    add("--base", metavar="B", help="bundled (default), imagenet, an Ultralytics checkpoint, or Darknet's .weights")
+    add("--base", metavar="B", help="bundled (default), imagenet, a taught model, a checkpoint, or Darknet's .weights")
     add("--arch", metavar="A", choices=FAMILIES, help=f"the family: {', '.join(FAMILIES)}")
     add("--backdrops", metavar="DIR", type=Path, help="photographs of anything else, in place of the downloaded ones")
     add("--size", metavar="N", type=_input_size, help="the input size (default: 416, or what small boxes need)")
@@ -97,7 +95,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     with Console(as_json=arguments.events) as console, reporting_failure(console):
         require_extra("train", "ultralytics", "Training")
         if arguments.resume:
-            run = _run_to_resume(arguments.out, [_absolute(folder) for folder in arguments.datasets])
+            run = _run_to_resume(arguments.out, [absolute_dataset(folder) for folder in arguments.datasets])
             options = run.options()
             console(Message(f"Resuming {run.folder}, with the options that it was started with."))
         else:
@@ -115,15 +113,11 @@ def main(argv: Sequence[str] | None = None) -> None:
 
         training = TrainingRun(options, examples, console, arguments.device, started, run if arguments.resume else None)
         if not arguments.resume:
-            run = Run(arguments.out or claim_free_path(RUNS_FOLDER / Path(options.datasets[0]).name, folder=True))
+            run = new_run(arguments.out, options)
         if arguments.events:
             on_end_of_input(training.stop.set)
         with finishing_on_quit_signals(training.stop.set):
             training.run(run, arguments.monitor)
-
-
-def _absolute(dataset: Path) -> str:
-    return str(dataset_folder(dataset).resolve())
 
 
 def _options(folders: list[Path], arguments: argparse.Namespace) -> RunOptions:
@@ -132,8 +126,8 @@ def _options(folders: list[Path], arguments: argparse.Namespace) -> RunOptions:
     usual_epochs = family.epochs if arguments.datasets else SAMPLE_EPOCHS
     given = {option.name: getattr(arguments, option.name) for option in family.options}
     return RunOptions(
-        datasets=[_absolute(folder) for folder in folders],
-        val=arguments.val and _absolute(arguments.val),
+        datasets=[absolute_dataset(folder) for folder in folders],
+        val=arguments.val and absolute_dataset(arguments.val),
         base=str(Path(arguments.base).resolve()) if is_path else arguments.base,
         minutes=arguments.minutes,
         epochs=arguments.epochs or (None if arguments.minutes else usual_epochs),
@@ -156,7 +150,7 @@ def _sample(console: Console) -> Path:
 
 def _run_to_resume(out: Path | None, datasets: list[str]) -> Run:
     for run in [Run(out)] if out else runs_in(RUNS_FOLDER):
-        if run.is_unfinished and datasets in ([], run.options().datasets):
+        if run.is_unfinished and run.options().trains and datasets in ([], run.options().datasets):
             return run
     raise UserError(f"{out or RUNS_FOLDER}: no unfinished run{' on this data' if datasets else ''} to resume")
 

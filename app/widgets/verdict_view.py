@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QWidget
 from app.widgets.controls import column, label
 from teachcam.runs.results import RunResults, Standing
 
-LEARNED_SINCE = "It was scored on the held-out pictures shortly before the end of training, and then learned them too."
+LEARNED_SINCE = "It was scored on the held-out pictures, and then learned them too."
 
 
 class VerdictView(QWidget):

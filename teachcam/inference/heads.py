@@ -18,8 +18,8 @@ MOST_STEPS = 12
 OBJECTNESS = 0.5  # of the general finder's own logit
 FINDER_SHARE = 0.35
 GATE = -2.6
-# The threshold is set by the mean score of these shares of the world's pictures, which is steadier than the highest.
-ALARMING, THRESHOLD_SHIFT = (0.005, 0.03), -0.45
+ALARMING = 0.005, 0.03
+THRESHOLD_SHIFT = -0.45  # the world is harder than photographs are, as its composites are full of things
 OWN_SHARE_KEPT, ROOM_BELOW_OWN = 0.8, 1.5
 
 
@@ -61,8 +61,8 @@ def general_head(known: KnownObject, ranking: np.ndarray, look: np.ndarray) -> H
     """The two as one head, whose threshold leaves the world's pictures quiet."""
     world = worlds()[0]
     first = answers(ranking, world.features) + OBJECTNESS * world.logits
-    highest = -np.sort(-world.highest(FINDER_SHARE * first + (1 - FINDER_SHARE) * answers(look, world.descriptions)))
-    threshold = highest[slice(*(round(share * len(highest)) for share in ALARMING))].mean() + THRESHOLD_SHIFT
+    judged = FINDER_SHARE * first + (1 - FINDER_SHARE) * answers(look, world.descriptions)
+    threshold = alarming(world.highest(judged)) + THRESHOLD_SHIFT
     # Faces, hands or chairs really are in the world, and silence about those would be silence about all.
     own = [
         np.quantile(answers(weights, examples.right), 1 - OWN_SHARE_KEPT)
@@ -75,6 +75,12 @@ def general_head(known: KnownObject, ranking: np.ndarray, look: np.ndarray) -> H
         finder_share=FINDER_SHARE,
         gate=GATE,
     )
+
+
+def alarming(highest: np.ndarray) -> float:
+    """The score that about one picture in seventy reaches. A mean of several is steadier than any one."""
+    start, end = (round(share * len(highest)) for share in ALARMING)
+    return float(np.sort(highest)[::-1][start : max(end, start + 1)].mean())
 
 
 def counted_margins(heads: Sequence[Head]) -> np.ndarray:

@@ -70,7 +70,7 @@ def main_finder(path: Path) -> bytes:
     """The file without its objects."""
     import onnx
 
-    graph = onnx.load_from_string(path.read_bytes())
+    graph = onnx.load(path, "protobuf")
     kept = {entry.key: entry.value for entry in graph.metadata_props if entry.key not in (OBJECTS_KEY, ARRAYS_KEY)}
     onnx.helper.set_model_props(graph, kept)
     return graph.SerializeToString()

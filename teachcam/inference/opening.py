@@ -1,6 +1,6 @@
 """Opening a model: to run it, or to teach it more."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -31,6 +31,9 @@ class OpenModel(NamedTuple):
     networks: Sequence[Network]  # of its trained finders
 
 
+Opener = Callable[[int | None], OpenModel | Network]  # one form of a model, on so many threads
+
+
 def onnx_file(model: Path) -> Path:
     model = located(model)
     if not model.is_file():
@@ -45,7 +48,10 @@ def open_network(model: Path | bytes, threads: int | None = None, *, cpu_only: b
 
 def open_model(model: Path | Model, threads: int | None = None, *, cpu_only: bool = False) -> OpenModel:
     if isinstance(model, Model):
-        return OpenModel(model.info, model.objects, [open_network(finder.onnx, threads) for finder in model.finders])
+        networks = [open_network(finder.onnx, threads) for finder in model.finders]
+        for network, finder in zip(networks, model.finders, strict=True):
+            network.info = finder.info
+        return OpenModel(model.info, model.objects, networks)
     return _open(onnx_file(model), threads, cpu_only)[0]
 
 

@@ -11,8 +11,8 @@ from teachcam.system.processes import disconnect
 
 
 class Console:
-    def __init__(self, as_json: bool = False) -> None:
-        self._as_json = as_json
+    def __init__(self, as_json: bool = False, has_bar: bool = True) -> None:
+        self._as_json, self._has_bar = as_json, has_bar
         self._bar: tqdm | None = None
         self._last_progress = 0.0
         self._pause = 0.5 if as_json or sys.stderr.isatty() else 10  # a log file wants few lines
@@ -40,7 +40,7 @@ class Console:
 
     def _show(self, event: Event) -> None:
         match event:
-            case Progress():
+            case Progress() if self._has_bar:
                 if self._bar is None:
                     self._bar = tqdm(total=1, bar_format="Training {percentage:3.0f}% |{bar:24}| {desc}")
                 self._bar.n = event.fraction

@@ -11,9 +11,10 @@ from teachcam.errors import UserError
 from teachcam.pictures.finding import OPTIONS_FILE
 from teachcam.runs.options import RunOptions
 from teachcam.runs.results import RunResults
-from teachcam.system.files import write_atomically
+from teachcam.system.files import claim_free_path, write_atomically
 
 FORMAT_VERSION = 3
+RUNS_FOLDER = Path("runs")
 STATE_FILE = "resume.pt"
 FEATURE_FILES = "resume-{part}-{start}.pt"
 
@@ -50,7 +51,7 @@ class Run:
     @property
     def can_be_a_base(self) -> bool:
         try:
-            return self.options().family.is_yolo
+            return (options := self.options()).trains and options.family.is_yolo
         except (UserError, OSError):
             return False
 
@@ -101,6 +102,12 @@ def _moved(run_then: Path, run_now: Path, datasets: list[str], saved: str) -> st
             if inside and run_now.parts[-len(inside) :] == inside:
                 return str(run_now.parents[len(inside) - 1] / Path(saved).relative_to(root))
     return saved
+
+
+def new_run(out: Path | None, options: RunOptions) -> Run:
+    folder = out or claim_free_path(RUNS_FOLDER / Path(options.datasets[0]).name, folder=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    return Run(folder)
 
 
 def runs_in(folder: Path) -> list[Run]:

@@ -24,6 +24,7 @@ class RunOptions:
     unannotated: Unannotated | None = None
     size: int | None = None  # of the input; None for what the boxes need
     keep_validation: bool = False  # out of training to the end, also if the run chose it
+    trains: bool = True  # a finder. `teach` does not, and its base is a model's file, or empty.
 
     @property
     def family(self) -> Family:

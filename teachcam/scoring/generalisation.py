@@ -1,9 +1,9 @@
 """Trying a model on what it has not learned: held-out pictures, unrelated photos, and its objects in new places."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +13,8 @@ import numpy as np
 from teachcam import Boxes, Detector
 from teachcam.dataset import Sample
 from teachcam.errors import UserError
-from teachcam.inference.opening import Network
+from teachcam.inference.objects import Model
+from teachcam.inference.opening import Opener
 from teachcam.pictures import digest_of, read_shrunk
 from teachcam.pictures.letterbox import INPUT_SIZE
 from teachcam.runs.results import Generalisation
@@ -46,13 +47,16 @@ class Trial:
     turned: Sequence[Pair] = ()
     small: Sequence[Pair] = ()
     composites: Sequence[Labelled] = ()  # the turned ones and then the small, to try another model on
+    counted: np.ndarray | None = (
+        None  # in place of `reserved`: the highest scores in photographs known by their features
+    )
 
     def at(self, threshold: float) -> Generalisation:
-        reserved = highest_scores(self.reserved)
-        low, high = false_alarm_range(reserved, threshold) if self.reserved else (None, None)
+        reserved = highest_scores(self.reserved) if self.counted is None else self.counted
+        low, high = false_alarm_range(reserved, threshold) if len(reserved) else (None, None)
         return Generalisation(
             photos=len(reserved),
-            photos_with_a_box=float((reserved > threshold).mean()) if self.reserved else None,
+            photos_with_a_box=float((reserved > threshold).mean()) if len(reserved) else None,
             composites=len(self.turned),
             composites_found_turned=Evaluation(self.turned).recall(threshold) if self.turned else None,
             composites_found_small=Evaluation(self.small).recall(threshold) if self.small else None,
@@ -101,36 +105,30 @@ class HeldOut:
             self._elsewhere = self._elsewhere or self._make()
             return self._elsewhere
 
-    def examine(
-        self, opened: Callable[[int | None], Network], other_form: Tried | None = None, *, with_photos: bool = True
-    ) -> Tried:
+    def examine(self, opened: Opener, other_form: Tried | None = None, *, with_photos: bool = True) -> Tried:
         """`opened` gives the model on so many threads.
 
         Where `other_form` of the same model was far from a false alarm, its answer is taken over. That is enough
         for comparing the two.
         """
         validation = score("Validation", Detector(opened(None)), self.samples)
-        made, detector = self.prepare(), Detector(opened(1), LOWEST_THRESHOLD)
-        known = other_form.elsewhere if other_form else Trial()
-
-        def answer(view: Labelled) -> Pair:
-            return view[1], detector(view[0])
-
-        def unrelated(photos: list[_Photo], earlier: Sequence[Pair]) -> list[Pair]:
-            pictures = [photo.picture for photo in photos if photo.digest not in detector.info.trained_on]
-            if not with_photos or len(pictures) < 0.4 * FEWEST_PHOTOS:
-                return []
-            pairs, asked = dict(enumerate(earlier)), list(range(len(pictures)))
-            if earlier:
-                asked = np.argsort(-highest_scores(earlier))[: round(RECHECKED_SHARE * len(earlier))].tolist()
-            for index, found in zip(asked, pool.map(detector, (pictures[i] for i in asked)), strict=True):
-                pairs[index] = found[:0], found
-            return list(pairs.values())
-
+        made, detector = self.prepare(), Detector(opened(1), LOWEST_THRESHOLD, threads=1)
         with ThreadPoolExecutor(usable_cores()) as pool:
-            choosing, reserved = unrelated(made.choosing, known.choosing), unrelated(made.reserved, known.reserved)
-            turned, small = list(pool.map(answer, made.turned)), list(pool.map(answer, made.small))
-        return Tried(validation, Trial(choosing, reserved, turned, small, made.turned + made.small))
+            turned, small = (
+                list(pool.map(lambda v: (v[1], detector(v[0])), each)) for each in (made.turned, made.small)
+            )
+        trial = Trial((), (), turned, small, made.turned + made.small)
+        if with_photos:
+            known = other_form.elsewhere if other_form else Trial()
+            choosing = _unrelated(detector, made.choosing, known.choosing)
+            trial = replace(trial, choosing=choosing, reserved=_unrelated(detector, made.reserved, known.reserved))
+        return Tried(validation, trial)
+
+    def on_choosing_photos(self, model: Model) -> list[Pair]:
+        return _unrelated(Detector(model, LOWEST_THRESHOLD, threads=1), self.prepare().choosing)
+
+    def on_reserved_photos(self, model: Model) -> list[Pair]:
+        return _unrelated(Detector(model, LOWEST_THRESHOLD, threads=1), self.prepare().reserved)
 
     def _make(self) -> _Elsewhere:
         rng = np.random.default_rng(0)
@@ -148,6 +146,19 @@ class HeldOut:
             )
             choosing, reserved = ([photo for photo in half if photo] for half in reading)
         return _Elsewhere(choosing, reserved, turned, small)
+
+
+def _unrelated(detector: Detector, photos: list[_Photo], earlier: Sequence[Pair] = ()) -> list[Pair]:
+    pictures = [photo.picture for photo in photos if photo.digest not in detector.info.trained_on]
+    if len(pictures) < 0.4 * FEWEST_PHOTOS:
+        return []
+    pairs, asked = dict(enumerate(earlier)), list(range(len(pictures)))
+    if earlier:
+        asked = np.argsort(-highest_scores(earlier))[: round(RECHECKED_SHARE * len(earlier))].tolist()
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        for index, found in zip(asked, pool.map(detector, (pictures[i] for i in asked)), strict=True):
+            pairs[index] = found[:0], found
+    return list(pairs.values())
 
 
 def _read(photo: Path, side: int) -> _Photo | None:

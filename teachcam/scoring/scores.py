@@ -55,7 +55,7 @@ class Scored:
 
     @property
     def findings(self) -> list[Finding]:
-        title = f"{self.title}: these scores are from shortly before the end of training"
+        title = f"{self.title}: these scores are from before the last step"
         learned = [Finding(title, "The model then finished on all pictures, these too.")]
         return [*(learned if self.is_learned_since else []), *self._seen_findings()]
 

@@ -47,7 +47,7 @@ class Backdrops:
         rng, kind = self._rng, self._rng.random()
         if kind < 0.08:
             return drawn.surface(side, rng)
-        photo = self._next() if rng.random() < 0.7 else self.any_recent()  # reading one costs an eighth of learning it
+        photo = self.next() if rng.random() < 0.7 else self.any_recent()  # reading one costs an eighth of learning it
         zoom = log_uniform(rng, 1.5, 4) if kind < 0.17 else log_uniform(rng, 0.6, 1.3)
         crop = max(1, min(round(side / zoom * max(photo.shape) / INPUT_SIZE), *photo.shape[:2]))
         top, left = (int(rng.integers(extent - crop + 1)) for extent in photo.shape[:2])
@@ -58,9 +58,9 @@ class Backdrops:
 
     def any_recent(self) -> np.ndarray:
         """A whole backdrop that need not be read."""
-        return self._recent[self._rng.integers(len(self._recent))] if self._recent else self._next()
+        return self._recent[self._rng.integers(len(self._recent))] if self._recent else self.next()
 
-    def _next(self) -> np.ndarray:
+    def next(self) -> np.ndarray:
         self._order = self._order or self._rng.permutation(len(self._photos) or DRAWN_VARIETY).tolist()
         index = self._order.pop()
         if (picture := self._decoded.get(index)) is None:

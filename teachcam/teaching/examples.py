@@ -2,24 +2,33 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import replace
+from itertools import chain, zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from teachcam.dataset import Dataset, Finding, merge, read_dataset
+import numpy as np
+
+from teachcam.dataset import Dataset, Finding, Sample, likeness, merge, read_dataset
 from teachcam.dataset.reading.health import check_health, cost_of, needed_size, summary
+from teachcam.dataset.reading.scan import dataset_folder
 from teachcam.dataset.split import Split, read_saved_parts, split
 from teachcam.errors import UserError
-from teachcam.pictures import digest_of
+from teachcam.pictures import digest_of, read_shrunk
 from teachcam.pictures.letterbox import INPUT_SIZE
 from teachcam.runs.events import Event, Message
 from teachcam.runs.families import Family
 from teachcam.runs.folder import Run
 from teachcam.runs.options import RunOptions
+from teachcam.synthesis.views import Labelled
 from teachcam.system.files import write_atomically
 
+T = TypeVar("T")
+
 FINGERPRINT_FILE = "fingerprint"
+LABELLED_SIDE = 960
+MOST_PICTURES, FEWEST_A_CLASS, MOST_EMPTY = 60, 6, 24  # for a linear head, which learns little from more
 
 
 class Examples(NamedTuple):
@@ -53,6 +62,43 @@ def read_examples(options: RunOptions, report: Callable[[Event], None]) -> Examp
         reason = "" if options.size else f"Some objects are too small for {INPUT_SIZE} px. "
         report(Message(f"{reason}The model's input is {size} px. {cost_of(size)}"))
     return Examples(dataset, health, size)
+
+
+def absolute_dataset(dataset: Path) -> str:
+    return str(dataset_folder(dataset).resolve())
+
+
+def read_labelled(sample: Sample) -> Labelled:
+    """Large enough for crops of small objects, and small enough to keep a few hundred."""
+    picture = read_shrunk(sample.path, LABELLED_SIDE)
+    scale = picture.shape[1] / sample.facts.width
+    return picture, sample.boxes.scaled(scale, scale)
+
+
+def varied_samples(samples: Sequence[Sample], most: int = MOST_PICTURES) -> list[Sample]:
+    """Evenly through the dataset, and as many for a rare class as for a common one."""
+    by_class: dict[int, list[Sample]] = {}
+    for sample in samples:
+        for class_id in np.unique(sample.boxes.class_ids).tolist():
+            by_class.setdefault(class_id, []).append(sample)
+    most = max(most, FEWEST_A_CLASS * len(by_class))
+    with_boxes = [sample for sample in samples if len(sample.boxes)]
+    each = [spread(its, -(-most // len(by_class))) for its in by_class.values()]
+    chosen = list(dict.fromkeys(filter(None, chain(*zip_longest(*each), spread(with_boxes, most)))))[:most]
+    kept = {*chosen, *spread([sample for sample in samples if not len(sample.boxes)], MOST_EMPTY)}
+    return [sample for sample in samples if sample in kept]
+
+
+def spread(items: Sequence[T], most: int) -> list[T]:
+    return [items[index] for index in np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]
+
+
+def count_scenes(samples: Sequence[Sample]) -> int:
+    """A take, or a set of look-alike pictures, is one."""
+    with_objects = [sample for sample in samples if len(sample.boxes)]
+    vectors = likeness.signatures(with_objects)
+    links = [*likeness.take_links(with_objects, vectors, False), *likeness.near_duplicates(vectors)]
+    return len(likeness.groups_of(len(with_objects), links))
 
 
 def too_crowded(family: Family, dataset: Dataset) -> Finding | None:

@@ -29,6 +29,15 @@ class Fitting(Protocol):
 Fitter = Callable[[Workspace], Fitting]
 
 
+class Teaching(Child):
+    """`teachcam teach`. It takes seconds, so it is not stopped early."""
+
+    def __init__(self, workspace: Workspace, base: str | Path | None = None, skip_bad: bool = False) -> None:
+        options = (["--base", base] if base else []) + (["--skip-bad"] if skip_bad else [])
+        self.run = new_version(workspace)
+        super().__init__("teachcam.teach", workspace.root, *options, "--out", self.run.folder, "--events")
+
+
 class Finetuning(Child):
     """`teachcam finetune`. With no `base`, it builds on the dataset's newest model that is not held back."""
 

@@ -22,8 +22,10 @@ from teachcam.scoring.metrics import mistakes
 from teachcam.synthesis import drawn
 from teachcam.synthesis.direction import directed_classes
 from teachcam.synthesis.outlines import crop_edges, rough_outline
+from teachcam.synthesis.pasted_views import CutOuts
 from teachcam.synthesis.sprites import masked, paste, posed, trimmed
 from teachcam.synthesis.views import Labelled, any_of, log_uniform
+from teachcam.teaching.examples import spread
 
 SMALLEST_SIDE = 10  # pixels along a box's longer side, as the finder sees it
 CROPS_A_LESSON, MOST_CROPS, MOST_VETOES = 10, 40, 100
@@ -35,11 +37,14 @@ SAME_SIGHT = 0.85  # the cosine between descriptions of one thing, seen from one
 
 def learn(model: Model, pictures: Sequence[Labelled]) -> Model:
     """Each picture has a box on every one of its `names` that it shows, so one with no box says what they are not."""
-    pictures = [(picture, _spelled_as_in(model, boxes[is_large_enough(picture, boxes)])) for picture, boxes in pictures]
+    pictures = [
+        (picture, _spelled_as_in(model, boxes[is_large_enough(boxes, max(picture.shape))]))
+        for picture, boxes in pictures
+    ]
     names = dict.fromkeys(name for _, boxes in pictures for name in boxes.names)
     rng, objects, crops = np.random.default_rng(0), [], {}
     for name in names:
-        known, new = model.named(name) if name in model.names else KnownObject(name), _crops_of(name, pictures)
+        known, new = model.named(name) if name in model.names else KnownObject(name), crops_of(name, pictures)
         assert known
         if not (new or known.heads):
             raise UserError(f'"{name}" has no box of {SMALLEST_SIDE} pixels or more at an input of {INPUT_SIZE}.')
@@ -48,7 +53,7 @@ def learn(model: Model, pictures: Sequence[Labelled]) -> Model:
             known, misses = _tried_on(model.only([name]), pictures)
         if misses and not known.general_head:
             crops[name] = [*new, *known.own_crops]
-        model = model.with_object(known := _with_crops(known, new))
+        model = model.with_object(known := with_crops(known, new))
         if misses or known.general_head:
             objects.append(known)
     views = [View(picture, boxes, INPUT_SIZE) for picture, boxes in pictures]
@@ -58,7 +63,7 @@ def learn(model: Model, pictures: Sequence[Labelled]) -> Model:
 def learn_missed(model: Model, picture: np.ndarray, xyxy: np.ndarray, name: str) -> Model:
     """This box shows the object, which may be a new one. Nothing is said of the rest of the picture."""
     boxes = Boxes.of([Box(name, tuple(xyxy))]).clipped(*picture.shape[1::-1])
-    if not is_large_enough(picture, boxes).all():
+    if not is_large_enough(boxes, max(picture.shape)).all():
         raise UserError("That is too small to learn. Hold it closer to the camera.")
     known, crop = model.named(name) or KnownObject(name), crop_of(picture, boxes.xyxy)
     description = second_look()(picture, boxes.xyxy)
@@ -68,7 +73,7 @@ def learn_missed(model: Model, picture: np.ndarray, xyxy: np.ndarray, name: str)
     crops = [crop] if known.general_head else [crop, *known.own_crops]
     known = replace(known, crops=tuple(c for c in known.crops if c not in revoked), vetoes=known.vetoes[~is_revoked])
     known = replace(known, descriptions=known.descriptions.joined(Examples(description, description[:0])))
-    model = model.with_object(known := _with_crops(known, [crop]))
+    model = model.with_object(known := with_crops(known, [crop]))
     return _refit(model, [known], [], {known.name: crops}, np.random.default_rng(0))
 
 
@@ -88,13 +93,9 @@ def learn_mistake(model: Model, picture: np.ndarray, xyxy: np.ndarray, name: str
     return model.with_object(known)
 
 
-def is_large_enough(picture: np.ndarray, boxes: Boxes) -> np.ndarray:
-    scale = INPUT_SIZE / max(picture.shape[:2])
+def is_large_enough(boxes: Boxes, picture_side: int) -> np.ndarray:
+    scale = INPUT_SIZE / picture_side
     return (boxes.sizes.max(axis=1) * scale >= SMALLEST_SIDE) & (boxes.sizes.min(axis=1) >= 2)
-
-
-def spread(items: Sequence, most: int) -> list:
-    return [items[index] for index in np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]
 
 
 def _spelled_as_in(model: Model, boxes: Boxes) -> Boxes:
@@ -105,13 +106,16 @@ def _spelled_as_in(model: Model, boxes: Boxes) -> Boxes:
     )
 
 
-def _crops_of(name: str, pictures: Sequence[Labelled]) -> list[Crop]:
-    own = [(picture, boxes.xyxy[np.array(boxes.labels, object) == name]) for picture, boxes in pictures]
+def crops_of(name: str, pictures: Sequence[Labelled]) -> list[Crop]:
+    own = [
+        (picture, boxes.xyxy[(np.array(boxes.labels, object) == name) & is_large_enough(boxes, max(picture.shape))])
+        for picture, boxes in pictures
+    ]
     each = [(picture, np.roll(xyxy, -row, axis=0)) for picture, xyxy in own for row in range(len(xyxy))]
     return [crop_of(*place) for place in spread(each, CROPS_A_LESSON)]
 
 
-def _with_crops(known: KnownObject, new: Sequence[Crop]) -> KnownObject:
+def with_crops(known: KnownObject, new: Sequence[Crop]) -> KnownObject:
     kept = spread(known.own_crops, MOST_CROPS - len(new))
     return replace(known, crops=(*kept, *new, *(crop for crop in known.crops if not crop.is_object)))
 
@@ -144,10 +148,10 @@ def _refit(
 ) -> Model:
     if not objects:
         return model
-    with workers() as each:
-        cut = {name: list(each(_cut_out, its)) for name, its in crops.items() if its}
-    sprites = {name: sound for name, its in cut.items() if (sound := [sprite for sprite in its if sprite is not None])}
-    directed = directed_classes({name: sprites.get(name) or list(map(_whole_box, crops[name])) for name in cut})
+    sprites = _sprites(crops)
+    directed = directed_classes(
+        {name: sprites.get(name) or [*map(_whole_box, its)] for name, its in crops.items() if its}
+    )
     objects = [replace(known, may_turn=known.may_turn and known.name not in directed) for known in objects]
     for known in objects:
         shown = sum(view.boxes.labels.count(known.name) for view in views)
@@ -170,6 +174,19 @@ def _is_mistaken_for(known: KnownObject, other: KnownObject) -> bool:
     first = np.median(known.features.right @ head.ranking[:-2]) + head.ranking[-1]
     margins = head.finder_share * first + heads.answers(head.look, known.descriptions.right)
     return bool((margins > 0).mean() > CONFUSED_SHARE)
+
+
+def cut_outs(model: Model, pictures: Sequence[Labelled]) -> CutOuts:
+    """Of the objects in these pictures, to try the model on."""
+    names = pictures[0][1].names
+    upright = {name for name in names if (known := model.named(name)) and not known.may_turn}
+    return CutOuts(names, _sprites({name: crops_of(name, pictures)[:4] for name in names}), upright)
+
+
+def _sprites(crops: dict[str, list[Crop]]) -> dict[str, list[np.ndarray]]:
+    with workers() as each:
+        cut = {name: each(_cut_out, its) for name, its in crops.items()}
+        return {name: sound for name, its in cut.items() if (sound := [sprite for sprite in its if sprite is not None])}
 
 
 def _cut_out(crop: Crop) -> np.ndarray | None:

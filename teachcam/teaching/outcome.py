@@ -1,71 +1,47 @@
-"""How every way of fitting ends: its model is scored and published, and its run gets a verdict and a report."""
+"""How every way of fitting ends: its model is compared with the one before, and its run gets a verdict and a report."""
 
 import json
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from teachcam import Detector
 from teachcam.dataset.reading.health import summary
 from teachcam.dataset.split import Split
 from teachcam.errors import UserError
-from teachcam.inference.model_info import ModelInfo
+from teachcam.inference.objects import Model
+from teachcam.inference.opening import read_model
 from teachcam.runs.events import Event, Message, Validated
 from teachcam.runs.folder import Run
 from teachcam.runs.results import Comparison, Standing
 from teachcam.scoring.before_and_after import compare, settle_on_composites
-from teachcam.scoring.generalisation import HeldOut, Tried
+from teachcam.scoring.generalisation import Tried
 from teachcam.scoring.report import write_report
 from teachcam.scoring.scores import Scored, score
 from teachcam.scoring.verdict import Circumstances, judge
 from teachcam.system.files import write_atomically
 from teachcam.teaching import versions
 from teachcam.teaching.examples import Examples
-from teachcam.teaching.publishing import Published, Quantiser, publish
-from teachcam.teaching.threshold import choose_threshold
+from teachcam.teaching.publishing import Published
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """A model that has yet to be scored, and how it came about."""
+    """How a model came about."""
 
-    info: ModelInfo
-    export: Callable[[ModelInfo, Path], object]
     circumstances: Circumstances
     started: float  # on the monotonic clock
-    quantise: Quantiser | None = None
-    has_seen_backdrops: bool = True  # or no threshold can keep it quiet about unrelated photos
     base: Detector | None = None  # to show what was gained
     history: Sequence[Validated] = ()
     note: str = ""  # for the report
-    # Of a model that went on to learn its validation pictures too: its answers from before that, which are reported
-    before_finishing: Tried | None = None
-    base_threshold: float | None = None  # if its base knew any of the classes
-
-    def unbiased(self, final: Tried) -> Tried:
-        """No stage learns the unrelated photographs, so those answers are always the final model's."""
-        if self.before_finishing is None:
-            return final
-        validation, trial = self.before_finishing
-        trial = replace(trial, choosing=final.elsewhere.choosing, reserved=final.elsewhere.reserved)
-        return Tried(replace(validation, is_learned_since=True), trial)
 
 
-def publish_fitted(run: Run, fitted: Fitted, held_out: HeldOut) -> Published[Tried]:
-    def describe(tried: Tried) -> ModelInfo:
-        validation, trial = fitted.unbiased(tried)
-        evaluation = validation.evaluation
-        threshold = evaluation.best_threshold()
-        if fitted.has_seen_backdrops:
-            threshold = choose_threshold(evaluation, trial, fitted.base_threshold)
-        scores = asdict(validation.at(threshold).overall) | {"pictures_trained_on": sum(validation.seen)}
-        return replace(fitted.info, threshold=threshold, scores=scores)
-
-    export = partial(fitted.export, fitted.info)
-    published = publish(run.model, export, fitted.quantise, held_out.examine, describe, recheck=held_out.examine)
-    return published._replace(answers=fitted.unbiased(published.answers))
+def with_scores(model: Model, validation: Scored) -> Model:
+    for name, scores in validation.by_class.items():
+        if known := model.named(name):
+            model = model.with_object(replace(known, scores=asdict(scores)))
+    return replace(model, scores=asdict(validation.overall) | {"pictures_trained_on": sum(validation.seen)})
 
 
 def write_outcome(
@@ -81,7 +57,7 @@ def write_outcome(
     validation, generalisation = published.answers.validation.at(threshold), published.answers.elsewhere.at(threshold)
     others = {}
     if split.parts["test"]:
-        others["test"] = score("Test", Detector(run.model), split.parts["test"])
+        others["test"] = score("Test", _for_classes(run.model, examples.dataset.names), split.parts["test"])
     if fitted.base:
         others["base"] = score("The base, on the same validation pictures", fitted.base, split.parts["val"])
     results = [validation, *others.values()]
@@ -119,6 +95,12 @@ def write_outcome(
         report(Message(f"{comparison.headline} {comparison.figures}"))
 
 
+def _for_classes(path: Path, names: Sequence[str]) -> Detector:
+    """Without its other objects, which the pictures need not label."""
+    model = read_model(path)
+    return Detector(model.only([known.name for name in names if (known := model.named(name))] or model.names))
+
+
 def _compare_with_earlier(
     run: Run, new: Tried, base: Detector | None, base_scored: Scored | None, report: Callable[[Event], None]
 ) -> Comparison | None:
@@ -133,7 +115,7 @@ def _compare_with_earlier(
         if base and Path(run.options().base) in (earlier.model, earlier.checkpoint):
             return against(name, base, base_scored)
         try:
-            return against(name, Detector(earlier.model))
+            return against(name, _for_classes(earlier.model, new.validation.samples[0].boxes.names))
         except UserError as error:  # a damaged old model must not cost the new one
             report(Message(f"It could not be compared with {name}. {error}", is_warning=True))
     return against("its base", base, base_scored) if base else None

@@ -12,7 +12,7 @@ from teachcam.inference.model_file import model_bytes
 from teachcam.inference.model_info import ModelInfo
 from teachcam.inference.objects import Model
 from teachcam.inference.onnx_network import OnnxNetwork
-from teachcam.inference.opening import Network, open_network
+from teachcam.inference.opening import Opener, open_network
 from teachcam.inference.quick_network import QUICK_KEY, QuickNetwork
 from teachcam.scoring.metrics import Pair
 from teachcam.scoring.quick_check import QuickCheck, QuickFailure
@@ -21,7 +21,6 @@ from teachcam.system.files import move, replacing, scratch_folder, write_atomica
 
 QUICK_ATTEMPTS = 2  # other views give other roundings, whose errors fall elsewhere
 
-Opener = Callable[[int | None], Network]  # one form of the model, on so many threads
 Quantiser = Callable[[Path], bytes]  # from a model's file to its quick form
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from teachcam.inference.heads import alarming
 from teachcam.scoring.generalisation import Trial, highest_scores
 from teachcam.scoring.metrics import Evaluation
 
@@ -11,6 +12,15 @@ HIGHEST_THRESHOLD = 0.9
 ALARM_SHARE, MARGIN = 0.02, 0.09
 CAREFUL_THRESHOLD = 0.67  # with no photographs to choose it by
 RECALL_KEPT, BOXES_TO_TELL = 0.85, 20
+LOOKED_ROOM = 0.2
+CAREFUL_MARGIN, LOWEST_MARGIN = -1.0, -1.7  # with no photographs, and however quiet they are
+
+
+def looked_margin(highest: np.ndarray) -> float:
+    """The threshold for boxes that have had a look, from the highest margin of each unrelated photograph."""
+    if not len(highest):
+        return CAREFUL_MARGIN
+    return max(alarming(highest) + LOOKED_ROOM, LOWEST_MARGIN)
 
 
 def choose_threshold(validation: Evaluation, trial: Trial, base_threshold: float | None = None) -> float:

@@ -19,8 +19,9 @@ from teachcam.scoring.verdict import Circumstances
 from teachcam.synthesis.cube.scenes import random_scene
 from teachcam.synthesis.pasted_views import CutOuts
 from teachcam.teaching.examples import read_examples
-from teachcam.teaching.outcome import Fitted, publish_fitted, write_outcome
+from teachcam.teaching.outcome import Fitted, write_outcome
 from teachcam.teaching.publishing import restamp
+from teachcam.teaching.trained_model import Trained, publish_trained
 from teachcam.teaching.versions import new_version
 from tests.support import put_labelled
 
@@ -48,8 +49,9 @@ class Version:
         examples = read_examples(self._options, said.append)
         split = Split({"train": [], "val": examples.dataset.samples, "test": []}, [])
         circumstances = Circumstances(5, 1, 0, False)
-        fitted = Fitted(self._info, _export, circumstances, time.monotonic(), base=self._base, base_threshold=0.5)
-        published = publish_fitted(run, fitted, HeldOut(split.parts["val"], [], CutOuts((), {}), 0))
+        fitted = Fitted(circumstances, time.monotonic(), self._base)
+        trained = Trained(self._info, _export, base_threshold=0.5)
+        published = publish_trained(run, trained, HeldOut(split.parts["val"], [], CutOuts((), {}), 0))
         write_outcome(run, examples, split, fitted, published, said.append)
         yield from (*said, Finished(str(run.folder)))
 

@@ -27,8 +27,9 @@ from teachcam.synthesis.pasted_views import CutOuts
 from teachcam.system.progress import progress_bar
 from teachcam.teaching.examples import read_examples, record_examples, split_examples
 from teachcam.teaching.lesson import SCRIPTS, Lesson, Step
-from teachcam.teaching.outcome import Fitted, publish_fitted, write_outcome
+from teachcam.teaching.outcome import Fitted, write_outcome
 from teachcam.teaching.publishing import restamp
+from teachcam.teaching.trained_model import Trained, publish_trained
 from teachcam.teaching.versions import finished_runs, new_version
 from tests.app.dartboard import ColourSegmenter, draw_dartboard, true_box
 
@@ -49,8 +50,10 @@ class Renaming:
         record_examples(self.run, self._options, examples, split)
         learned = frozenset(sample.facts.digest for sample in split.parts["train"])
         info = replace(Detector().info, names=examples.dataset.names, trained_on=learned)
-        fitted = Fitted(info, self._export, Circumstances(len(learned), 1, 0, False), time.monotonic())
-        published = publish_fitted(self.run, fitted, HeldOut(split.parts["val"], [], CutOuts((), {}), 0))
+        fitted = Fitted(Circumstances(len(learned), 1, 0, False), time.monotonic())
+        published = publish_trained(
+            self.run, Trained(info, self._export), HeldOut(split.parts["val"], [], CutOuts((), {}), 0)
+        )
         write_outcome(self.run, examples, split, fitted, published, said.append)
         yield from (*said, Finished(str(self.run.folder)))
 

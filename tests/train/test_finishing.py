@@ -40,7 +40,7 @@ def killed_during_export(monkeypatch, *arguments):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(training_run, "publish_fitted", kill)
+        patch.setattr(training_run, "publish_trained", kill)
         train("set", "--epochs", "2", *arguments)
     assert RUN.is_unfinished and not RUN.model.exists()
 

@@ -6,19 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
-from teachcam.dataset import Sample, likeness
+from teachcam.boxes import Boxes
 from teachcam.dataset.split import Split
 from teachcam.pictures.letterbox import INPUT_SIZE
 from teachcam.synthesis.backdrops import Backdrops, is_held_out
 from teachcam.synthesis.direction import directed_classes
 from teachcam.synthesis.pasted_views import CutOuts, PastedViews, Paster
 from teachcam.synthesis.views import DatasetViews, Views
+from teachcam.teaching.examples import count_scenes, read_labelled, varied_samples
+from teachcam.teaching.trained_model import ForLooks
 from train.engine.cutting import Cutter
 
 MOST_CUT_OUTS, MOST_HELD_OUT = 200, 12
 CUTTING_SHARE = 0.06  # of the time
 # The share of views that show the user's own pictures. Many scenes teach more than pasting does, and few teach less.
 LEAST_OWN, MOST_OWN, MANY_SCENES = 0.15, 0.75, 160
+LOOK_PHOTOS, LOOK_COMPOSITES = 150, 50
 
 
 class Pasting:
@@ -43,7 +46,14 @@ class Pasting:
         if lacking or own.input_size > INPUT_SIZE:
             share = MOST_OWN
         self.note = self._describe(sum(map(len, sprites.values())), lacking)
-        return PastedViews(own, share, Paster(cut_outs, self.backdrops, self._rng), self._rng)
+        self._paster = Paster(cut_outs, self.backdrops, self._rng)
+        return PastedViews(own, share, self._paster, self._rng)
+
+    def for_looks(self) -> ForLooks:
+        """The backdrops are whole, as the finder's mistakes are to be those that it would make in use."""
+        own = [read_labelled(sample) for sample in varied_samples(self._split.parts["train"])]
+        photos = [(self.backdrops.next(), Boxes.of([], self._names)) for _ in range(LOOK_PHOTOS)]
+        return ForLooks(own, [*photos, *(self._paster.composite(INPUT_SIZE) for _ in range(LOOK_COMPOSITES))])
 
     def held_out_cut_outs(self) -> CutOuts:
         sprites = self._cutter.cut(self._split.parts["val"], MOST_HELD_OUT, CUTTING_SHARE / 6 * self._seconds)
@@ -57,11 +67,3 @@ class Pasting:
         if self._upright:
             notes.append(f"Kept upright, as direction may matter: {', '.join(sorted(self._upright)[:10])}.")
         return " ".join(notes)
-
-
-def count_scenes(samples: Sequence[Sample]) -> int:
-    """A take, or a set of look-alike pictures, is one."""
-    with_objects = [sample for sample in samples if len(sample.boxes)]
-    vectors = likeness.signatures(with_objects)
-    links = [*likeness.take_links(with_objects, vectors, False), *likeness.near_duplicates(vectors)]
-    return len(likeness.groups_of(len(with_objects), links))

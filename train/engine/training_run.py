@@ -15,20 +15,22 @@ from teachcam.dataset.yolo_layout import Staged, stage
 from teachcam.errors import UserError
 from teachcam.inference.model_info import ModelInfo
 from teachcam.inference.onnx_network import OnnxNetwork
+from teachcam.inference.opening import read_model
 from teachcam.pictures import read_picture
 from teachcam.pictures.letterbox import INPUT_SIZE
 from teachcam.runs.events import Event, Finished, Message, Validated
 from teachcam.runs.folder import Run
 from teachcam.runs.options import RunOptions
 from teachcam.runs.schedule import Schedule
-from teachcam.scoring.generalisation import HeldOut, Tried
+from teachcam.scoring.generalisation import HeldOut
 from teachcam.scoring.verdict import Circumstances
 from teachcam.synthesis.views import DatasetViews, LabelledFiles, Views
 from teachcam.system.files import scratch_folder
 from teachcam.system.quoting import shell_line
 from teachcam.teaching.backdrops import find_backdrops
 from teachcam.teaching.examples import Examples, record_examples, split_examples
-from teachcam.teaching.outcome import Fitted, publish_fitted, write_outcome
+from teachcam.teaching.outcome import Fitted, write_outcome
+from teachcam.teaching.trained_model import Early, Trained, publish_trained
 from train.device import choose_device
 from train.engine.keeping import with_rehearsal
 from train.engine.loop import fit
@@ -106,16 +108,16 @@ class TrainingRun:
         history = fit(self._learner, plan)
         pictures = self._budget.trial_pictures(plan.schedule.seconds_done)
         held_out = HeldOut(self._split.parts["val"], self._pasting.held_out_photos, cut_outs, pictures, self._size)
-        before_finishing = None
+        early = None
         if spare and plan.schedule.progress >= until:
-            before_finishing = self._examine(run, held_out)
+            early = self._examine(run, held_out)
             copies = dict(zip(self._split.parts["val"], staged["val"], strict=True))
             own.draw_from(_files(staged["train"] + CATCHING_UP * [copies[sample] for sample in spare]))
             plan = replace(plan, validation=None, until=1.0, is_finishing=True)
             fit(self._learner, plan)
         if unreadable := list(self._pasting.backdrops.unreadable.values()):
             self._say(f"{len(unreadable)} backdrops could not be read, and were left out. {unreadable[0]}")
-        self._publish(run, plan, history, held_out, before_finishing)
+        self._publish(run, plan, history, held_out, early)
 
         if plan.schedule.progress < 1 and self.stop.is_set():
             self._say(
@@ -151,35 +153,39 @@ class TrainingRun:
     def _export(self, info: ModelInfo, path: Path) -> None:
         self._learner.export(info, path, probe=read_picture(self._split.parts["val"][0].path))
 
-    def _examine(self, run: Run, held_out: HeldOut) -> Tried:
+    def _examine(self, run: Run, held_out: HeldOut) -> Early:
         """The model as it is now. The unrelated photographs can wait for the final one."""
         with scratch_folder(run.folder) as scratch:
             self._export(self._info(is_finished_on_all=False), draft := scratch / run.model.name)
-            return held_out.examine(partial(OnnxNetwork, draft, cpu_only=True), with_photos=False)
+            answers = held_out.examine(partial(OnnxNetwork, draft, cpu_only=True), with_photos=False)
+            return Early(read_model(draft), answers)
 
     def _publish(
-        self, run: Run, plan: TrainingPlan, history: list[Validated], held_out: HeldOut, before_finishing: Tried | None
+        self, run: Run, plan: TrainingPlan, history: list[Validated], held_out: HeldOut, early: Early | None
     ) -> None:
         parts, learner, pasting = self._split.parts, self._learner, self._pasting
-        info, views = self._info(plan.is_finishing), plan.schedule.views_done
-        fitted = Fitted(
+        for_looks = pasting.for_looks() if self._options.family.pastes else None  # first, as it reads backdrops
+        info, knowledge = self._info(plan.is_finishing), learner.knowledge
+        trained = Trained(
             info,
             self._export,
-            Circumstances(len(parts["train"]), pasting.scenes, views, pasting.has_photographs),
-            self._budget.started,
             quantise=partial(quick_form, views=plan.views) if learner.has_quick_form else None,
             has_seen_backdrops=self._options.family.pastes,
-            base=learner.base_detector,
-            base_threshold=learner.knowledge.threshold if learner.knowledge else None,
-            history=history,
-            note=pasting.note,
-            before_finishing=before_finishing,
+            early=early,
+            base_threshold=knowledge.threshold if knowledge else None,
+            base_names=knowledge.names if knowledge else (),
+            for_looks=for_looks,
+            base=learner.base_model,
         )
         try:
-            published = publish_fitted(run, fitted, held_out)
+            published = publish_trained(run, trained, held_out)
             info = published.info
         finally:  # a failed export must not cost the weights
             learner.save(info, run.checkpoint)
+        circumstances = Circumstances(
+            len(parts["train"]), pasting.scenes, plan.schedule.views_done, pasting.has_photographs
+        )
+        fitted = Fitted(circumstances, self._budget.started, learner.base_detector, history, pasting.note)
         write_outcome(run, self._examples, self._split, fitted, published, self._report)
 
 

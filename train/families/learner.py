@@ -14,6 +14,7 @@ from torch import nn
 
 from teachcam import Detector
 from teachcam.inference.model_info import ModelInfo
+from teachcam.inference.objects import Model
 from teachcam.runs.events import Event
 from teachcam.runs.families import Family
 from teachcam.runs.options import RunOptions
@@ -53,6 +54,7 @@ class Learner(ABC):
     info: ModelInfo  # before training, so `trained_on` is its base's
     origin = "ImageNet"  # of its first weights
     base_detector: Detector | None = None  # if its base knows any of the classes, to show what training gains
+    base_model = Model()  # the objects that it was given to build on
     knowledge: Knowledge | None = None  # that training must keep
     is_averaged = False  # a moving average of its weights is validated and kept
     keeps_last_weights = False  # and not those that validated best

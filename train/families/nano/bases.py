@@ -15,6 +15,9 @@ from teachcam.downloads.extras import YOLO11N
 from teachcam.downloads.stock_models import stock_checkpoint
 from teachcam.errors import UserError
 from teachcam.inference.model_info import BUNDLED_FOLDER, BUNDLED_MODEL, ModelInfo
+from teachcam.inference.objects import Model
+from teachcam.inference.opening import read_model
+from teachcam.inference.shipped import GENERAL_FINDER
 from teachcam.runs.families import MOBILENET_V4
 from teachcam.synthesis.cube.scenes import CUBE_CLASS
 from teachcam.system.progress import progress_bar
@@ -32,6 +35,7 @@ class Base(NamedTuple):
     has_trained_neck: bool = False  # and is our own network
     detector: Detector | None = None  # as it was, if it knew any of the classes
     knowledge: Knowledge | None = None
+    objects: Model = Model()  # to be kept, or built on
 
 
 def load_base(base: str, names: Sequence[str]) -> Base:
@@ -40,21 +44,28 @@ def load_base(base: str, names: Sequence[str]) -> Base:
         with downloading(MOBILENET_V4):
             model = build_nano(names)
         return Base(model, info_of(model))
-    path = _bundled_for(names) if base == "bundled" else _checkpoint_of(base)
+    given = Path(base)
+    is_taught = given.suffix.lower() == ".onnx" and given.is_file() and not given.with_suffix(".pt").is_file()
+    path = _bundled_for(names) if base == "bundled" or is_taught else _checkpoint_of(base)
     model, info = load_checkpoint(path)
     known = [name for name in names if class_key(name) in map(class_key, info.names)]
-    is_comparable = known and path.with_suffix(".onnx").is_file()
+    objects = _objects_of(given if is_taught else path.with_suffix(".onnx"), [] if is_taught else info.names, names)
+    if is_taught and not any(each.crops for each in objects.objects):
+        raise UserError(f"{given}: training needs its checkpoint, {given.with_suffix('.pt').name}, beside it")
     # The general base's classes were only exercises.
     knowledge = Knowledge(tuple(known), info.threshold, path) if known and not path.samefile(GENERAL_BASE) else None
     model = with_classes(model, names)
     info = replace(info_of(model), trained_on=info.trained_on, arch=info.arch)
-    return Base(
-        model,
-        info,
-        is_nano(model),
-        Detector(path.with_suffix(".onnx")) if is_comparable else None,
-        knowledge,
-    )
+    comparable = objects.only([each.name for name in names if (each := objects.named(name))])
+    return Base(model, info, is_nano(model), Detector(comparable) if comparable.objects else None, knowledge, objects)
+
+
+def _objects_of(onnx: Path, checkpoint_names: Sequence[str], names: Sequence[str]) -> Model:
+    """A checkpoint's classes that the run lacks are given up, as their finder is the one that changes."""
+    if not onnx.is_file() or onnx == GENERAL_FINDER:
+        return Model()
+    model, given_up = read_model(onnx), set(map(class_key, checkpoint_names)) - set(map(class_key, names))
+    return model.only([name for name in model.names if class_key(name) not in given_up])
 
 
 def _bundled_for(names: Sequence[str]) -> Path:

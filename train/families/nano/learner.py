@@ -68,7 +68,7 @@ class Nano(Yolo):
         if base.knowledge:  # in another YOLO, the head's rate is every layer's
             recipe = KEEPING if base.has_trained_neck else replace(KEEPING, head_rate=KEEPING.backbone_rate)
         learner = cls(base.model, base.info, options.base, recipe)
-        learner.base_detector = base.detector
+        learner.base_detector, learner.base_model = base.detector, base.objects
         if base.knowledge:
             learner.keep(base.knowledge)
         return learner
