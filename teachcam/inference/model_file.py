@@ -96,7 +96,7 @@ def read_contents(path: Path, metadata: Mapping[str, str]) -> Contents | None:
             objects,
             finders > 0,
             [arrays[f"finder{number}"].tobytes() for number in range(1, finders)],
-            _numbers(saved["scores"]),
+            _scores(saved["scores"]),
             info.trained_on.union(map(str, saved["trained_on"])),
             str(saved["edition"]),
         )
@@ -155,7 +155,8 @@ def _unpack(saved: dict[str, Any], prefix: str, arrays: Mapping[str, np.ndarray]
         if not is_current:
             return plain
         ranking = weights(f"ranking{number}", FEATURE_LENGTH + 2 if plain.finder == GENERAL else 0)
-        share, gate = _numbers({key: fields[key] for key in ("finder_share", "gate")}).values()
+        share, gate = float(fields["finder_share"]), float(fields["gate"])
+        _require(math.isfinite(share + gate))
         look = weights(f"look{number}", 0, DESCRIPTION_LENGTH + 1)
         return replace(plain, ranking=ranking, look=look, finder_share=share, gate=gate)
 
@@ -167,7 +168,7 @@ def _unpack(saved: dict[str, Any], prefix: str, arrays: Mapping[str, np.ndarray]
     _require(isinstance(saved["name"], str) and 1 <= len(saved["heads"]) <= 2 and len(saved["crops"]) <= MAX_CROPS)
     heads = tuple(head(*each) for each in enumerate(saved["heads"]))
     crops = tuple(crop(*each) for each in enumerate(saved["crops"]))
-    known = KnownObject(saved["name"], heads, crops, may_turn=bool(saved["may_turn"]), scores=_numbers(saved["scores"]))
+    known = KnownObject(saved["name"], heads, crops, may_turn=bool(saved["may_turn"]), scores=_scores(saved["scores"]))
     _require(bool(known.own_crops) or not known.general_head)
     if not is_current:
         return known
@@ -177,8 +178,9 @@ def _unpack(saved: dict[str, Any], prefix: str, arrays: Mapping[str, np.ndarray]
     return replace(known, features=features, descriptions=descriptions, vetoes=rows("vetoes", DESCRIPTION_LENGTH))
 
 
-def _numbers(saved: dict[str, Any]) -> dict[str, float]:
-    _require(all(map(math.isfinite, saved.values())))
+def _scores(saved: dict[str, Any]) -> dict[str, float]:
+    """One that was not measured is None."""
+    _require(all(value is None or math.isfinite(value) for value in saved.values()))
     return dict(saved)
 
 

@@ -21,7 +21,6 @@ MOST_CUT_OUTS, MOST_HELD_OUT = 200, 12
 CUTTING_SHARE = 0.06  # of the time
 # The share of views that show the user's own pictures. Many scenes teach more than pasting does, and few teach less.
 LEAST_OWN, MOST_OWN, MANY_SCENES = 0.15, 0.75, 160
-LOOK_PHOTOS, LOOK_COMPOSITES = 150, 50
 
 
 class Pasting:
@@ -49,11 +48,14 @@ class Pasting:
         self._paster = Paster(cut_outs, self.backdrops, self._rng)
         return PastedViews(own, share, self._paster, self._rng)
 
-    def for_looks(self) -> ForLooks:
-        """The backdrops are whole, as the finder's mistakes are to be those that it would make in use."""
+    def for_looks(self, pictures: int) -> ForLooks:
+        """The backdrops are whole, as the finder's mistakes are to be those that it would make in use.
+
+        There is time for about so many `pictures`.
+        """
         own = [read_labelled(sample) for sample in varied_samples(self._split.parts["train"])]
-        photos = [(self.backdrops.next(), Boxes.of([], self._names)) for _ in range(LOOK_PHOTOS)]
-        return ForLooks(own, [*photos, *(self._paster.composite(INPUT_SIZE) for _ in range(LOOK_COMPOSITES))])
+        photos = [(self.backdrops.next(), Boxes.of([], self._names)) for _ in range(pictures // 4)]
+        return ForLooks(own, [*photos, *(self._paster.composite(INPUT_SIZE) for _ in range(pictures // 12))])
 
     def held_out_cut_outs(self) -> CutOuts:
         sprites = self._cutter.cut(self._split.parts["val"], MOST_HELD_OUT, CUTTING_SHARE / 6 * self._seconds)

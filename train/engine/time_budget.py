@@ -18,6 +18,7 @@ from train.families.learner import Learner
 MAX_VALIDATION = 200  # pictures scored while training; the final score has them all
 TRIAL_SHARE, LEAST_TRIAL_SECONDS = 0.06, 3  # for trying the model elsewhere
 EXPORT_COST, QUICK_FORM_COST = 60, 130  # in pictures detected
+LOOK_COST, LOOK_TRIAL_COST, LOOKS_A_PICTURE = 400, 1.5, 4  # in pictures tried
 
 
 class TimeBudget:
@@ -40,7 +41,7 @@ class TimeBudget:
         )
 
     def for_training(
-        self, has_photographs: bool, is_scored_early: bool, report: Callable[[Event], None]
+        self, has_photographs: bool, is_scored_early: bool, has_look: bool, report: Callable[[Event], None]
     ) -> float | None:
         if math.isinf(self.seconds):
             return None
@@ -53,6 +54,9 @@ class TimeBudget:
         closing += self.trial_pictures(0) * self._trying * (1 if has_photographs else 0.25)
         if self._learner.has_quick_form:
             closing += min(QUICK_FORM_COST * self._detecting, 8)
+        if has_look:
+            closing += (LOOK_COST + LOOK_TRIAL_COST * self.trial_pictures(0)) * self._trying
+            closing += validation * (self._reading + LOOKS_A_PICTURE * self._trying)
         seconds = self.seconds - (time.monotonic() - self.started) - closing
         if seconds < 2:
             too_short = "--minutes is too short for reading, exporting and scoring alone, so this will run over."

@@ -99,7 +99,9 @@ class TrainingRun:
         own = self._own_views(_files(staged["train"]))
         views, cut_outs = self._with_composites(own), self._pasting.held_out_cut_outs()
         spare = self._split.spare if self._options.finishes_on_all else []
-        seconds = self._budget.for_training(self._pasting.has_photographs, bool(spare), self._report)
+        seconds = self._budget.for_training(
+            self._pasting.has_photographs, bool(spare), self._options.family.pastes, self._report
+        )
         schedule = Schedule.for_dataset(len(views), self._options.epochs, seconds)
 
         self._say(f"Training from {self._learner.origin} on {self._device}. Stopping early still gives a model.")
@@ -164,7 +166,7 @@ class TrainingRun:
         self, run: Run, plan: TrainingPlan, history: list[Validated], held_out: HeldOut, early: Early | None
     ) -> None:
         parts, learner, pasting = self._split.parts, self._learner, self._pasting
-        for_looks = pasting.for_looks() if self._options.family.pastes else None  # first, as it reads backdrops
+        for_looks = pasting.for_looks(held_out.pictures) if self._options.family.pastes else None  # it reads backdrops
         info, knowledge = self._info(plan.is_finishing), learner.knowledge
         trained = Trained(
             info,
