@@ -4,7 +4,8 @@ from PySide6.QtGui import QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from app.state.live_feed import LiveFeed
-from app.widgets.controls import column, label
+from app.widgets.controls import action, column, label
+from app.widgets.keyboard_pointer import POINT, KeyboardPointer
 from app.widgets.picture_view import Mark, PictureView
 from app.widgets.region_editor import RegionEditor
 from teachcam.colours import object_colour
@@ -48,6 +49,7 @@ class LiveView(QWidget):
         super().__init__()
         self._live = live
         self.canvas = _Canvas(live, with_boxes)
+        self.commands = [action(self, POINT, "K", KeyboardPointer(self.canvas).toggle)] if with_boxes else []
         self.demo_banner, self.fault_banner = label(role="info"), label(role="problem")
         self.setLayout(column(self.demo_banner, self.fault_banner, self.canvas, spacing=0))
         live.ticked.connect(self._refresh)

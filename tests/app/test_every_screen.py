@@ -131,6 +131,8 @@ def test_every_screen_fits_a_small_laptop_and_tab_reaches_each_of_its_controls(b
     window.resize(*DOUBLE_SCALE)
     for name in screens(window, qtbot):
         assert window.size().toTuple() == DOUBLE_SCALE, name
+        for text in (each for each in window.findChildren(QLabel) if each.isVisible() and each.wordWrap()):
+            until(qtbot, lambda text=text: text.height() >= text.heightForWidth(text.width()), seconds=5)
 
 
 def test_the_main_view_opens_on_my_objects_and_has_no_jargon(busy_window):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QTextCursor
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from app.pages.live.record_tab import ClipList
 from app.shell import display
@@ -246,8 +246,10 @@ def test_help_opens_the_manual_with_its_pictures_and_links(window, qtbot):
 
 
 @pytest.mark.parametrize("page", sorted(DOCS.glob("*.md")), ids=lambda page: page.stem)
-def test_the_manuals_links_lead_to_installed_files_and_to_their_headings(page, window):
-    manual = Manual(window, page.name)
+def test_the_manuals_links_lead_to_installed_files_and_to_their_headings(page, qtbot):
+    qtbot.addWidget(parent := QWidget())
+    parent.resize(1280, 760)
+    manual = Manual(parent, page.name)
     manual.show()
     browser = manual.browser
     for link in set(re.findall(r"\]\((?!https:)(.+?)\)", page.read_text("utf-8"))):

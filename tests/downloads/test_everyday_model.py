@@ -20,7 +20,7 @@ def requests(server, monkeypatch):  # noqa: F811
     stand_in = served(server, extras.YOLO11N, BUNDLED_MODEL.read_bytes())
     file = replace(stand_in.files[0], url=stand_in.files[0].url.replace("file.bin", "yolo11n.pt"))
     monkeypatch.setattr(extras, "YOLO11N", replace(stand_in, files=(file,)))
-    monkeypatch.setattr("teachcam.inference.detector.exported", lambda checkpoint: checkpoint)
+    monkeypatch.setattr("teachcam.inference.opening.exported", lambda checkpoint: checkpoint)
     monkeypatch.setattr("teachcam.downloads.everyday_model.require_trainer", lambda: None)
     return server.starts
 

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QApplication, QSlider, QWidget
 from app.pages.live.panel import LivePanel
 from app.state.app_state import AppState
 from app.widgets.controls import action, button, clock, column, frame, label, row, set_quietly, to_image
-from app.widgets.keyboard_pointer import POINT, KeyboardPointer
 from app.widgets.live_view import LiveView
 from app.widgets.source_picker import SourcePicker
 from app.widgets.teach_banner import TeachBanner
@@ -63,7 +62,7 @@ class LivePage(QWidget):
             action(self, "&Record or stop", "R", self._toggle_recording),
             action(self, "&Mirror", "M", self.panel.details.mirror.toggle),
             action(self, "S&teady boxes", "T", self.panel.details.track.toggle),
-            action(self, POINT, "K", KeyboardPointer(self.view.canvas).toggle),
+            *self.view.commands,
             action(self, "This was &wrong", "X", dataset.send_wrong_frame),
         ]
         self._was_paused = False

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QFileDialog, QListWidget, QSizePolicy, QWidget
+from PySide6.QtWidgets import QFileDialog, QListWidget, QWidget
 
 from app.pages.review import findings
 from app.pages.review.findings import Findings, Line
@@ -38,10 +38,6 @@ class ReviewPage(QWidget):
         self.view, self.summary, self.list = PictureView(), label(), QListWidget()
         self.view.setAccessibleName("Picture with a mistake")
         self.list.setAccessibleName("Mistakes")
-        takes_the_rest = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
-        takes_the_rest.setVerticalStretch(1)
-        self.list.setSizePolicy(takes_the_rest)
-        self.list.setMinimumHeight(90)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.setTextElideMode(Qt.TextElideMode.ElideLeft)
         self.list.currentRowChanged.connect(self._show_line)
