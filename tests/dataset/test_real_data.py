@@ -13,7 +13,7 @@ from teachcam.dataset import read_dataset
 from teachcam.dataset.reading.health import box_counts
 from teachcam.live.sources.video import read_video
 from teachcam.pictures import read_picture
-from tests.support import json_lines
+from tests.support import json_lines, put
 from train import finetune
 
 COUNTS = {
@@ -45,12 +45,13 @@ def test_three_classes_train_into_a_model_that_runs(data):
 
 @pytest.mark.parametrize("clip", ["clip489", "clip574", "clip614", "clip757", "clip936"])
 def test_one_box_is_carried_through_a_real_clip(clip, data):
-    shutil.copytree(data / "cube-clips" / "images" / clip, "clip", copy_function=shutil.copyfile)
-    Path("clip").chmod(0o755)
-    labels = sorted((data / "cube-clips" / "annotations" / clip).iterdir())
-    shutil.copy(labels[0], "clip")
+    """Every sixth frame, which is about how far apart a take's pictures are."""
+    frames = [s for s in read_dataset(data / "cube-clips").samples if s.path.parent.name == clip][::6]
+    for frame in frames:
+        put(Path("clip", frame.path.name), frame.path.read_bytes())
+    shutil.copy(min((data / "cube-clips" / "annotations" / clip).iterdir()), "clip")
     propagate.main(["clip", "--jsonl", "out.jsonl"])
-    truths = [s.boxes.xyxy for s in read_dataset(data / "cube-clips").samples if s.path.parent.name == clip]
+    truths = [frame.boxes.xyxy for frame in frames]
     found = [
         np.array([box["box"] for box in line["detections"]]).reshape(-1, 4) for line in json_lines(Path("out.jsonl"))
     ]
