@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from teachcam.labelling.footage import WHOLE, Still
@@ -61,6 +62,7 @@ class Segmenter:
     """
 
     def __init__(self) -> None:
+        cv2.setNumThreads(1)  # or its idle workers would spin on the cores that SAM needs
         self._sam = sam = Sam()
         self._memories: dict[str, Memory] = {}
         self._found: Found

@@ -38,6 +38,7 @@ class TorchSam(Sam):
     """The same parts in torch, with the publisher's weights. It notes each one's latest inputs, to trace it with."""
 
     def __init__(self, source: str) -> None:
+        super().__init__()
         config = Sam2VideoConfig.from_pretrained(source, revision=REVISION)
         config.memory_attention_rope_feat_sizes = [MEMORY_CELLS, MEMORY_CELLS]
         model = Sam2VideoModel.from_pretrained(source, revision=REVISION, config=config, attn_implementation="eager")

@@ -29,7 +29,7 @@ class Part(nn.Module):
 
 
 class Encoder(Part):
-    """From a square of BGR bytes, whose side is a multiple of 64 px, up to 640."""
+    """From a square of BGR bytes, whose side is a multiple of 64 px from 256 to 448."""
 
     outputs = "features", "details", "fine_details"
     open_axes: ClassVar = {"pixels": {0: "side", 1: "side"}}
