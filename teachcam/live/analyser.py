@@ -115,7 +115,8 @@ class Analyser:
                 is_explained[rows] = tracked.is_explained
                 if tuning.track:  # a track may be from before the threshold was raised
                     shown = tracked.shown
-                    result = replace(result, boxes=shown[shown.scores > tuning.thresholds[shown.class_ids]])
+                    lowest = tuning.thresholds[shown.class_ids] if tuning.companions else tuning.conf
+                    result = replace(result, boxes=shown[shown.scores > lowest])
                 if tuning.count:
                     events += self._count(tracked.seen, tracked.origins, frame, tuning)
                     seen_ids = () if tracked.seen.track_ids is None else tracked.seen.track_ids.tolist()

@@ -4,7 +4,7 @@ import numpy as np
 
 from teachcam.boxes import Box, Boxes
 from teachcam.inference.detector import Timing
-from teachcam.live.analyser import Analyser, Tuning
+from teachcam.live.analyser import Analyser, Companion, Tuning
 from teachcam.live.frames import Frame
 from teachcam.live.tracker import Tracker
 
@@ -50,6 +50,8 @@ def test_no_box_shows_a_score_below_the_threshold_in_a_dip_or_once_it_is_raised(
     analyser, detector = Analyser(), SimpleNamespace(info=SimpleNamespace(names=("cube",)))
     assert [shown(index, score, 0.5) for index, score in enumerate([0.75, 0.75, 0.3, 0.3, 0.3])] == [[0.75]] * 5
     assert shown(5, 0.75, 0.8) == []
+    beside = SimpleNamespace(info=SimpleNamespace(names=("mug", "Cube")))
+    assert Tuning(detector, 0.75, companions=(Companion(beside, 0.25),)).thresholds.tolist() == [0.25, 0.25]
 
 
 def test_a_dip_in_score_does_not_flicker_but_a_lasting_one_hides_the_box():
