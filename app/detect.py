@@ -121,7 +121,7 @@ class Batch:
     ) -> None:
         self._tuning, self._out, self._jsonl, self._events = tuning, out, jsonl, events
         self._stems = copy_stems(paths) if out else {}
-        self._pictures = Analyser()
+        self._pictures = Analyser(spares_looks=False)
         self._pictures_done = 0
         self._has_other_outputs = bool(out or jsonl or events)
 

@@ -34,7 +34,7 @@ def milliseconds(count, corners, is_still):
     lane, place = np.arange(count) % lanes, np.arange(count) // lanes
     lefts, tops = (place + rng.random(count) / 4) * WIDTH * lanes / count, (lane + 0.25) * HEIGHT / lanes
     speeds = (rng.uniform(2, 12, lanes) * rng.choice([-1, 1], lanes))[lane] * (not is_still)
-    model, analyse = SimpleNamespace(), Analyser(may_reuse=is_still)
+    model, analyse = SimpleNamespace(has_looks=False), Analyser(may_reuse=is_still)
     tuning = Tuning(model, 0.5, track=True, count=True, regions=regions(corners))
     picture, thumbnail, times = np.empty((HEIGHT, WIDTH, 0)), np.zeros((90, 160, 3), np.uint8), []
     for index in range(FRAMES):

@@ -37,7 +37,7 @@ def shot(seconds, size, edges, class_ids=None):
 
 
 def results_of(shots, *regions, is_live=False):
-    model, analyse = SimpleNamespace(), Analyser()
+    model, analyse = SimpleNamespace(has_looks=False), Analyser()
     tuning = Tuning(model, 0.5, count=True, regions=regions)
     for seconds, (width, height), boxes in shots:
         model.timed = lambda *_, boxes=boxes: (boxes, Timing(1, 1, 1))

@@ -16,7 +16,7 @@ from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.inference.objects import KnownObject, Model, plain_objects
 from teachcam.inference.opening import Network, OpenModel, open_model
 from teachcam.inference.quick_network import QuickNetwork
-from teachcam.inference.shipped import DESCRIPTION_LENGTH, general_finder, second_look
+from teachcam.inference.shipped import DESCRIPTION_LENGTH, crop_for_look, general_finder, second_look
 from teachcam.pictures.letterbox import Letterbox
 
 DEFAULT_IOU = 0.45
@@ -71,8 +71,8 @@ class Detector:
 
     def timed(self, frame: np.ndarray, conf: float | None = None, iou: float | None = None) -> tuple[Boxes, Timing]:
         candidates, timing = self.find(frame, conf, iou)
-        if len(self._networks) == 1 and not candidates.needs_look.any():  # they are in order, and all above `conf`
-            return candidates.boxes, timing
+        if not candidates.needs_look.any():
+            return self.unlooked(candidates), timing
         start = time.perf_counter()
         descriptions = np.zeros((len(candidates), DESCRIPTION_LENGTH), np.float32)
         descriptions[candidates.needs_look] = self.look(frame, candidates.boxes.xyxy[candidates.needs_look])
@@ -112,7 +112,21 @@ class Detector:
         distinct, places = np.unique(xyxy, axis=0, return_inverse=True)
         if not len(distinct):
             return np.zeros((0, DESCRIPTION_LENGTH), np.float32)
-        return second_look()(_as_bgr(frame), distinct, threads or self._threads)[places]
+        frame = _as_bgr(frame)
+        return self.describe([crop_for_look(frame, box) for box in distinct], threads)[places]
+
+    def describe(self, crops: Sequence[np.ndarray], threads: int | None = None) -> np.ndarray:
+        """As `look`, for boxes that `crop_for_look` has cut out."""
+        return second_look().describe(crops, threads or self._threads)
+
+    def rescored(self, candidates: Candidates, descriptions: np.ndarray) -> np.ndarray:
+        """Each candidate's score after its look, before any gives way to another."""
+        return self._judge.rescored(candidates, descriptions)
+
+    def unlooked(self, candidates: Candidates) -> Boxes:
+        """As `decide`, for candidates of which none needs a look."""
+        boxes = candidates.boxes
+        return boxes if len(self._networks) == 1 else boxes[np.argsort(-boxes.scores, kind="stable")]
 
     def decide(
         self, candidates: Candidates, descriptions: np.ndarray, conf: float | None = None

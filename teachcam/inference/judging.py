@@ -64,9 +64,7 @@ class Judge:
         needs_look = (margins > self._gates[heads]) & (margins < self._sure[heads])
         if needs_look.any():
             doubtful = np.flatnonzero(needs_look)
-            is_part = (margins[doubtful] <= 0) & (_shared(found.xyxy[doubtful], found.xyxy[margins > 0]) > NESTED).any(
-                1
-            )
+            is_part = (margins[doubtful] <= 0) & (shared(found.xyxy[doubtful], found.xyxy[margins > 0]) > NESTED).any(1)
             doubtful = doubtful[~is_part]
             needs_look[:] = False
             needs_look[doubtful[np.argsort(np.abs(margins[doubtful]), kind="stable")[:MOST_DOUBTFUL]]] = True
@@ -81,7 +79,7 @@ class Judge:
         margins += rankings[:, -2:-1] * proposals.logits + rankings[:, -1:]
         is_wanted = margins > self._gates[self._general, None]
         if is_wanted.any():
-            leads = (margins[:, None] - margins[:, :, None]) * (_shared(xyxy, xyxy) > NESTED)
+            leads = (margins[:, None] - margins[:, :, None]) * (shared(xyxy, xyxy) > NESTED)
             is_wanted &= ((leads > 0).sum(axis=2) < NESTED_LOOKS) & (leads.max(axis=2) < FAR_BETTER)
         heads, rows = np.nonzero(is_wanted)
         return self._candidates(xyxy[rows], self._general[heads], margins[is_wanted], np.ones(len(rows), bool))
@@ -97,17 +95,16 @@ class Judge:
     def decide(self, candidates: Candidates, descriptions: np.ndarray, conf: float) -> tuple[Boxes, np.ndarray]:
         is_ready = ~(candidates.needs_look & np.isnan(descriptions[:, 0]))
         rows, candidates, descriptions = np.flatnonzero(is_ready), candidates[is_ready], descriptions[is_ready]
-        boxes, looked = candidates.boxes, np.flatnonzero(candidates.needs_look)
-        margins = (first := logit(boxes.scores) - self._zero).copy()
-        margins[looked] = self._judged(candidates.heads[looked], first[looked], descriptions[looked])
+        boxes, margins = candidates.boxes, self._margins(candidates, descriptions)
+        first = logit(boxes.scores) - self._zero
         boxes = replace(boxes, scores=np.where(candidates.needs_look, self._scores(margins), boxes.scores))
         is_kept, is_general = boxes.scores > conf, self._finders[candidates.heads] == GENERAL
         if len(rescued := np.flatnonzero(is_kept & candidates.needs_look & ~is_general & (first <= 0))):
-            is_beaten = (_shared(boxes.xyxy[rescued], boxes.xyxy) > NESTED) & (margins > margins[rescued, None])
+            is_beaten = (shared(boxes.xyxy[rescued], boxes.xyxy) > NESTED) & (margins > margins[rescued, None])
             is_kept[rescued] = ~(is_beaten & ~is_general).any(axis=1)
         if len(general := np.flatnonzero(is_general)):
             firm = boxes[is_kept & ~is_general & (margins > 0)]  # a trained finder's box is the more exact
-            is_repeat = _shared(boxes.xyxy[general], firm.xyxy) > NESTED
+            is_repeat = shared(boxes.xyxy[general], firm.xyxy) > NESTED
             is_repeat = (is_repeat & (boxes.class_ids[general, None] == firm.class_ids)).any(axis=1)
             xyxy = boxes.xyxy.copy()
             xyxy[general], is_whole = _wholes(boxes[general], margins[general], is_kept[general] & ~is_repeat)
@@ -115,6 +112,14 @@ class Judge:
         kept = np.flatnonzero(is_kept)
         kept = kept[np.argsort(-boxes.scores[kept], kind="stable")]
         return boxes[kept], rows[kept]
+
+    def rescored(self, candidates: Candidates, descriptions: np.ndarray) -> np.ndarray:
+        return self._scores(self._margins(candidates, descriptions))
+
+    def _margins(self, candidates: Candidates, descriptions: np.ndarray) -> np.ndarray:
+        margins, looked = logit(candidates.boxes.scores) - self._zero, np.flatnonzero(candidates.needs_look)
+        margins[looked] = self._judged(candidates.heads[looked], margins[looked], descriptions[looked])
+        return margins
 
     def _judged(self, heads: np.ndarray, margins: np.ndarray, descriptions: np.ndarray) -> np.ndarray:
         looks = self._looks[heads]
@@ -139,20 +144,20 @@ def cosines(rows: np.ndarray, one: np.ndarray) -> np.ndarray:
 def _wholes(boxes: Boxes, margins: np.ndarray, may_lead: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A part and its whole are one object, at the weighted mean of their boxes. Gives the boxes, and which lead."""
     xyxy, is_leader, is_left = boxes.xyxy.copy(), np.zeros(len(boxes), bool), np.ones(len(boxes), bool)
-    shared, ious = _shared(boxes.xyxy, boxes.xyxy), pairwise_iou(boxes.xyxy, boxes.xyxy)
+    inside, ious = shared(boxes.xyxy, boxes.xyxy), pairwise_iou(boxes.xyxy, boxes.xyxy)
     for best in np.argsort(-margins, kind="stable"):
         if is_left[best] and may_lead[best]:
-            is_same, is_nested = boxes.class_ids == boxes.class_ids[best], shared[best] > NESTED
+            is_same, is_nested = boxes.class_ids == boxes.class_ids[best], inside[best] > NESTED
             is_weak, group = margins < margins[best] - CLEARLY_BETTER, is_left & is_same & is_nested
             weights = np.exp(margins[group] - margins[group].max())
             xyxy[best], is_leader[best] = weights @ boxes.xyxy[group] / weights.sum(), True
             # Another object may well lie on this one, so it goes only if it is itself in doubt.
-            is_part = is_weak & np.where(is_same, shared[best] > TOUCHING, is_nested & (margins < 2 * CLEARLY_BETTER))
+            is_part = is_weak & np.where(is_same, inside[best] > TOUCHING, is_nested & (margins < 2 * CLEARLY_BETTER))
             is_left &= ~(group | is_part | (ious[best] > SAME_BOX))
     return xyxy, is_leader
 
 
-def _shared(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def shared(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The share of the smaller box of each pair that lies in the other."""
     return intersections(first, second) / np.minimum(areas(first)[:, None], areas(second)).clip(1e-9)
 

@@ -1,5 +1,6 @@
-"""One frame to one result: detection, class filter, tracking and counting."""
+"""One frame to one result: detection, second looks, class filter, tracking and counting."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -7,20 +8,22 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from teachcam.boxes import Boxes
+from teachcam.boxes import Boxes, pairwise_iou
 from teachcam.dataset.class_match import class_key
 from teachcam.inference.detector import DEFAULT_IOU, Detector, Timing
 from teachcam.inference.ensemble import joined, joint_names
 from teachcam.live.counting import Counting
 from teachcam.live.events import Count, Event
 from teachcam.live.frames import Frame, Result
+from teachcam.live.looker import Looker
 from teachcam.live.regions import Line, Zone
+from teachcam.live.second_looks import Finds, Pending, SecondLooks
 from teachcam.live.stillness import NearMisses, Stillness
 from teachcam.live.totals import Totals
 from teachcam.live.tracker import WEAK_SHARE, Tracker
 
 MAX_MODELS = 8
-SAME_BOX_IOU = 0.8
+SAME_BOX_IOU, SAME_PLACE_IOU = 0.8, 0.5
 MAX_REUSE_SECONDS = 1.0  # the model then runs anyway, for a change too faint to be told from noise
 
 
@@ -60,6 +63,10 @@ class Tuning:
     def names(self) -> tuple[str, ...]:
         return joint_names(detector.info.names for detector in self.detectors)
 
+    @property
+    def has_looks(self) -> bool:
+        return any(detector.has_looks for detector in self.detectors)
+
     @cached_property
     def thresholds(self) -> np.ndarray:
         """For each of `names`, the lowest of the models that know it."""
@@ -72,14 +79,21 @@ class _Detections(NamedTuple):
     boxes: Boxes  # down to a share of their model's threshold
     thresholds: np.ndarray  # for each box
     timing: Timing
+    pending: Sequence[Pending]
     tuning: Tuning
     size: tuple[int, int]
     clock: float
 
 
 class Analyser:
-    def __init__(self, *, may_reuse: bool = False) -> None:
-        """If it `may_reuse`, the model rests while the scene stands still."""
+    def __init__(self, *, may_reuse: bool = False, looker: Looker | None = None, spares_looks: bool = True) -> None:
+        """If it `may_reuse`, the model rests while the scene stands still.
+
+        A `looker` takes a camera's second looks. Otherwise each frame waits for them. Unless it `spares_looks`, every
+        frame gets all of them, as pictures do that may have nothing in common.
+        """
+        self._second_looks = SecondLooks(looker) if spares_looks else None
+        self._shown = Boxes.of([])
         self._stillness = Stillness() if may_reuse else None
         self._near_misses = NearMisses()
         self._last: _Detections | None = None
@@ -93,10 +107,12 @@ class Analyser:
 
     def __call__(self, frame: Frame, tuning: Tuning, *, alone: bool = False, is_repeat: bool = False) -> Result:
         """`alone` is for a frame that does not follow from the one before."""
-        is_still, reused = (False, None) if alone else self._look(frame, tuning)
+        is_still, reused = (False, None) if alone else self._reusable(frame, tuning)
         self._last = None  # in case the model fails
-        self._last = reused or _Detections(*_detect(frame.picture, tuning), tuning, frame.size, frame.clock)
-        found, thresholds, timing = self._last.boxes, self._last.thresholds, self._last.timing
+        if self._second_looks and frame.capture is not self._capture:
+            self._second_looks.reset()
+        self._last = reused or _detect(frame, tuning, None if alone else self._second_looks)
+        found, thresholds, timing, pending = self._last[:4]
         if tuning.hidden:
             is_wanted = np.array([label not in tuning.hidden for label in found.labels], bool)
             found, thresholds = found[is_wanted], thresholds[is_wanted]
@@ -107,10 +123,13 @@ class Analyser:
         events = self._untold + self._prepare(frame, tuning, found.names)
         events, self._untold = ((), events) if is_repeat else (events, ())
         if not alone:
+            if pending and not tuning.track:
+                result = replace(result, boxes=_held_over(result.boxes, self._shown, pending, tuning))
+            self._shown = result.boxes
             is_explained = found.scores > thresholds
             if tuning.track or tuning.count:
                 rows = _best_guesses(found, thresholds, tuning)
-                tracked = self._tracker.update(found[rows], thresholds[rows], frame)
+                tracked = self._tracker.update(found[rows], thresholds[rows], frame, pending)
                 is_explained = np.ones(len(found), bool)
                 is_explained[rows] = tracked.is_explained
                 if tuning.track:  # a track may be from before the threshold was raised
@@ -118,9 +137,11 @@ class Analyser:
                     lowest = tuning.thresholds[shown.class_ids] if tuning.companions else tuning.conf
                     result = replace(result, boxes=shown[shown.scores > lowest])
                 if tuning.count:
-                    events += self._count(tracked.seen, tracked.origins, frame, tuning)
+                    self._totals.add(late := self._counting.catch_up(tracked.late, tuning.mirror))
+                    events += late + self._count(tracked.seen, tracked.origins, frame, tuning)
                     seen_ids = () if tracked.seen.track_ids is None else tracked.seen.track_ids.tolist()
-                    result = replace(result, seen_ids=frozenset(seen_ids))
+                    is_early = self._tracker.awaits_first_verdicts
+                    result = replace(result, seen_ids=frozenset(seen_ids), awaits_first_verdicts=is_early)
             if not reused:
                 share = (found.scores / thresholds)[~is_explained].max(initial=0)
                 self._near_misses.note(share, has_changed=not (is_still and self._tracker.is_settled))
@@ -150,7 +171,7 @@ class Analyser:
         self._totals.add(events)
         return events
 
-    def _look(self, frame: Frame, tuning: Tuning) -> tuple[bool, _Detections | None]:
+    def _reusable(self, frame: Frame, tuning: Tuning) -> tuple[bool, _Detections | None]:
         """Whether the scene stands still, and the last detections if they hold for this frame too."""
         if not (self._stillness and self._stillness(frame.thumbnail())):
             return False, None
@@ -160,7 +181,8 @@ class Analyser:
         if not 0 <= frame.clock - last.clock < MAX_REUSE_SECONDS:
             self._stillness.start_from_here()
             return True, None
-        return True, last if self._tracker.is_settled and not self._near_misses.may_pass else None
+        is_judged = self._second_looks is None or self._second_looks.is_settled
+        return True, last if is_judged and self._tracker.is_settled and not self._near_misses.may_pass else None
 
 
 def _best_guesses(found: Boxes, thresholds: np.ndarray, tuning: Tuning) -> np.ndarray:
@@ -175,15 +197,32 @@ def _best_guesses(found: Boxes, thresholds: np.ndarray, tuning: Tuning) -> np.nd
     return np.sort(cv2.dnn.NMSBoxesBatched(rectangles, merits, models, 0, max(SAME_BOX_IOU, tuning.iou)))
 
 
-def _detect(picture: np.ndarray, tuning: Tuning) -> tuple[Boxes, np.ndarray, Timing]:
-    """The boxes down to a share of their model's threshold, with that threshold for each."""
-    thresholds = [tuning.conf, *(companion.conf for companion in tuning.companions)]
-    each = [
-        detector.timed(picture, conf * WEAK_SHARE, tuning.iou)
-        for detector, conf in zip(tuning.detectors, thresholds, strict=True)
-    ]
-    if not tuning.companions:
-        found, timing = each[0]
-        return found, np.full(len(found), tuning.conf, np.float32), timing
-    timing = Timing(*map(sum, zip(*(timing for _, timing in each), strict=True)))
-    return *joined([found for found, _ in each], thresholds, tuning.iou), timing
+def _held_over(boxes: Boxes, before: Boxes, pending: Sequence[Pending], tuning: Tuning) -> Boxes:
+    """With no tracker to carry it, a box would blink whenever it had to wait for a look."""
+    is_waiting = pairwise_iou(before.xyxy, np.array([each.xyxy for each in pending])).max(axis=1) > SAME_PLACE_IOU
+    kept = [box._replace(track_id=None) for box in before[is_waiting] if box.label in {*boxes.names} - tuning.hidden]
+    return Boxes.of([*boxes, *kept], boxes.names)
+
+
+def _detect(frame: Frame, tuning: Tuning, second_looks: SecondLooks | None) -> _Detections:
+    """With no `second_looks`, every candidate gets its look."""
+    models = [Companion(tuning.detector, tuning.conf), *tuning.companions]
+    each, timings, finds = {}, [], {}
+    for number, (detector, conf) in enumerate(models):
+        if second_looks and detector.has_looks:
+            candidates, timing = detector.find(frame.picture, conf * WEAK_SHARE, tuning.iou)
+            finds[number] = Finds(detector, conf, conf * WEAK_SHARE, candidates)
+        else:
+            each[number], timing = detector.timed(frame.picture, conf * WEAK_SHARE, tuning.iou)
+        timings.append(timing)
+    pending: list[Pending] = []
+    if second_looks and (finds or not second_looks.is_settled):
+        judged, pending, ms = second_looks(frame, list(finds.values()))
+        each |= zip(finds, judged, strict=True)
+        timings.append(Timing(0, 0, 0, ms))
+    if tuning.companions:
+        found, thresholds = joined([each[n] for n in sorted(each)], [conf for _, conf in models], tuning.iou)
+    else:
+        found, thresholds = each[0], np.full(len(each[0]), tuning.conf, np.float32)
+    timing = Timing(*map(sum, zip(*timings, strict=True)))
+    return _Detections(found, thresholds, timing, pending, tuning, frame.size, frame.clock)

@@ -9,6 +9,7 @@ from teachcam.boxes import Boxes
 from teachcam.live.events import Event, Kind
 from teachcam.live.frames import Frame
 from teachcam.live.regions import Layout, Line, Zone
+from teachcam.live.unjudged import Accepted
 
 MIN_CLEARANCE = 0.01  # of the frame's longer side, as a tiny box jitters by more than its own size
 _MIRRORED: dict[str | None, str] = {"left": "right", "right": "left"}
@@ -70,8 +71,24 @@ class Counting:
 
         Left and right are as the user sees them, so `mirror` swaps them.
         """
-        ids = [] if seen.track_ids is None else seen.track_ids.tolist()
-        labels, time = seen.labels, frame.time
+        return self._step(seen, origins, frame.time, mirror)
+
+    def catch_up(self, late: Mapping[int, Accepted], mirror: bool) -> tuple[Event, ...]:
+        """The events of objects that were judged only now, with the times at which they happened."""
+        events: list[Event] = []
+        for track_id, accepted in late.items():
+            others = dict.fromkeys(self._objects, ())
+            for time, box in accepted.way:
+                seen = Boxes.of([box._replace(track_id=track_id)])
+                events += self._step(seen, {**others, track_id: accepted.origin}, time, mirror)
+            if accepted.ended is not None:
+                events += self._step(Boxes.of([]), others, accepted.ended, mirror)
+        return tuple(sorted(events, key=lambda event: event.time))
+
+    def _step(
+        self, seen: Boxes, origins: Mapping[int, Sequence[float]], time: float, mirror: bool
+    ) -> tuple[Event, ...]:
+        ids, labels = [] if seen.track_ids is None else seen.track_ids.tolist(), seen.labels
         happenings = [*self._leave(origins), *self._arrive(ids, labels, origins), *self._move(ids, labels, seen)]
         return tuple(
             Event(kind, time, label, track_id, where, _MIRRORED.get(direction, direction) if mirror else direction)

@@ -94,6 +94,7 @@ class Result:
     is_still: bool = False  # the picture differs from those before it only by noise
     is_reused: bool = False  # the model did not run, so its detections and their timing are an earlier frame's
     seen_ids: frozenset[int] | None = None  # the tracks that the model found in this frame. None if nothing is counted.
+    awaits_first_verdicts: bool = False  # something that was in view from the start has not had its second look yet
 
     @classmethod
     def unboxed(cls, frame: Frame, mirror: bool) -> "Result":

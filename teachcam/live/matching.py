@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from teachcam.live.tracks import Tracks, centres_of, shifted, sizes_of
+from teachcam.live.tracks import NO_CLASS, Tracks, centres_of, shifted, sizes_of
 
 Size = tuple[int, int]
 
@@ -56,6 +56,7 @@ def pair_costs(tracks: Tracks, edges: np.ndarray, classes: np.ndarray, is_strong
     # Another class that turns up after a while is another object, put in the same place.
     is_other = tracks.classes[:, None] != classes
     may_be_mistaken = (apart < MAX_DISTANCE / 2) & ((tracks.misses <= 3)[:, None] | (tracks.rivals[:, None] == classes))
+    may_be_mistaken |= (tracks.classes[:, None] == NO_CLASS) | ((classes == NO_CLASS) & (apart < MAX_DISTANCE / 2))
     doubts = is_other * np.float32(OTHER_CLASS_COST) + ~is_strong * np.float32(WEAK_COST)
     return np.where((apart + doubts < MAX_DISTANCE) & (may_be_mistaken | ~is_other), costs + doubts, np.inf)
 

@@ -11,6 +11,7 @@ from teachcam.live.analyser import Analyser, Tuning
 from teachcam.live.capture import Capture
 from teachcam.live.events import Event
 from teachcam.live.frames import Frame, Result, Slot
+from teachcam.live.looker import Looker
 from teachcam.live.outputs.base import Output
 from teachcam.live.rules.engine import RuleEngine
 from teachcam.live.rules.rule import Rule
@@ -37,8 +38,9 @@ class Pipeline:
         self._frames: Slot[Frame] = Slot()
         self._captures: list[Capture] = []  # the last is the current one
         self._taps = Taps()
+        self._looker = Looker()
         self._shown: Frame | None = None
-        self._shown_with: Tuning | None = None  # None if it has no boxes
+        self._shown_with: Tuning | None = None  # None if it has no boxes, or has not had all of its looks
         self._shown_lock = threading.RLock()  # three threads change those two
         self._is_view_frozen = False
         self._model_fault = ""
@@ -119,6 +121,7 @@ class Pipeline:
         for capture in self._captures:
             capture.join(JOIN_SECONDS)
         self._thread.join()
+        self._looker.close()
 
     @property
     def _is_playback_paused(self) -> bool:
@@ -158,7 +161,7 @@ class Pipeline:
                 self._on_result()
 
     def _infer(self) -> None:
-        analyser, engine = Analyser(may_reuse=True), RuleEngine()
+        analyser, engine = Analyser(may_reuse=True, looker=self._looker), RuleEngine()
         unshown: tuple[Event, ...] = ()  # the outputs have had them, and `results` gets them with the next frame
         while not self._closing.is_set():
             frame, tuning, is_slide = self._frames.take(timeout=0.05), self.tuning, isinstance(self.source, Stills)
@@ -170,7 +173,7 @@ class Pipeline:
                 with self._shown_lock:
                     is_overtaken = not self.shows_boxes and self._shown and self._shown.captured >= frame.captured
                     if not (self._is_view_frozen or is_overtaken):
-                        self._show(result, tuning)
+                        self._show(result, None if tuning.has_looks and not is_slide else tuning)
             elif frame is None and (source := self.source) and not source.is_finite:
                 for event in engine.without_frame(self._last_delivered, bool(self.source_fault), self.rules):
                     self._taps.put_event(event)
@@ -180,7 +183,7 @@ class Pipeline:
                 self._show_again(analyser, tuning)
 
     def _show_again(self, analyser: Analyser, tuning: Tuning) -> None:
-        """A picture that stands still must answer the sliders too."""
+        """A picture that stands still must answer the sliders too, and gets all of its second looks."""
         with self._shown_lock:
             shown = self._shown
             if shown is None or tuning is self._shown_with:
@@ -195,9 +198,14 @@ class Pipeline:
         try:
             result = analyser(frame, tuning, **how)
         except Exception as error:  # a model can fail on a size that it was not tried on
-            cause = describe(error).partition("\n")[0]
-            self._model_fault = f"The model failed on this picture: {cause[:200]}"
+            self._model_fault = _failed("The model failed on this picture", error)
             self._taps.forget_boxes()
             return None
-        self._model_fault = ""
+        failure = self._looker.failure if tuning.has_looks else None
+        self._model_fault = _failed("The second look failed, so objects may be missed", failure) if failure else ""
         return result
+
+
+def _failed(what: str, error: Exception) -> str:
+    cause = describe(error).partition("\n")[0]
+    return f"{what}: {cause[:200]}"

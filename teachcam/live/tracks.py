@@ -10,7 +10,9 @@ VELOCITY_GAIN = 0.35
 MIN_SPEED = 0.1  # of a box's size a step, for a track to count as moving
 SHRINKING_SECONDS = 2.0  # slow, as a box that shrinks may only be passing behind something
 MAX_LEAD = 10  # frames that a rival class has to make up
+BORDER = 2  # pixels from the picture's edge, within which a box is taken to be cut off
 NO_CLASS = -1
+UNNAMED = 2**30  # the id of every track that is confirmed, but not yet judged
 
 
 @dataclass(eq=False)
@@ -23,7 +25,8 @@ class Tracks:
     velocities: np.ndarray  # a step
     wobbles: np.ndarray  # how far off its course it has lately been, in its own size
     scores: np.ndarray  # smoothed, of the sightings that passed the threshold
-    classes: np.ndarray  # as first seen
+    classes: np.ndarray  # as first seen, or NO_CLASS until it is judged
+    tickets: np.ndarray  # by which the unjudged are known. 0 for the others.
     rivals: np.ndarray  # the other class that the model last took it for
     leads: np.ndarray  # of the class over its rival, in frames
     ids: np.ndarray  # 0 until it is confirmed
@@ -45,6 +48,7 @@ class Tracks:
             wobbles=np.zeros(count, np.float32),
             scores=scores,
             classes=classes,
+            tickets=np.zeros(count, int),
             rivals=np.full(count, NO_CLASS),
             leads=np.ones(count, int),
             ids=np.zeros(count, int),
@@ -135,6 +139,10 @@ def sizes_of(edges: np.ndarray) -> np.ndarray:
 
 def centres_of(edges: np.ndarray) -> np.ndarray:
     return (edges[:, :2] + edges[:, 2:]) / 2
+
+
+def cut_edges(edges: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    return np.hstack([edges[:, :2] < BORDER, edges[:, 2:] > np.subtract(size, BORDER)])
 
 
 def shifted(edges: np.ndarray, shifts: np.ndarray) -> np.ndarray:

@@ -226,8 +226,8 @@ def test_the_window_that_closes_last_undoes_nothing():
 
 def test_capture_runs_no_detector_and_live_then_finds_the_boxes(window, qtbot, tmp_path, monkeypatch):
     detector, calls = window.live.pipeline.tuning.detector, []
-    timed = detector.timed
-    monkeypatch.setattr(detector, "timed", lambda *arguments: calls.append(1) or timed(*arguments))
+    find = detector.find
+    monkeypatch.setattr(detector, "find", lambda *arguments: calls.append(1) or find(*arguments))
     window.dataset.create("mug")
     window.live.open(str(put(tmp_path / "cube.jpg", cube_frames(1)[0])))
     until(qtbot, lambda: window.live.stats.frames_shown)

@@ -30,6 +30,8 @@ GATE, SHELF = Line.parse("gate=0.5,0,0.5,1"), Zone.parse("shelf=0.5,0,0.9,1")
 class Puppet:
     """A model that finds what it is told to."""
 
+    has_looks = False
+
     def __init__(self, *names):
         self.info, self.boxes = SimpleNamespace(names=names), []
 

@@ -36,6 +36,8 @@ class HandCamera(Source):
 
 
 class HeldModel:
+    has_looks = False
+
     def __init__(self):
         self.calls, self.error, self.may_answer = 0, None, threading.Event()
         self.may_answer.set()

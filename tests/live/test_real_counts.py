@@ -17,6 +17,8 @@ from teachcam.live.sources.video import read_video
 class WhatIsNotRoad:
     """Stands in for a model of cars. Its boxes take in shadows, and grow and shrink at the picture's edge."""
 
+    has_looks = False
+
     def __init__(self, pictures):
         self._road = np.median([self._levelled(picture) for picture in pictures], axis=0)
 

@@ -46,7 +46,7 @@ class Scene:
 
     def __init__(self, *usual):
         self.usual, self.queued, self.frames, self.picture = usual, [], 0, blotches(0)
-        model = SimpleNamespace(timed=self._answer)
+        model = SimpleNamespace(has_looks=False, timed=self._answer)
         self.tuning, self._analyse = Tuning(model, 0.5, track=True, count=True), Analyser(may_reuse=True)
 
     def _answer(self, *_):

@@ -47,10 +47,10 @@ def test_no_box_shows_a_score_below_the_threshold_in_a_dip_or_once_it_is_raised(
         frame = Frame(np.empty((720, 2000, 0)), index / 30)
         return analyser(frame, Tuning(detector, conf, track=True)).boxes.scores.tolist()
 
-    analyser, detector = Analyser(), SimpleNamespace(info=SimpleNamespace(names=("cube",)))
+    analyser, detector = Analyser(), SimpleNamespace(has_looks=False, info=SimpleNamespace(names=("cube",)))
     assert [shown(index, score, 0.5) for index, score in enumerate([0.75, 0.75, 0.3, 0.3, 0.3])] == [[0.75]] * 5
     assert shown(5, 0.75, 0.8) == []
-    beside = SimpleNamespace(info=SimpleNamespace(names=("mug", "Cube")))
+    beside = SimpleNamespace(has_looks=False, info=SimpleNamespace(names=("mug", "Cube")))
     assert Tuning(detector, 0.75, companions=(Companion(beside, 0.25),)).thresholds.tolist() == [0.25, 0.25]
 
 

@@ -50,6 +50,7 @@ class Details(QWidget):
         if live.result and self.isVisible():
             took, stats = live.result.timing, live.stats
             steps = f"preprocess {took.preprocess:.1f} ms\ninference {took.inference:.1f} ms\nNMS {took.nms:.1f} ms"
+            steps += f"\nsecond looks {took.looks:.1f} ms" if live.pipeline.tuning.has_looks else ""
             self.timing.setText(
                 f"{stats.fps:.1f} fps, {live.pipeline.frames_skipped} frames skipped\n"
                 f"capture to screen {stats.latency_ms:.0f} ms\n"

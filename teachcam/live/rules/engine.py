@@ -87,7 +87,7 @@ class RuleEngine:
             return result
         # What ends with a change of source, model or zones has not left.
         events = [event for event in result.events if not (is_unsettled and event.event in ("disappear", "exit"))]
-        fired = tuple(self._fired(result.frame, events, result.seen_ids))
+        fired = tuple(self._fired(result, events, result.seen_ids))
         return replace(result, events=result.events + fired) if fired else result
 
     def without_frame(self, last_came: float, has_fault: bool, rules: Sequence[Rule]) -> tuple[Event, ...]:
@@ -129,7 +129,8 @@ class RuleEngine:
     def _progress_of(self, rule: Rule) -> _Progress:
         return self._progress.setdefault((rule.name, rule.when), _Progress())
 
-    def _fired(self, frame: Frame, events: list[Event], seen_ids: frozenset[int]) -> Iterator[Event]:
+    def _fired(self, result: Result, events: list[Event], seen_ids: frozenset[int]) -> Iterator[Event]:
+        frame, is_early = result.frame, self._watched < FIRST_LOOK_SECONDS or result.awaits_first_verdicts
         known, seen = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
         for (where, track), label in self._present.items():
             for key in (where, label), (where, ""):
@@ -144,7 +145,7 @@ class RuleEngine:
                 case Numbers():
                     key = when.where, _key(when.label)
                     spell = progress.follow(self._watched, when.allows(seen[key]), when.allows(known[key]))
-                    is_too_soon = when.allows(0) and self._watched < FIRST_LOOK_SECONDS
+                    is_too_soon = when.allows(0) and is_early
                     if not is_too_soon and _is_due(rule, progress, spell, when.seconds, self._watched, frame.clock):
                         yield rule_event(rule, frame.time)._replace(label=when.label, where=when.where or None)
                 case CameraLost():

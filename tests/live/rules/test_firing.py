@@ -24,7 +24,7 @@ GONE, THERE = Numbers(0, 0, "cube"), Numbers(1, None, "cube")
 class Scene:
     def __init__(self, *rules, fps=30, is_live=False):
         self.rules = tuple(rule if isinstance(rule, Rule) else Rule("it", rule) for rule in rules)
-        self.model = SimpleNamespace(info=SimpleNamespace(names=NAMES))
+        self.model = SimpleNamespace(has_looks=False, info=SimpleNamespace(names=NAMES))
         self.tuning = Tuning(self.model, 0.5, count=True, regions=REGIONS)
         self.analyse, self.engine, self.fired = Analyser(), RuleEngine(), []
         self.fps, self.is_live, self.now, self.capture = fps, is_live, 0.0, None
