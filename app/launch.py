@@ -27,6 +27,7 @@ from teachcam.live.sources.demo import Demo
 from teachcam.system.command_line import positive
 from teachcam.system.files import prepare_output, require_writable, write_atomically
 from teachcam.system.quit_signals import on_quit_signals
+from teachcam.teaching.collection import model_or_own
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -72,21 +73,28 @@ def first_source(wanted: str | None, settings: Settings, trust_certificate: bool
 
 
 def first_models(arguments: argparse.Namespace, settings: Settings) -> tuple[dict[Path | None, Detector], list[str]]:
-    """The detectors by their paths (None for the bundled one), and anything that the user should be told."""
+    """The detectors by their paths (None for the user's objects), and anything that the user should be told."""
     if arguments.models:
         return {model: Detector(model, arguments.conf) for model in options.models_of(arguments)}, []
     detectors: dict[Path | None, Detector] = {}
     problems = []
-    try:
-        detectors[Path(settings.model) if settings.model else None] = Detector(settings.model or None)
-    except (UserError, OSError) as error:
-        settings.model, settings.conf, settings.hidden_classes = "", Settings.conf, []
-        detectors[None] = Detector()
-        problems.append(f"The bundled model is running, as the last one could not be opened. {error}")
+    if settings.model:
+        try:
+            detectors[Path(settings.model)] = Detector(settings.model)
+        except (UserError, OSError) as error:
+            settings.model, settings.conf, settings.hidden_classes = "", Settings.conf, []
+            problems.append(f"The last model could not be opened. {error}")
+    if not detectors:
+        try:
+            detectors[None] = Detector(model_or_own(None))
+        except (UserError, OSError) as error:
+            detectors[None] = Detector()
+            problems.append(f"The bundled model is running, as your objects could not be opened. {error}")
     for name, conf in list(settings.companions.items())[: MAX_MODELS - 1]:
         try:
-            detector = Detector(name or None, conf if arguments.conf is None else arguments.conf)
-            detectors.setdefault(Path(name) if name else None, detector)
+            model = Path(name) if name else None
+            detector = Detector(model_or_own(model), conf if arguments.conf is None else arguments.conf)
+            detectors.setdefault(model, detector)
         except (UserError, OSError) as error:
             del settings.companions[name]
             problems.append(f"A model that was added last time could not be opened. {error}")

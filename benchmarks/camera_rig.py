@@ -21,5 +21,6 @@ def camera_playing(video, scratch, modes=fakecam.MODES):
     camera = fakecam.FakeCamera(scratch / "cameras" / "video0").fill(
         [picture[top : top + rows] for picture in pictures], modes
     )
-    env = fakecam.environment(fakecam.build(scratch), scratch / "cameras") | {"XDG_CONFIG_HOME": str(scratch)}
+    env = fakecam.environment(fakecam.build(scratch), scratch / "cameras")
+    env |= {"XDG_CONFIG_HOME": str(scratch), "XDG_DATA_HOME": str(scratch / "data")}
     return camera, env | {PASSWORD_VARIABLE: mosquitto.PASSWORD}

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 import traceback
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +15,10 @@ from PySide6.QtWidgets import QApplication
 from app import launch
 from app.shell.window import Window
 from teachcam.boxes import Box, overlaps
-from teachcam.teaching.fitting import Finetuning
 
 MOST_CLICKS = 3
 GOOD_ENOUGH = 0.6  # IoU with the truth, from which a user would not click again
-PATIENCE = 900  # seconds
+PATIENCE = 300  # seconds
 LEFT, RIGHT = 1, 3
 
 
@@ -46,15 +44,13 @@ class Hands:
         self._window, self._plan, self._shots = window, plan, 0
         self._steps, self._is_ready, self._late = self.steps(), pause(0), pause(PATIENCE)
         self.is_done = False
-        if plan["minutes"]:
-            window.teach_page.lesson.fitter = partial(Finetuning, minutes=plan["minutes"])
         self._timer = QTimer(window, interval=50)
         self._timer.timeout.connect(self._poll)
         self._timer.start()
 
     def _poll(self):
         try:
-            assert not self._late() and not self._window.teach_page.training.again.isVisible(), "the path is stuck"
+            assert not self._late() and not self._window.problems.isVisible(), "the path is stuck"
             if self._is_ready():
                 self._is_ready, self._late = next(self._steps), pause(PATIENCE)
         except Exception as error:
@@ -90,8 +86,6 @@ class Hands:
         window.activateWindow()
         yield lambda: live.result
         self._first_frame = live.result.frame.captured
-        patience = pause(5)
-        yield lambda: window.live_page.banner.isVisible() or patience()
         self._note("launched")
         click(window.live_page.panel.objects.teach)
         yield guide.isVisible
@@ -101,7 +95,6 @@ class Hands:
         self._note("named")
         xdotool("key", "Return")
         yield guide.clicking.isVisible
-        self._note("ready")
         yield pause(1)
         for thing in self._plan["objects"]:
             xdotool("key", names.index(thing["name"]) + 1)
@@ -109,8 +102,8 @@ class Hands:
         self._note("clicked")
         click(guide.clicking.next)
         self._play_from_start("moving")
-        yield lambda: guide.turning.progress.value() > 400
-        self._note("turning")
+        yield lambda: set(live.result.boxes.labels) & set(names) or guide.background.isVisible()
+        self._note("first-live-boxes" if guide.turning.isVisible() else "not-found-while-turned")
         yield guide.background.isVisible
         self._note("turned")
         if Path(self._plan["films"], "background").exists():
@@ -119,28 +112,16 @@ class Hands:
             click(guide.background.start)
             yield pause(3)
             self._note("background")
+            yield from self._check(guide.checking.check)
+            self._play("turned")
         else:
-            click(guide.background.skip)
-        yield from self._check(guide.checking.check)
-        self._play("turned")
-        yield lambda: guide.training.progress.value() > 500 or window.live_page.isVisible()
-        self._note("training")
-        yield window.live_page.banner.verdict.isVisible
-        patience = pause(30)
+            click(guide.background.done)
+        yield window.live_page.news.undo.isVisible
+        patience = pause(10)
         yield lambda: set(live.result.boxes.labels) & set(names) or patience()
-        self._note("live" if len(live.result.boxes) else "live-but-finds-nothing")
-        print(f"Launch to live: {(time.time() - self._plan['launched']) / 60:.2f} minutes")
-        print(window.live_page.banner.verdict.headline.text())
-        click(window.tabs["dataset"])
-        yield window.dataset_area.isVisible
-        click(window.tabs["review"])
-        yield lambda: window.review_page.isVisible() and not window.state.tasks.is_busy
-        self._note("review")
-        print(" ".join(window.review_page.summary.text().split()))
-        for page in ("capture", "label", "train"):
-            click(window.tabs[page])
-            yield pause(1.5)
-            self._note(f"{page}-page")
+        self._note("take-learned" if len(live.result.boxes) else "take-learned-but-finds-nothing")
+        print(window.live_page.news.text.text())
+        print(f"The window used {time.process_time():.0f} s of CPU time")
 
     def _box(self, thing):
         """Further clicks go where the box is furthest from the truth: to add, or to take away."""
@@ -179,7 +160,7 @@ class Hands:
             yield pause(1)
             self._note("flagged")
         click(check.accept)
-        yield self._window.teach_page.training.isVisible
+        yield self._window.live_page.isVisible
 
 
 def main():

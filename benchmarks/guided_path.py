@@ -19,9 +19,10 @@ from teachcam import Detector
 from teachcam.boxes import Box, overlaps
 from teachcam.dataset.editing.entry import State
 from teachcam.dataset.editing.workspace import Workspace
-from teachcam.downloads.extras import BACKDROPS
+from teachcam.inference.opening import read_model
 from teachcam.live.sources.video import read_video
 from teachcam.pictures import files_under, read_picture
+from teachcam.teaching.collection import Collection
 from tests import fakecam
 
 TIGHT = 0.5  # IoU
@@ -37,10 +38,8 @@ def parse():
     add("--truth", type=Path, help="with --click: the video's boxes, as `teachcam propagate --jsonl` writes them")
     add("--start", type=int, default=0, help="the frame that is held still for the clicks")
     add("--end", type=int, help="the camera never shows this frame or later ones, which are scored apart")
-    add("--background", type=Path, help="a video for the background take, which is otherwise skipped")
-    add("--backdrops", type=Path, default=BACKDROPS.folder, help="laid out as the downloaded ones are")
+    add("--background", type=Path, help="a video for the background take, which like the check is otherwise skipped")
     add("--negatives", type=Path, help="photos that show none of the objects")
-    add("--minutes", type=float, help="of training, in place of the guide's own")
     return parser.parse_args()
 
 
@@ -97,11 +96,10 @@ def walk(arguments, scratch, mode, truth):
     else:
         pairs = (click.split("=") for click in arguments.click)
         objects = [{"name": name, "point": list(map(float, point.split(",")))} for name, point in pairs]
-    (cache := scratch / "cache" / "teachcam").mkdir(parents=True)
-    (cache / BACKDROPS.name).symlink_to(arguments.backdrops.resolve())
     env = fakecam.environment(fakecam.build(scratch), scratch / "cameras")
     env |= {
-        "XDG_CACHE_HOME": str(cache.parent),
+        "XDG_CACHE_HOME": str(scratch / "cache"),
+        "XDG_DATA_HOME": str(arguments.out / "data"),
         "XDG_CONFIG_HOME": str(scratch),
         "XDG_DOCUMENTS_DIR": str(arguments.out),
     }
@@ -110,7 +108,6 @@ def walk(arguments, scratch, mode, truth):
         "out": str(arguments.out),
         "films": str(scratch),
         "mode": str(mode),
-        "minutes": arguments.minutes,
         "launched": time.time(),
     }
     command = [sys.executable, "-m", "benchmarks.guided_hands", json.dumps(plan)]
@@ -157,10 +154,8 @@ def main():
     if truth:
         right = [all(matched(truth[kept[entry]], entry.boxes)) for entry in whole if kept[entry] in truth]
         print(f"Their labels: {sum(right)} are right, of {len(right)} whose boxes are known")
-    detector, shown = (
-        Detector(next(workspace.runs_folder.glob("*/model.onnx"))),
-        range(len(pictures))[arguments.start : arguments.end],
-    )
+    model = read_model(Collection(arguments.out / "data" / "teachcam" / "objects").model_file())
+    detector, shown = Detector(model.only(workspace.classes)), range(len(pictures))[arguments.start : arguments.end]
     report_frames("Frames between the take's", detector, pictures, sorted(set(shown) - set(kept.values())), truth)
     report_frames("Frames never shown", detector, pictures, sorted(set(range(len(pictures))) - set(shown)), truth)
     if arguments.negatives:

@@ -112,7 +112,7 @@ def main():
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        private = {"XDG_CONFIG_HOME": folder, "XDG_VIDEOS_DIR": folder}
+        private = {"XDG_CONFIG_HOME": folder, "XDG_DATA_HOME": folder, "XDG_VIDEOS_DIR": folder}
         env = {"QT_QPA_PLATFORM": "offscreen"} | fakecam.environment(fakecam.build(scratch), scratch) | private
         if arguments.only in (None, "cost"):
             measure_cameras(scratch, env, arguments.sensors, arguments.seconds)

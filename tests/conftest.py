@@ -27,6 +27,7 @@ from teachcam.live.outputs.broker import PASSWORD_VARIABLE
 from teachcam.live.pipeline import Pipeline
 from teachcam.pictures.letterbox import Letterbox
 from teachcam.synthesis.cube.scenes import random_scene
+from teachcam.teaching.collection import model_or_own
 from tests import fakecam, mosquitto
 from tests.desk import board, posts, sounds_played  # noqa: F401 (fixtures)
 from tests.labelling.footage import KnowingSegmenter
@@ -139,7 +140,7 @@ def open_window(qtbot, monkeypatch):
     windows = []
 
     def open_one():
-        windows.append(result := Window(AppState(Settings.load(), Tuning.of(Detector(), track=True))))
+        windows.append(result := Window(AppState(Settings.load(), Tuning.of(Detector(model_or_own(None)), track=True))))
         qtbot.addWidget(result)
         result.show()
         result.activateWindow()

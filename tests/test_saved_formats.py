@@ -16,7 +16,10 @@ from teachcam.boxes import Box
 from teachcam.dataset import read_dataset
 from teachcam.dataset.editing.workspace import Workspace
 from teachcam.dataset.notes import UNTIL_CONFIRMED, Note
+from teachcam.inference.model_file import model_bytes
 from teachcam.inference.model_info import ModelInfo
+from teachcam.inference.objects import Model
+from teachcam.inference.opening import read_model
 from teachcam.live.actions import SendLine
 from teachcam.live.history import changes
 from teachcam.live.history.file import Topic
@@ -28,7 +31,10 @@ from teachcam.live.sources import make_source
 from teachcam.runs.folder import Run
 from teachcam.runs.options import RunOptions
 from teachcam.runs.results import WrongPicture
+from teachcam.teaching.cards import Card, Version
+from teachcam.teaching.collection import Collection
 from tests.support import MUG, blotches, contents, put, put_labelled
+from tests.teaching.plain_objects import one_more_crop
 
 
 def test_model_metadata_version_1():
@@ -241,3 +247,21 @@ def test_history_version_1():
     assert overview.totals[0].seconds_in_view == 4.5
     seen = LastSeen("cup", "C270", 1798761608, None, ("desk",), False, b"\xff\xd8")
     assert read_sightings(path) == ({"cup": seen}, 20_000_000, 2)
+
+
+OBJECTS_VERSION_1 = """{"format_version": 1, "objects": [
+  {"name": "cup", "current": "0a1b", "is_on": false, "dataset": "/home/ada/mug", "improving": "", "versions": [
+    {"file": "0a1b", "name": "mug", "note": "A take", "time": 1798761605.5, "previous": "", "takes": 1,
+     "follows_bundled": false, "has_learned_misses": true}]},
+  {"name": "Rubix Cube", "current": "bundled", "is_on": true, "dataset": "", "improving": "", "versions": [
+    {"file": "bundled", "name": "Rubix Cube", "note": "As it came with teachcam", "time": 0.0, "previous": "",
+     "takes": 0, "follows_bundled": true, "has_learned_misses": false}]}]}"""
+
+
+def test_objects_version_1():
+    collection = Collection()
+    put(collection.index, OBJECTS_VERSION_1)
+    put(collection.folder / "versions" / "0a1b.onnx", model_bytes(one_more_crop("mug")(Model()).model))
+    version = Version("0a1b", "mug", "A take", 1798761605.5, takes=1, has_learned_misses=True)
+    assert collection.cards()[0] == Card("cup", (version,), "0a1b", is_on=False, dataset="/home/ada/mug")
+    assert read_model(collection.model_file()).names == ("cup", "Rubix Cube")

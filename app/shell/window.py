@@ -140,7 +140,8 @@ class Window(QMainWindow):
         for each, tab in self.tabs.items():  # by hand, as Tab would skip all but one of an exclusive group
             tab.setChecked(each in (self.page, self._view))
         self._menus.offer(self.page, getattr(page, "commands", []))
-        self.live.pipeline.shows_boxes = page in (self.live_page, self.rules_page)
+        is_learning = page is self.teach_page and self.teach_page.shows_boxes
+        self.live.pipeline.shows_boxes = is_learning or page in (self.live_page, self.rules_page)
         workspace = self.dataset.workspace if view is self.dataset_area else None
         self.setWindowTitle(f"{workspace.root.name} – teachcam" if workspace else "teachcam")
         if page is self.live_page:

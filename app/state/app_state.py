@@ -6,9 +6,11 @@ from pathlib import Path
 from app.state.carrying_task import Carrying
 from app.state.current_dataset import CurrentDataset
 from app.state.history import History
+from app.state.improving import Improving
 from app.state.live_feed import LiveFeed
 from app.state.live_rules import LiveRules
 from app.state.messages import Messages
+from app.state.own_objects import OwnObjects
 from app.state.remembered_addresses import RememberedAddresses
 from app.state.remembered_streams import RememberedStreams
 from app.state.settings import Settings
@@ -25,6 +27,7 @@ class AppState:
         self.messages = Messages()
         self.tasks = Tasks(self.messages)
         self.live = LiveFeed(settings, self.messages, self.tasks, tuning, models)
+        self.objects = OwnObjects(self.live, self.tasks)
         self.history = History(settings, self.messages, self.live)
         self.addresses = RememberedAddresses(self.messages)
         self.rules = LiveRules(self.live, self.addresses.store, self.messages)
@@ -35,6 +38,7 @@ class AppState:
         self.carrying.ended.connect(self.dataset.changed)
         self.install = TrainerInstall(self.messages)
         self.trainer = Training()
+        self.improving = Improving(self.objects, self.trainer, self.messages)
         self.trainer.started.connect(self.segmenter.unload)
         for change in (self.trainer.started, self.trainer.ended):
             change.connect(lambda *_: setattr(self.dataset, "is_training", self.trainer.is_running))

@@ -12,6 +12,7 @@ from teachcam import Detector
 from teachcam.live.analyser import MAX_MODELS, Companion
 from teachcam.live.pipeline import Pipeline
 from teachcam.system.allocator import release_freed_memory
+from teachcam.teaching.collection import model_or_own
 
 
 class Companions(QObject):
@@ -20,7 +21,7 @@ class Companions(QObject):
     def __init__(
         self, pipeline: Pipeline, settings: Settings, messages: Messages, tasks: Tasks, models: Sequence[Path | None]
     ) -> None:
-        """`models` are the paths of those that the pipeline starts with. None is the bundled one."""
+        """`models` are the paths of those that the pipeline starts with. None is the user's objects."""
         super().__init__()
         self._pipeline, self._settings, self._messages, self._tasks = pipeline, settings, messages, tasks
         self.running = dict(zip(models, pipeline.tuning.companions, strict=True))
@@ -37,7 +38,7 @@ class Companions(QObject):
             self._messages.problem(f"At most {MAX_MODELS} models can run at once.")
         elif model not in self.running:
             self._messages.notice("Opening the model…")
-            self._tasks.start(lambda _: Detector(model), use)
+            self._tasks.start(lambda _: Detector(model_or_own(model)), use)
 
     def remove(self, model: Path | None) -> None:
         if self.running.pop(model, None):

@@ -65,7 +65,7 @@ class CurrentDataset(QObject):
         except (UserError, OSError) as error:
             self._messages.problem(error)
         else:
-            self._use(workspace)
+            self.use(workspace)
             self._messages.notice(f"The dataset is in {workspace.root}", workspace.root)
             self.page_wanted.emit(page)
             return True
@@ -77,7 +77,7 @@ class CurrentDataset(QObject):
 
     def open(self, folder: Path, then: Callable[[Workspace], None] = lambda _: None) -> None:
         def done(workspace: Workspace) -> None:
-            self._use(workspace)
+            self.use(workspace)
             then(workspace)
 
         self._tasks.start(partial(Workspace, folder), done, blocking=True)
@@ -131,7 +131,7 @@ class CurrentDataset(QObject):
             self._messages.problem(error)
         self.changed.emit()
 
-    def _use(self, workspace: Workspace) -> None:
+    def use(self, workspace: Workspace) -> None:
         self.collect_unsure(False)
         self.workspace = workspace
         self._settings.note_dataset(workspace.root)

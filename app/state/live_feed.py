@@ -29,6 +29,7 @@ from teachcam.live.sources.camera import Camera, Mode
 from teachcam.live.sources.camera_list import CameraId
 from teachcam.live.stats import Stats
 from teachcam.system.allocator import release_freed_memory
+from teachcam.teaching.collection import Collection, model_or_own
 
 TICK_MS = 100
 HIDDEN_TICK_MS = 500
@@ -52,7 +53,7 @@ class LiveFeed(QObject):
     def __init__(
         self, settings: Settings, messages: Messages, tasks: Tasks, tuning: Tuning, models: Sequence[Path | None]
     ) -> None:
-        """`models` has the path of each of the tuning's detectors. None is the bundled one."""
+        """`models` has the path of each of the tuning's detectors. None is the user's objects."""
         super().__init__()
         self.settings, self._messages, self._tasks = settings, messages, tasks
         self.model = models[0]
@@ -73,6 +74,10 @@ class LiveFeed(QObject):
         self._timer = QTimer(self, interval=TICK_MS)
         self._timer.timeout.connect(self._tick)
         self._timer.start()
+
+    @property
+    def model_file(self) -> Path:
+        return self.model or Collection().path
 
     @property
     def mode(self) -> Mode:
@@ -111,19 +116,33 @@ class LiveFeed(QObject):
 
         def use(detector: Detector) -> None:
             if path == self._wanted_model:
-                self.model = path
-                self.settings.model = str(path.absolute()) if path else ""
-                self.settings.note_model(path)
-                self.companions.remove(path)
-                self.settings.conf, self.settings.hidden_classes = Settings.conf, []
-                self.pipeline.tune(detector=detector, conf=detector.conf, hidden=frozenset())
-                self.model_changed.emit()
-                QTimer.singleShot(500, release_freed_memory)  # once the pipeline has let go of the last one
-                self._messages.notice(f"Now looking for: {', '.join(detector.info.names[:8])}")
+                self.use_model(path, detector)
 
         self._wanted_model = path
         self._messages.notice("Opening the model…")
-        self._tasks.start(lambda _: Detector(path), use, otherwise=self.model_changed.emit)
+        self._tasks.start(lambda _: Detector(model_or_own(path)), use, otherwise=self.model_changed.emit)
+
+    def use_model(self, path: Path | None, detector: Detector) -> None:
+        self.model = self._wanted_model = path
+        self.settings.model = str(path.absolute()) if path else ""
+        self.settings.note_model(path)
+        self.companions.remove(path)
+        self.settings.conf, self.settings.hidden_classes = Settings.conf, []
+        self.pipeline.tune(detector=detector, conf=detector.conf, hidden=frozenset())
+        self._announce_model()
+        self._messages.notice(f"Now looking for: {', '.join(detector.info.names[:8])}")
+
+    def renew(self, detector: Detector) -> None:
+        """The same model has learned more, so what the user has set for it stays."""
+        tuning = self.pipeline.tuning
+        self.pipeline.tune(
+            detector=detector, conf=detector.conf if tuning.conf == tuning.detector.conf else tuning.conf
+        )
+        self._announce_model()
+
+    def _announce_model(self) -> None:
+        self.model_changed.emit()
+        QTimer.singleShot(500, release_freed_memory)  # once the pipeline has let go of the last one
 
     def drop_missing_models(self) -> None:
         for model in [model for model in self.companions.running if model and not model.exists()]:

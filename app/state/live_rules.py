@@ -36,7 +36,7 @@ class LiveRules(QObject):
         self._urls: dict[str, str] = {}  # by variable, and empty while the store has not given it
         self._is_saved = True
         live.rules_for = self._recall
-        live.regions.renamed.connect(self._follow_renaming)
+        live.regions.renamed.connect(self._follow_region)
 
     def misfit(self, when: Condition) -> str:
         """Why such a rule cannot run just now."""
@@ -134,11 +134,18 @@ class LiveRules(QObject):
             if variable in variables_of([rule]):
                 self._messages.problem(f'The rule "{rule.name}" needs its webhook\'s address again, as {cause}.')
 
-    def _follow_renaming(self, old: str, new: str) -> None:
+    def _follow_region(self, old: str, new: str) -> None:
+        self._rename("where", old, new)
+
+    def follow_object(self, old: str, new: str) -> None:
+        """That has been renamed. Other sources' rules say that they do not fit, when they are next used."""
+        self._rename("label", old, new)
+
+    def _rename(self, part: str, old: str, new: str) -> None:
         def renamed(rule: Rule) -> Rule:
-            if isinstance(rule.when, CameraLost) or rule.when.where != old:
+            if isinstance(rule.when, CameraLost) or getattr(rule.when, part) != old:
                 return rule
-            return replace(rule, when=replace(rule.when, where=new))
+            return replace(rule, when=replace(rule.when, **{part: new}))  # type: ignore[arg-type]
 
         if tuple(map(renamed, self.all)) != self.all:
             self._change(partial(map, renamed))

@@ -50,7 +50,7 @@ class Settings:
     width: int = 1280
     height: int = 720
     fps: int = 30
-    model: str = ""  # empty for the bundled one
+    model: str = ""  # empty for the user's objects
     conf: float = -1.0  # below 0 for the model's own
     iou: float = DEFAULT_IOU
     hidden_classes: list[str] = field(default_factory=list)

@@ -9,6 +9,7 @@ from teachcam.inference.detector import DEFAULT_IOU
 from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.live.sources.base import Recorded, Remote, Source
 from teachcam.live.sources.camera import Camera
+from teachcam.teaching.collection import Collection
 
 
 def watch_command(live: LiveFeed, rules: Path | None = None) -> list[str]:
@@ -38,8 +39,8 @@ def _options(live: LiveFeed) -> Iterator[tuple[str, ...]]:
         yield "--source", _source_word(source)
     if isinstance(source, Remote) and source.trust_certificate:
         yield ("--trust-certificate",)
-    for model in (live.model, *live.companions.running):
-        yield "--model", str(model.absolute()) if model and model != BUNDLED_MODEL else "bundled"
+    for model in (each or Collection().path for each in (live.model, *live.companions.running)):
+        yield "--model", str(model.absolute()) if model != BUNDLED_MODEL else "bundled"
     if (threshold := _shared_threshold(live)) is not None:
         yield "--conf", f"{threshold:g}"
     if tuning.iou != DEFAULT_IOU:

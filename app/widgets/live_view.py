@@ -10,6 +10,7 @@ from app.widgets.picture_view import Mark, PictureView
 from app.widgets.region_editor import RegionEditor
 from teachcam.colours import object_colour
 from teachcam.drawing import caption
+from teachcam.live.frames import Result
 from teachcam.live.sources.base import Recorded
 from teachcam.live.sources.demo import Demo
 
@@ -18,20 +19,27 @@ class _Canvas(PictureView):
     def __init__(self, live: LiveFeed, with_boxes: bool) -> None:
         super().__init__("Waiting for the first picture…")
         self._live, self._with_boxes = live, with_boxes
+        self._held: Result | None = None
+        self._outline: Mark | None = None
         self.region_editor = RegionEditor(self, live) if with_boxes else None
         self.setAccessibleName("Live picture")
         live.viewers.append(self)
         live.result_changed.connect(self._show_result)
 
+    def hold(self, result: Result | None, outline: Mark | None = None) -> None:
+        """Shows that in place of the latest, until it is given None."""
+        self._held, self._outline = result, outline
+        self._show_result()
+
     def _show_result(self) -> None:
         if not self.isVisible():
             return
-        if self._live.result is None:
+        if (result := self._held or self._live.result) is None:
             self.show_picture(None)
             return
-        picture, boxes = self._live.result.as_shown()
+        picture, boxes = result.as_shown()
         marks = [Mark(box, object_colour(box.label, boxes.names), caption(box)) for box in boxes]
-        self.show_picture(picture, marks if self._with_boxes else ())
+        self.show_picture(picture, [*filter(None, [self._outline]), *marks] if self._with_boxes else ())
 
     def showEvent(self, event: QShowEvent) -> None:
         self._show_result()

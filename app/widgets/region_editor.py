@@ -52,10 +52,12 @@ class RegionEditor(QObject):
         elif isinstance(event, QMouseEvent) and self._view.picture is not None:
             place = self._to_screen().inverted()[0].map(event.position())
             self._pointer = round(min(max(place.x(), 0), 1), 4), round(min(max(place.y(), 0), 1), 4)
+            was_busy = self.drawing or self._dragged
             if event.button() == Qt.MouseButton.LeftButton:
                 self._release() if event.type() == QEvent.Type.MouseButtonRelease else self._press()
-            if self.drawing or self._dragged:
+            if was_busy or self._dragged:
                 self._view.update()
+                return True
         return False
 
     def paint(self, painter: QPainter) -> None:

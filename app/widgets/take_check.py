@@ -112,7 +112,7 @@ class TakeCheckView(QWidget):
             if check.must_carry:
                 text = "Carry the new box before you accept, so that the other frames get it too."
             elif whole < check.fewest:
-                text += f" Training needs {check.fewest} whole ones: box the object in a flagged frame, and carry it."
+                text += " Too few are whole: box the object in a flagged frame, and carry it."
             self.summary.setText(text)
 
     def _toggle_wrong(self) -> None:

@@ -10,8 +10,6 @@ from app.widgets.controls import button, column, label, row
 from app.widgets.verdict_view import VerdictView
 from teachcam.errors import UserError
 from teachcam.live.sources.camera import Camera
-from teachcam.runs.folder import Run
-from teachcam.teaching.versions import current, is_held_back
 
 TEACH = "Teach a new object"
 QUIET_SECONDS = 3  # with nothing found, before it invites
@@ -21,10 +19,10 @@ class TeachBanner(QFrame):
     def __init__(self, state: AppState) -> None:
         super().__init__()
         self.setObjectName("bar")
-        self._live, self._trainer = state.live, state.trainer
-        self._may_invite = not state.settings.dataset
+        self._live, self._trainer, self._objects = state.live, state.trainer, state.objects
+        self._may_invite = not (state.settings.dataset or state.objects.collection.index.exists())
         self._last_found = time.perf_counter()
-        self.invitation = label("Nothing found? This model knows only Rubik's cubes. Yours takes about five minutes.")
+        self.invitation = label("Nothing found? This model knows only Rubik's cubes. Yours takes under a minute.")
         self.verdict = VerdictView()
         self.teach = button(TEACH, lambda: state.dataset.page_wanted.emit("teach"), "primary")
         parts = row(column(self.invitation, self.verdict), self.teach, button("Close", self.hide), margin=10)
@@ -46,17 +44,11 @@ class TeachBanner(QFrame):
 
     def _show_verdict(self) -> None:
         self.hide()
-        if (run := self._trainer.run) and (run.model == self._live.model or self._stands_in_for(run)):
+        self._may_invite &= not self._objects.collection.index.exists()
+        if (run := self._trainer.run) and run.model == self._live.model:
             with suppress(UserError, OSError):  # the Train page names a damaged run
                 self.verdict.show_results(run.results())
                 self._may_invite = False
                 self.invitation.hide()
                 self.teach.hide()
                 self.show()
-
-    def _stands_in_for(self, run: Run) -> bool:
-        """Whether the live model is there because that run was held back."""
-        if not is_held_back(run):
-            return False
-        earlier = current(run.folder.parent)
-        return earlier is None or earlier.model == self._live.model

@@ -37,8 +37,10 @@ _STYLE = """
 #rail QToolButton:hover {{ background: {control}; }}
 #rail QToolButton:focus {{ border-color: {accent}; }}
 #rail QToolButton:checked {{ background: #382f6fed; }}
-#rule {{ background: {panel}; border: 1px solid {line}; border-radius: 8px; }}
-QLabel[role="rule"] {{ font-weight: 600; }}
+#rule, #card {{ background: {panel}; border: 1px solid {line}; border-radius: 8px; }}
+QLabel[role="rule"], QLabel[role="name"] {{ font-weight: 600; }}
+QLabel[role="found"] {{ color: {link}; font-weight: 600; }}
+#card QPushButton {{ padding: 4px 8px; }}
 QScrollArea {{ border: none; }}
 QStatusBar {{ border-top: 1px solid {line}; }}
 QStatusBar::item {{ border: none; }}

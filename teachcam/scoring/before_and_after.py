@@ -45,7 +45,7 @@ def settle_on_composites(comparison: Comparison, trial: Trial, threshold: float,
     now = _mistakes([*trial.turned, *trial.small], threshold, names)
     before = _mistakes([(truth, earlier(picture)) for picture, truth in trial.composites], earlier.conf, names)
     gains = before.sum(axis=1) - now.sum(axis=1)
-    outcome = standing(gains, _stretches(range(len(gains))))  # they share a few cut-outs
+    outcome = standing_in_a_take(gains)  # they share a few cut-outs
     disagree = gains.sum() * (comparison.earlier_mistakes.total - comparison.mistakes.total) < 0
     if outcome is Standing.UNCLEAR or disagree or abs(gains.sum()) < COMPOSITES_MARGIN * objects:
         return comparison
@@ -61,6 +61,10 @@ def standing(gains: np.ndarray, groups: Sequence[Sequence[int]]) -> Standing:
     if abs(votes.sum()) <= BEYOND_NOISE * np.linalg.norm(votes) or votes.sum() * gains.sum() <= 0:
         return Standing.UNCLEAR
     return Standing.BETTER if votes.sum() > 0 else Standing.WORSE
+
+
+def standing_in_a_take(gains: np.ndarray) -> Standing:
+    return standing(gains, _stretches(range(len(gains))))
 
 
 def independent_groups(samples: Sequence[Sample]) -> list[list[int]]:

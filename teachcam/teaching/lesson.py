@@ -4,23 +4,25 @@ A lesson has no camera and no thread. Its caller feeds frames to `take`, and cho
 """
 
 import enum
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from teachcam.dataset.editing.entry import Entry
+from teachcam.dataset.class_match import class_key
+from teachcam.dataset.editing.entry import Entry, State
 from teachcam.dataset.editing.workspace import Workspace
-from teachcam.labelling.checking import TakeCheck, accept_take
-from teachcam.labelling.collect import Take
-from teachcam.runs.folder import Run
+from teachcam.errors import UserError
+from teachcam.inference.objects import Model
+from teachcam.labelling.checking import Standing, TakeCheck, accept_take
+from teachcam.labelling.collect import Take, is_unchecked_background
+from teachcam.pictures import read_picture
 from teachcam.system.progress import ShowProgress
-from teachcam.teaching.fitting import Finetuning, Fitter, Fitting
-from teachcam.teaching.versions import current, is_held_back
-
-FEWEST_FRAMES = 4  # to train on some, and score on others
-USUAL_FITTER: Fitter = partial(Finetuning, minutes=2.5)  # what five minutes leave, after the other steps
+from teachcam.teaching import refining
+from teachcam.teaching.cards import Card
+from teachcam.teaching.collection import Change, Collection, Taught, card_named, object_name
 
 
 class Step(enum.IntEnum):
@@ -29,7 +31,7 @@ class Step(enum.IntEnum):
     TURN = enum.auto()
     BACKGROUND = enum.auto()
     CHECK = enum.auto()
-    FIT = enum.auto()
+    DONE = enum.auto()
 
 
 class Script(NamedTuple):
@@ -59,33 +61,41 @@ SCRIPTS = {
 }
 
 
-class Lesson:
-    def __init__(self, fitter: Fitter = USUAL_FITTER) -> None:
-        self.fitter = fitter
-        self.start_again()
+def dataset_for(names: Sequence[str], cards: Sequence[Card], parent: Path) -> Workspace:
+    """The one that these objects' takes go to: their own if they have one, and else a new one in `parent`."""
+    known = [card_named(cards, name) for name in map(object_name, names)]
+    folders = {card.dataset if card and card.has_dataset else "" for card in known}
+    names = [card.name if card else object_name(name) for card, name in zip(known, names, strict=True)]
+    if len(folders) > 1:
+        own = next(card for card in known if card and card.dataset in folders - {""})
+        raise UserError(f'You have "{own.name}" already, with takes of its own. Name it alone, to show it more.')
+    if not (folder := folders.pop()):
+        return Workspace.create(parent, names)
+    workspace = Workspace(Path(folder))
+    workspace.add_classes(name for name in names if not workspace.class_spelled_like(name))
+    return workspace
 
-    def start_again(self) -> None:
-        """What was filmed stays in its dataset, and a fitting carries on by itself."""
-        self.step = Step.NAME
+
+class Lesson:
+    """Each thing that it learns takes the place of the last, so that a lesson leaves one version of an object."""
+
+    def __init__(self, collection: Collection, workspace: Workspace, names: Sequence[str]) -> None:
+        """The dataset may have further classes than those that the user has named."""
+        self.workspace, self.step = workspace, Step.CLICK
+        named = (workspace.class_spelled_like(name) for name in names)
+        self.classes = list(dict.fromkeys([*filter(None, named), *workspace.classes]))
+        self.is_given_up = False
         self.take: Take | None = None  # while it is filmed
         self.check = TakeCheck([])
-        self.run: Run | None = None  # while it is fitted
+        self._collection = collection
         self._takes: list[Take] = []
-        self._workspace: Workspace | None = None
-
-    @property
-    def workspace(self) -> Workspace:
-        assert self._workspace, "the lesson has not begun"
-        return self._workspace
+        self._learned: Change | None = None
+        self._source: object = None  # of what was learned last
 
     @property
     def frames(self) -> list[Entry]:
         """Of all its takes, as far as they are still in the dataset."""
         return self.workspace.present(entry for take in self._takes for entry in take.entries)
-
-    def begin(self, workspace: Workspace) -> None:
-        """On a new dataset, or on one that gets another take."""
-        self._workspace, self.step = workspace, Step.CLICK
 
     def hold_still(self, picture: np.ndarray) -> Entry:
         """Keeps the picture in which the object will be boxed. It opens the take, which waits until `turn`."""
@@ -135,31 +145,66 @@ class Lesson:
 
     def accept(self, progress: ShowProgress) -> list[str]:
         """Returns a line for each frame that was not saved. One of those may be wrong, so then the check goes on."""
-        skipped = accept_take(self.workspace, self.check.frames, lambda _: None, progress)
-        if not skipped:
-            self.step = Step.FIT
-        return skipped
+        return accept_take(self.workspace, self.check.frames, lambda _: None, progress)
 
-    def fit(self) -> Fitting:
-        """Starts fitting. Follow its events to their end, and then call `finish` or `fail`."""
-        fitting = self.fitter(self.workspace)
-        self.run = fitting.run
-        return fitting
+    def end(self) -> None:
+        """If the take has not been checked, `learn_take` now accepts its carried boxes unseen."""
+        self.step = Step.DONE
 
-    def fail(self) -> None:
-        """The fitting may be tried again."""
-        self.run = None
+    def give_up(self) -> None:
+        """Nothing more is learned. What was filmed stays in its dataset."""
+        self.is_given_up = True
 
-    def finish(self) -> Path | None:
-        """Returns the model that goes live: the new one, or if that was held back the dataset's earlier one, if any."""
-        assert self.run, "nothing was fitted"
-        run = current(self.run.folder.parent) if is_held_back(self.run) else self.run
-        self.start_again()
-        return run.model if run else None
+    def take_back(self) -> Change | None:
+        return (
+            self._collection.undo(self._learned) if self._learned and self._collection.can_undo(self._learned) else None
+        )
+
+    def learn_click(self) -> Change:
+        first = self.frames[0]
+        picture, boxes = read_picture(first.picture), first.boxes or []
+        return self._learn(lambda model: refining.learn_click(model, picture, boxes))
+
+    def learn_take(self, progress: ShowProgress) -> Change | None:
+        """From the frames that are whole as their boxes now stand. None if there is nothing new to learn.
+
+        Background counts only once the check has accepted it, as the object may have been in view.
+        """
+        if self.is_given_up:
+            return None
+        self.workspace.refresh(progress)
+        frames = [entry for entry in self.frames if not is_unchecked_background(entry)]
+        if self.step is Step.DONE and (skipped := accept_take(self.workspace, frames, lambda _: None, progress)):
+            raise UserError(skipped[0])
+        check, cards = TakeCheck(frames), self._collection.cards()
+        whole = [entry for entry in frames if check.standing(entry) is Standing.WHOLE]
+        background = [entry for entry in frames if entry.state is State.EMPTY]
+        boxes = [box for entry in whole for box in refining.all_boxes(entry)]
+        # An object that has been deleted meanwhile is not brought back.
+        names = [name for name in dict.fromkeys(b.label for b in boxes) if card_named(cards, name) or not self._learned]
+        source = whole, background, [(class_key(box.label), *map(round, box.xyxy)) for box in boxes]
+        if not names or source == self._source:
+            return None
+        others = refining.whole_frames(entry for entry in self.workspace.entries if entry not in frames)
+        pictures = (
+            refining.labelled(whole, names, refining.MOST_FRAMES),
+            refining.labelled(background, names, refining.MOST_BACKGROUND),
+            refining.labelled(others, names, refining.MOST_TRIED),
+        )
+        # After a correction, the take's first version cannot be taken back, and so would be tried on what it knows.
+        is_known = bool(self._source and self._learned and not self._collection.can_undo(self._learned))
+        change = self._learn(lambda model: refining.learn_take(model, *pictures, is_known=is_known))
+        self._source = source
+        return change
+
+    def _learn(self, work: Callable[[Model], Taught]) -> Change:
+        dataset = self.workspace.root
+        self._learned = self._collection.teach(lambda model: replace(work(model), dataset=dataset), self._learned)
+        return self._learned
 
     def _film(self, take: Take) -> None:
         self.take = take
         self._takes.append(take)
 
     def _start_check(self) -> None:
-        self.check, self.step = TakeCheck(self.frames, FEWEST_FRAMES), Step.CHECK
+        self.check, self.step = TakeCheck(self.frames, fewest=1), Step.CHECK

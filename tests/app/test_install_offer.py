@@ -8,8 +8,11 @@ import pytest
 from app.widgets.install_offer import InstallDialog
 from teachcam import UserError
 from teachcam.downloads.trainer import DOWNLOAD_MB
+from teachcam.synthesis.cube.scenes import CUBE_CLASS
+from teachcam.teaching.collection import Collection
 from tests.app.test_window import drop
 from tests.support import CUBE, click, go_to, idle, put, put_labelled, until
+from tests.teaching.cube_versions import cube_dataset
 
 
 @pytest.fixture
@@ -35,7 +38,7 @@ def test_it_states_the_size_can_be_cancelled_and_tried_again_and_unlocks_trainin
     idle(qtbot, window)
     go_to(qtbot, window, "train")
     train, offer = window.train_page, window.train_page.install
-    assert f"{DOWNLOAD_MB} MB" in offer.text.text() and not train.start.isEnabled()
+    assert f"{DOWNLOAD_MB} MB" in offer.text.text() and not train.start.isEnabled() and train.quick.isEnabled()
     click(qtbot, offer.install)
     until(qtbot, lambda: offer.progress.value() == 400)
     click(qtbot, offer.cancel)
@@ -52,15 +55,24 @@ def test_it_states_the_size_can_be_cancelled_and_tried_again_and_unlocks_trainin
     assert not offer.isVisible()
 
 
-def test_a_checkpoint_and_the_guide_share_one_install_which_ends_with_the_window(pip, window, qtbot, tmp_path):
+def test_improve_offers_it_and_then_goes_on(pip, open_window, qtbot, monkeypatch):
+    Collection().note([CUBE_CLASS], dataset=str(cube_dataset().root))
+    window, asked = open_window(), []
+    monkeypatch.setattr("app.pages.live.object_actions.confirm", lambda *words: asked.append(words))
+    click(qtbot, window.live_page.panel.objects.cards[CUBE_CLASS].improve)
+    assert not asked
+    pip.may_end.set()
+    click(qtbot, window.findChild(InstallDialog).offer.install)
+    until(qtbot, lambda: asked)
+
+
+def test_a_checkpoint_and_the_train_page_share_one_install_which_ends_with_the_window(pip, window, qtbot, tmp_path):
     drop(window, put(tmp_path / "mugs.pt", "weights"))
     until(qtbot, lambda: window.findChild(InstallDialog))
-    dialog, naming = window.findChild(InstallDialog), window.teach_page.naming
+    dialog = window.findChild(InstallDialog)
     assert "mugs.pt" in dialog.offer.text.text() and not window.problems.isVisible()
     click(qtbot, dialog.offer.install)
     dialog.reject()
-    go_to(qtbot, window, "teach")
-    naming.names.setText("mug")
-    assert naming.install.cancel.isVisible() and not naming.next.isEnabled()
+    assert not window.train_page.install.cancel.isHidden()
     window.close()
     assert not [thread for thread in threading.enumerate() if thread.name == "install"]

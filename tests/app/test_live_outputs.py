@@ -192,7 +192,7 @@ def choices(menu):
 
 
 def test_models_have_names_run_side_by_side_and_can_be_saved_and_deleted(window, qtbot, tmp_path, monkeypatch):
-    live, picker, actions = window.live, window.live_page.panel.objects.picker, window.train_page.model_actions
+    live, picker, actions = window.live, window.live_page.panel.models.picker, window.train_page.model_actions
     old, new = trained(tmp_path / "cats" / "runs" / "2026-01-02-0304"), trained(tmp_path / "mugs" / "runs" / "mugs")
     for name in ("cats", "mugs"):
         window.dataset.open(tmp_path / name)

@@ -1,7 +1,6 @@
 """From a new object to live boxes on it, by mouse and keys, at a small scale."""
 
 import threading
-from functools import partial
 
 import psutil
 import pytest
@@ -9,15 +8,17 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox
 
 from teachcam.dataset.editing.entry import State
-from teachcam.dataset.picture_list import read_list
 from teachcam.downloads.extras import BACKDROPS, Extra
 from teachcam.pictures import read_picture
 from teachcam.runs.child import Child
-from teachcam.teaching.fitting import Finetuning
+from teachcam.synthesis.cube.scenes import CUBE_CLASS
+from teachcam.teaching import refining
+from teachcam.teaching.collection import Collection
 from teachcam.teaching.lesson import SCRIPTS, Step
 from tests.app.dartboard import ColourSegmenter, Room, centre_of, true_box
 from tests.labelling.footage import iou
 from tests.support import CUBE, blotches, click, drag, go_to, idle, put_labelled, until, write_video
+from tests.teaching.plain_objects import one_more_crop
 
 Key = Qt.Key
 
@@ -46,11 +47,16 @@ def test_start_asks_once_about_the_downloads(window, qtbot, tmp_path, monkeypatc
     assert len(started) == 2 and "--device cpu" in " ".join(map(str, started[0])) and train.download.isVisible()
 
 
-@pytest.mark.needs("train")
-def test_the_guide_says_what_is_needed_before_any_effort(window, qtbot):
-    naming = window.teach_page.naming
-    click(qtbot, window.live_page.panel.objects.teach)
-    assert f"{BACKDROPS.megabytes} MB" in naming.needs.text()
+def test_the_train_page_offers_the_quick_way_with_no_question(window, qtbot, tmp_path, monkeypatch):
+    train, started = window.train_page, []
+    monkeypatch.setattr(Child, "__init__", lambda _, *words: started.append(words))
+    monkeypatch.setattr(train.trainer, "follow", lambda _: None)
+    put_labelled(tmp_path / "0.jpg", [CUBE], blotches(0))
+    window.dataset.open(tmp_path)
+    idle(qtbot, window)
+    go_to(qtbot, window, "train")
+    click(qtbot, train.quick)
+    assert [words[:2] for words in started] == [("teachcam.teach", window.dataset.workspace.root)]
 
 
 def test_a_camera_that_finds_nothing_invites(window, qtbot, monkeypatch):
@@ -69,10 +75,11 @@ def test_the_segmenter_is_loaded_while_the_name_is_typed(window, qtbot, colour_s
     until(qtbot, is_loaded.is_set)
 
 
-@pytest.mark.needs("train")
-def test_a_video_that_has_ended_is_not_filmed_again_as_background(
-    window, qtbot, tmp_path, no_downloads, colour_segmenter
+def test_an_ended_video_is_not_filmed_as_background_and_starting_again_takes_the_object_back(
+    window, qtbot, tmp_path, colour_segmenter, monkeypatch
 ):
+    for work in ("learn_click", "learn_take"):
+        monkeypatch.setattr(refining, work, lambda model, *_, **__: one_more_crop("dartboard")(model))
     live, guide, room = window.live, window.teach_page, Room(0)
     room.stopping.set()
     live.open(str(write_video(tmp_path / "board.mp4", [room.read().picture for _ in range(10)], fps=10)))
@@ -86,50 +93,72 @@ def test_a_video_that_has_ended_is_not_filmed_again_as_background(
     until(qtbot, guide.background.isVisible)
     assert "video has ended" in guide.background.hint.text() and not guide.background.start.isVisible()
     guide.background.start.click()  # as if the video had ended just before the click
-    assert live.pipeline.source.ended and guide.lesson.take is None
-    qtbot.keyClick(guide.background, Key.Key_Return)
+    assert live.pipeline.source.ended and guide.guide.lesson.take is None
+    qtbot.keyClick(guide.background, Key.Key_C)
     assert guide.step is guide.checking and len(window.dataset.workspace.takes()) == 1
+    until(qtbot, lambda: "dartboard" in live.pipeline.tuning.names)
+    click(qtbot, guide.restart)
+    idle(qtbot, window)
+    assert guide.step is guide.naming and "dartboard" not in live.pipeline.tuning.names
 
 
-@pytest.mark.needs("train")
-def test_the_guided_path(window, qtbot, no_downloads, colour_segmenter, monkeypatch):
-    live, guide, train = window.live, window.teach_page, window.train_page
-    for step, seconds in ((Step.TURN, 6), (Step.BACKGROUND, 1)):
+def test_a_new_name_is_never_dropped_for_the_open_datasets(window, qtbot):
+    window.dataset.create("mug")
+    go_to(qtbot, window, "teach")
+    qtbot.keyClicks(window.teach_page.naming.names, "keys")
+    qtbot.keyClick(window.teach_page.naming.names, Key.Key_Return)
+    assert window.dataset.workspace.classes == ["keys"] == [window.teach_page.clicking.classes.currentText()]
+
+
+def test_the_guided_path_and_a_second_take(window, qtbot, colour_segmenter, monkeypatch):
+    def click_and_turn():
+        canvas = guide.clicking.editor.canvas
+        until(qtbot, lambda: live.result and canvas.isVisible() and true_box(live.result.frame.picture))
+        drag(qtbot, canvas, *[centre_of(true_box(live.result.frame.picture))] * 2)
+        until(qtbot, guide.clicking.next.isEnabled)
+        click(qtbot, guide.clicking.next)
+        until(qtbot, lambda: guide.guide.lesson.take.kept >= 8 and is_found())
+        assert guide.turning.isVisible()
+        click(qtbot, guide.turning.enough)
+        until(qtbot, guide.background.isVisible)
+
+    def is_found():
+        boxes, truth = live.result.boxes, true_box(live.result.frame.picture)
+        return boxes.labels == ["dartboard"] and iou(boxes.xyxy[0], truth) > 0.5
+
+    live, guide, page = window.live, window.teach_page, window.live_page
+    for step, seconds in ((Step.TURN, 600), (Step.BACKGROUND, 1)):
         monkeypatch.setitem(SCRIPTS, step, SCRIPTS[step]._replace(seconds=seconds))
-    guide.lesson.fitter = partial(Finetuning, minutes=5)  # for a slow machine; it is stopped once it has learned
-    live.show_source(room := Room(0))
-    click(qtbot, window.live_page.panel.objects.teach)
+    monkeypatch.setattr(refining, "MOST_FRAMES", 6)
+    monkeypatch.setattr(refining, "MOST_TRIED", 2)
+    live.show_source(Room(0))
+    click(qtbot, page.panel.objects.teach)
     qtbot.keyClicks(guide.naming.names, "dartboard, Dart-board")
     qtbot.keyClick(guide.naming.names, Key.Key_Return)
-    workspace, canvas = window.dataset.workspace, guide.clicking.editor.canvas
-    until(qtbot, lambda: live.result and canvas.isVisible())
-    drag(qtbot, canvas, *[centre_of(true_box(live.result.frame.picture))] * 2)
-    until(qtbot, guide.clicking.next.isEnabled)
-    assert [entry.state for entry in workspace.entries] == [State.LABELLED] and workspace.classes == ["dartboard"]
-    click(qtbot, guide.clicking.next)
+    click_and_turn()
+    qtbot.keyClick(guide.background, Key.Key_Return)
+    until(qtbot, lambda: page.news.undo.isVisible() and "of 2 times" in page.news.text.text(), seconds=120)
+    card, (take,) = page.panel.objects.cards["dartboard"], window.dataset.workspace.takes()
+    assert "of 2 times" in card.measured.text() and list(page.panel.objects.cards) == [CUBE_CLASS, "dartboard"]
+    whole = [entry for entry in take if entry.state is State.LABELLED]
+    assert len(whole) >= 6 and all(iou(e.boxes[0].xyxy, true_box(read_picture(e.picture))) > 0.7 for e in whole)
 
-    until(qtbot, guide.background.isVisible)
+    live.show_source(room := Room(1))
+    click(qtbot, card.show_more)
+    click_and_turn()
     room.with_object = False
     until(qtbot, lambda: not true_box(live.result.frame.picture))
     click(qtbot, guide.background.start)
     check = guide.checking.check
     until(qtbot, lambda: check.isVisible() and check.accept.isEnabled())
     click(qtbot, check.accept)
-    until(qtbot, guide.training.isVisible)
-    take, background = workspace.takes()
-    assert all(iou(entry.boxes[0].xyxy, true_box(read_picture(entry.picture))) > 0.7 for entry in take)
-    assert {entry.state for entry in background} == {State.EMPTY}
-
-    until(qtbot, lambda: any(score > 0.8 for _, score in train.accuracy.points["mAP50"]), seconds=300)
-    assert not train.start.isEnabled() and window.dataset.is_training
+    until(qtbot, lambda: page.isVisible() and not window.state.tasks.is_busy, seconds=120)
+    assert "Before, it found it" in page.news.text.text()
+    *takes, background = window.dataset.workspace.takes()
+    assert len(takes) == 2 and {entry.state for entry in background} == {State.EMPTY}
+    assert [version.takes for version in Collection().cards()[1].versions] == [1, 2]
     room.with_object = True
-    click(qtbot, guide.training.stop)
-    until(qtbot, window.live_page.banner.verdict.isVisible, seconds=120)
-    assert window.live_page.banner.verdict.headline.text() == train.verdict.headline.text() != ""
-    until(qtbot, lambda: live.result.boxes.labels == ["dartboard"])
-    assert iou(live.result.boxes.xyxy[0], true_box(live.result.frame.picture)) > 0.5
-    held_out = {path.resolve() for path in read_list(train.models.chosen.folder / "split" / "val.txt")}
-    assert 0 < len(held_out) <= len(take) / 4 and held_out <= {entry.picture.resolve() for entry in take}
+    until(qtbot, lambda: true_box(live.result.frame.picture) and is_found())
 
 
 @pytest.mark.needs("train")

@@ -1,5 +1,3 @@
-from functools import partial
-
 from tests.support import click, go_to, idle, until
 from tests.teaching.cube_versions import Version, cube_dataset
 
@@ -9,16 +7,10 @@ def test_a_worse_model_is_neither_live_nor_the_base_until_it_is_chosen(window, q
     good = Version(workspace).finished()
     state.dataset.open(workspace.root)
     idle(qtbot, window)
-    lesson = window.teach_page.lesson
-    lesson.fitter = partial(Version, is_blind=True)
-    lesson.begin(state.dataset.workspace)
-    state.trainer.follow(lesson.fit())
-    until(qtbot, lambda: state.live.model == good.model)
-    assert state.settings.model == str(good.model)  # which opens after a restart
-    notice = window.live_page.banner.verdict.worse
-    assert notice.isVisible() and notice.text().startswith('Worse than "cubes"')
-
+    state.trainer.follow(Version(state.dataset.workspace, is_blind=True))
+    until(qtbot, lambda: not state.trainer.is_running)
     go_to(qtbot, window, "train")
+    assert state.live.model is None and train.verdict.worse.text().startswith('Worse than "cubes"')
     worse = train.models.chosen
     assert worse != good and train.models.currentItem().text(0).endswith("(held back)")
     assert train.verdict.worse.isVisible() and train.choices.base.currentData() == str(good.checkpoint)

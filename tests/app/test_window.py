@@ -67,11 +67,13 @@ def test_slider_filter_and_mirror_act_on_a_still_picture(window, canvas, qtbot):
     qtbot.keyClick(canvas, Key.Key_M)
     until(qtbot, lambda: canvas.marks[0].box.xyxy[2] == pytest.approx(980 - box.xyxy[0], abs=0.01))
     panel.open(panel.details)
-    cubes = panel.objects.classes.topLevelItem(0)
-    until(qtbot, lambda: cubes.text(1) == "1" and "inference" in window.live_page.panel.details.timing.text())
-    cubes.setCheckState(0, Qt.CheckState.Unchecked)
+    cubes = panel.objects.cards["Rubix Cube"]
+    until(
+        qtbot, lambda: cubes.in_view.text() == "In view" and "inference" in window.live_page.panel.details.timing.text()
+    )
+    cubes.switch.click()
     until(qtbot, lambda: not canvas.marks)
-    cubes.setCheckState(0, Qt.CheckState.Checked)
+    cubes.switch.click()
     until(qtbot, lambda: canvas.marks)
     qtbot.keyClick(panel.details.confidence.slider, Key.Key_End)
     until(qtbot, lambda: not canvas.marks)

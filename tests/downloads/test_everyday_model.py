@@ -54,7 +54,7 @@ def test_a_command_downloads_it_only_on_a_yes_and_only_once(requests, monkeypatc
 
 
 def test_the_window_asks_first(requests, window, qtbot, monkeypatch):
-    picker = window.live_page.panel.objects.picker
+    picker = window.live_page.panel.models.picker
     for agrees in (False, True):
         monkeypatch.setattr("app.pages.live.model_picker.confirm", lambda *_, agrees=agrees: agrees)
         picker.add_menu.aboutToShow.emit()

@@ -1,64 +1,28 @@
-"""A whole lesson with no window and no trainer: its fitting hands on the bundled model, under the lesson's name."""
+"""A whole lesson with no window, whose learning only notes what it was given."""
 
-import shutil
-import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from teachcam import Detector
+from teachcam import UserError
 from teachcam.boxes import Box
 from teachcam.dataset import read_dataset
 from teachcam.dataset.editing.document import Document
 from teachcam.dataset.editing.entry import State
 from teachcam.dataset.editing.workspace import Workspace
-from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.labelling.carrying.suggestions import carry_takes, note_carried
 from teachcam.labelling.checking import Standing
-from teachcam.pictures import digest_of
-from teachcam.runs.events import Finished
-from teachcam.runs.options import RunOptions
-from teachcam.scoring.generalisation import HeldOut
-from teachcam.scoring.verdict import Circumstances
 from teachcam.synthesis.cube.scenes import random_room
-from teachcam.synthesis.pasted_views import CutOuts
 from teachcam.system.progress import progress_bar
-from teachcam.teaching.examples import read_examples, record_examples, split_examples
-from teachcam.teaching.lesson import SCRIPTS, Lesson, Step
-from teachcam.teaching.outcome import Fitted, write_outcome
-from teachcam.teaching.publishing import restamp
-from teachcam.teaching.trained_model import Trained, publish_trained
-from teachcam.teaching.versions import finished_runs, new_version
+from teachcam.teaching import refining
+from teachcam.teaching.collection import Collection
+from teachcam.teaching.lesson import SCRIPTS, Lesson, Step, dataset_for
 from tests.app.dartboard import ColourSegmenter, draw_dartboard, true_box
+from tests.teaching.plain_objects import one_more_crop
 
 ROOM = random_room(np.random.default_rng(0), 320, 180) // 2
 FPS = 5
-
-
-class Renaming:
-    """All that a way of fitting must do, around the fitting itself."""
-
-    def __init__(self, workspace):
-        self.run, self._options = new_version(workspace), RunOptions([str(workspace.root)])
-
-    def events(self):
-        said = []
-        examples = read_examples(self._options, said.append)
-        split = split_examples(examples, self._options, set())
-        record_examples(self.run, self._options, examples, split)
-        learned = frozenset(sample.facts.digest for sample in split.parts["train"])
-        info = replace(Detector().info, names=examples.dataset.names, trained_on=learned)
-        fitted = Fitted(Circumstances(len(learned), 1, 0, False), time.monotonic())
-        published = publish_trained(
-            self.run, Trained(info, self._export), HeldOut(split.parts["val"], [], CutOuts((), {}), 0)
-        )
-        write_outcome(self.run, examples, split, fitted, published, said.append)
-        yield from (*said, Finished(str(self.run.folder)))
-
-    def _export(self, info, path):
-        restamp(shutil.copy(BUNDLED_MODEL, path), info)
 
 
 def waved(frame):
@@ -78,37 +42,83 @@ def lesson(monkeypatch):
     """Just begun, with its first picture boxed."""
     for step, seconds in ((Step.TURN, 6), (Step.BACKGROUND, 1)):
         monkeypatch.setitem(SCRIPTS, step, SCRIPTS[step]._replace(seconds=seconds))
-    lesson = Lesson(Renaming)
-    lesson.begin(Workspace.create(Path("datasets"), ["dartboard"]))
+    lesson = Lesson(Collection(), dataset_for(["dartboard"], [], Path("datasets").absolute()), ["dartboard"])
     Document(lesson.hold_still(waved(0))).add(Box("dartboard", true_box(waved(0))))
     return lesson
 
 
-def test_from_a_name_to_a_published_model(lesson, monkeypatch):
+@pytest.fixture
+def learned(monkeypatch):
+    """How many frames and how much background each take's learning got."""
     monkeypatch.setattr("teachcam.labelling.carrying.suggestions.Segmenter", ColourSegmenter)
-    workspace = lesson.workspace
+    calls, work = [], one_more_crop("dartboard")
+
+    def learn_take(model, frames, background, earlier, is_known):
+        calls.append((len(frames), len(background), is_known))
+        return work(model)
+
+    monkeypatch.setattr(refining, "learn_take", learn_take)
+    monkeypatch.setattr(refining, "learn_click", lambda model, *_: work(model))
+    return calls
+
+
+def turn_and_carry(lesson):
     lesson.turn()
+    lesson.learn_click()
     assert lesson.filming.hint.startswith("Turn it")
     film(lesson, waved)
-    assert lesson.step is Step.BACKGROUND
-    note_carried(workspace, carry_takes(workspace, [lesson.frames], progress_bar))
+    note_carried(lesson.workspace, carry_takes(lesson.workspace, [lesson.frames], progress_bar))
+    return len(lesson.frames)
+
+
+def test_the_check_replaces_what_the_carried_take_taught(lesson, learned):
+    workspace, count = lesson.workspace, turn_and_carry(lesson)
     lesson.film_background()
     film(lesson, lambda frame: np.roll(ROOM, 40 * frame, axis=1))
+    assert lesson.learn_take(progress_bar) and lesson.learn_take(progress_bar) is None
 
     assert lesson.step is Step.CHECK and set(lesson.check.counts) == {Standing.WHOLE, Standing.BACKGROUND}
     lesson.check.toggle_wrong(workspace, [wrong := lesson.frames[2]])
-    assert lesson.check.can_accept and lesson.accept(progress_bar) == [] and lesson.step is Step.FIT
+    assert lesson.check.can_accept and lesson.accept(progress_bar) == []
+    lesson.end()
+    lesson.learn_take(progress_bar)
     take, background = Workspace(workspace.root).takes()
     assert [entry.name for entry in take if entry.state is not State.LABELLED] == [wrong.name]
     assert {entry.state for entry in background} == {State.EMPTY}
+    assert learned == [(count, 0, False), (count - 1, len(background), False)]
+    card = Collection().cards()[1]
+    assert [version.note for version in card.versions] == ["crop 1"] and Path(card.dataset) == workspace.root
 
-    assert isinstance(list(lesson.fit().events())[-1], Finished)
-    model = lesson.finish()
-    (run,), info = finished_runs(workspace.runs_folder), Detector(model).info
-    assert model == run.model and lesson.step is Step.NAME and info.names == ("dartboard",)
-    assert info.trained_on & {digest_of(entry.picture) for entry in take}
-    assert digest_of(wrong.picture) not in info.trained_on
-    assert "has not learned" in run.results().verdict.headline  # it still looks for cubes
+
+def test_a_skipped_check_accepts_the_take_and_never_the_background(lesson, learned):
+    count = turn_and_carry(lesson)
+    lesson.learn_take(progress_bar)
+    lesson.film_background()
+    film(lesson, waved)  # it was not put away
+    lesson.end()
+    assert lesson.learn_take(progress_bar) is None and learned == [(count, 0, False)]
+    assert [len(sample.boxes) for sample in read_dataset(lesson.workspace.root).samples] == [1] * count
+
+
+def test_a_correction_during_the_lesson_stays_and_a_deleted_object_stays_deleted(lesson, learned):
+    turn_and_carry(lesson)
+    lesson.learn_take(progress_bar)
+    Collection().teach(one_more_crop("dartboard"))
+    Document(lesson.frames[2]).doubt()
+    lesson.learn_take(progress_bar)
+    assert Collection().cards()[1].version.note == "crop 3" and learned[-1][-1]
+    Collection().delete("dartboard")
+    Document(lesson.frames[3]).doubt()
+    assert lesson.learn_take(progress_bar) is None
+
+
+def test_a_name_leads_to_its_own_dataset(lesson, learned):
+    lesson.learn_click()
+    cards, parent = Collection().cards(), Path("datasets")
+    assert dataset_for(["Dart board"], cards, parent).root == lesson.workspace.root
+    assert dataset_for(["keys"], cards, parent).classes == ["keys"]
+    with pytest.raises(UserError, match='"dartboard" already'):
+        dataset_for(["keys", "dartboard"], cards, parent)
 
 
 def test_a_lesson_that_is_dropped_at_its_check_teaches_neither_its_background_nor_a_wrong_frame(lesson):
@@ -123,13 +133,13 @@ def test_a_lesson_that_is_dropped_at_its_check_teaches_neither_its_background_no
     assert not any(entry.state in (State.LABELLED, State.EMPTY) for entry in Workspace(workspace.root).entries)
 
 
-def test_a_take_that_fails_before_the_turn_leads_to_a_check_that_cannot_be_accepted(lesson):
+def test_a_take_that_fails_before_the_turn_leads_to_a_check_of_its_one_frame(lesson):
     lesson.end_take()
     assert lesson.step is Step.CLICK
     lesson.turn()
     assert lesson.step is Step.BACKGROUND and lesson.filming is None
     lesson.skip_background()
-    assert len(lesson.check.frames) == 1 and not lesson.check.can_accept
+    assert len(lesson.check.frames) == 1 and lesson.step is Step.CHECK
 
 
 def test_another_first_picture_leaves_the_earlier_one_out(lesson):

@@ -169,7 +169,7 @@ class LabelPage(QWidget):
         dialog.check.show_check(TakeCheck(frames_to_check(self._workspace.takes(), self._current_take())))
 
     def _suggest(self) -> None:
-        workspace, model, conf = self._workspace, self._live.model, self._live.pipeline.tuning.conf
+        workspace, model, conf = self._workspace, self._live.model_file, self._live.pipeline.tuning.conf
         self._dataset.change_in_bulk(lambda progress: audit.suggest_with(Detector(model, conf), workspace, progress))
 
     def _review(self) -> None:

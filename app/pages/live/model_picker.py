@@ -22,7 +22,7 @@ Use = Callable[[Path | None], object]
 
 def model_title(model: Path | None) -> str:
     if model is None or model == BUNDLED_MODEL:
-        return BUNDLED
+        return BUNDLED if model else "My objects"
     return EVERYDAY_TITLE if model.parent == extras.YOLO11N.folder else model_name(model)
 
 
@@ -35,7 +35,7 @@ class ModelPicker(QWidget):
         self.add_menu.aboutToShow.connect(self._fill_add_menu)
         self.add = button("Add a model", lambda: None, tip="Run another model at the same time")
         self.add.setMenu(self.add_menu)
-        self.use = button("Use this model…", lambda: ModelUsage(self, self._live.model or BUNDLED_MODEL).show())
+        self.use = button("Use this model…", lambda: ModelUsage(self, self._live.model_file).show())
         self._companions = column(spacing=4)
         self.setLayout(column(self.models, self._companions, row(self.add, self.use), spacing=6))
         self._live.model_changed.connect(self._refresh)
@@ -51,10 +51,10 @@ class ModelPicker(QWidget):
         datasets = [*self._state.dataset.recent, *sorted(datasets_folder().glob("*/")), Path()]
         everyday = extras.YOLO11N.folder / everyday_model.EVERYDAY_MODEL
         own = known_models((folder / "runs" for folder in datasets), map(Path, settings.recent_models))
-        taken = {model.absolute() if model and model != BUNDLED_MODEL else None for model in running}
+        taken = {model and model.absolute() for model in running}
         choices: list[tuple[str, Callable[[], object]]] = [
             (model_title(model), partial(use, model))
-            for model in (*(model for model in own if model not in (everyday, BUNDLED_MODEL)), None)
+            for model in (*(model for model in own if model not in (everyday, BUNDLED_MODEL)), None, BUNDLED_MODEL)
             if model not in taken
         ]
         if everyday not in taken:

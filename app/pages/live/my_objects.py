@@ -2,78 +2,76 @@
 
 from collections import Counter
 
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QHeaderView, QSizePolicy, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QWidget
 
-from app.pages.live.model_picker import ModelPicker
+from app.pages.live.cards import ObjectCard
+from app.pages.live.class_list import ClassList
+from app.pages.live.model_picker import model_title
+from app.pages.live.object_actions import ObjectActions
 from app.state.app_state import AppState
-from app.widgets.controls import button, check_box, column, set_quietly, swatch
+from app.widgets.controls import button, column, frame, label, row, tab_in_order
 from app.widgets.teach_banner import TEACH
+
+CORRECT = "Is a box wrong, or an object missed? Click it in the picture."
 
 
 class MyObjects(QWidget):
     def __init__(self, state: AppState) -> None:
         super().__init__()
-        live, dataset = state.live, state.dataset
-        self._live, self._dataset, self._messages = live, dataset, state.messages
-        self.picker = ModelPicker(state)
-        self.teach = button(TEACH, lambda: dataset.page_wanted.emit("teach"), "primary")
-        self.classes = QTreeWidget(columnCount=2)
-        self.classes.setAccessibleName("My objects")
-        self.classes.setHeaderHidden(True)
-        self.classes.setRootIsDecorated(False)
-        self.classes.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
-        self.classes.setMinimumHeight(48)
-        self.classes.header().setStretchLastSection(False)
-        self.classes.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.classes.setColumnWidth(1, 40)
-        self.classes.itemChanged.connect(self._filter_classes)
-        self.classes.itemDoubleClicked.connect(self._show_only)
-        self.classes.setToolTip("Double-click an object to show only that one, and again to show all.")
-        self.wrong = button("This was wrong (X)", dataset.send_wrong_frame, tip="Send this frame to the dataset")
-        self.collect = check_box("Collect uncertain frames", False, dataset.collect_unsure)
-        layout = column(self.classes, self.teach, self.picker, self.wrong, self.collect)
+        live = state.live
+        self._state, self._live, self._objects = state, live, state.objects
+        self.commands = commands = ObjectActions(state, self)
+        self.cards: dict[str, ObjectCard] = {}
+        self.teach = button(TEACH, lambda: state.dataset.page_wanted.emit("teach"), "primary")
+        self.open = button("Open a file…", commands.ask_file, tip="Add the objects of a friend's file, or of any model")
+        self.save = button("Save all…", commands.save_all, tip="As one model file")
+        self._cards = column(spacing=7)
+        self._own = frame("own", column(label(CORRECT, "muted"), self._cards, row(self.open, self.save), spacing=7))
+        self.other = label()
+        self.back = button("Back to my objects", lambda: live.load_model(None))
+        self.adopt = button("Add its objects to mine", lambda: commands.add(live.model_file))
+        self._foreign = frame("foreign", column(self.other, self.back, self.adopt, spacing=7))
+        self.classes = ClassList(state)
+        self.setLayout(layout := column(self.teach, self._own, self._foreign, self.classes, None))
         layout.setStretchFactor(self.classes, 1)
-        self.setLayout(layout)
-        live.model_changed.connect(self._show_model)
-        live.tuning_changed.connect(self._show_tuning)
+        live.model_changed.connect(self._show_objects)
+        state.objects.changed.connect(self._show_objects)
+        state.improving.changed.connect(self._show_waits)
+        live.tuning_changed.connect(self._show_switches)
         live.ticked.connect(self._tick)
-        self._show_model()
+        self._shown: object = None
+        self._show_objects()
 
-    def _show_model(self) -> None:
-        tuning = self._live.pipeline.tuning
-        with QSignalBlocker(self.classes):
-            self.classes.clear()
-            for name in tuning.names:
-                item = QTreeWidgetItem(self.classes, [name, "0"])
-                item.setIcon(0, swatch(name, tuning.names))
-                item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self._show_tuning()
+    def _show_objects(self) -> None:
+        tuning, are_live = self._live.pipeline.tuning, self._objects.are_live
+        if (shown := (self._objects.cards, tuning.detectors, model_title(self._live.model))) == self._shown:
+            return
+        self._shown, cards = shown, self._objects.cards if are_live else ()
+        for name in self.cards.keys() - {card.name for card in cards}:
+            (gone := self.cards.pop(name)).hide()
+            gone.deleteLater()
+        known = {each.name: each for each in tuning.detector.objects}
+        for place, card in enumerate(cards):
+            if card.name not in self.cards:
+                self.cards[card.name] = ObjectCard(self._state, self.commands, card)
+            self._cards.insertWidget(place, self.cards[card.name])
+            self.cards[card.name].show_card(card, known.get(card.name))
+        self._own.setVisible(are_live)
+        self._foreign.setVisible(not are_live)
+        self.other.setText(f"Another model is running: {model_title(self._live.model)}")
+        self.classes.show_names([name for name in tuning.names if name not in self.cards])
+        tab_in_order(self)
 
-    def _show_tuning(self) -> None:
-        tuning = self._live.pipeline.tuning
-        with QSignalBlocker(self.classes):
-            for item in self._class_items():
-                is_hidden = item.text(0) in tuning.hidden
-                item.setCheckState(0, Qt.CheckState.Unchecked if is_hidden else Qt.CheckState.Checked)
+    def _show_waits(self) -> None:
+        for card in self.cards.values():
+            card.show_wait()
 
-    def _class_items(self) -> list[QTreeWidgetItem]:
-        return self.classes.findItems("", Qt.MatchFlag.MatchContains)
-
-    def _filter_classes(self, item: QTreeWidgetItem, column: int) -> None:
-        if column == 0:
-            hidden = (item.text(0) for item in self._class_items() if item.checkState(0) == Qt.CheckState.Unchecked)
-            self._live.tune(hidden=frozenset(hidden))
-            if item.checkState(0) == Qt.CheckState.Unchecked:
-                self._messages.notice(f'While "{item.text(0)}" is hidden, it is not counted, and starts no clips.')
-
-    def _show_only(self, item: QTreeWidgetItem) -> None:
-        tuning = self._live.pipeline.tuning
-        others = frozenset(tuning.names) - {item.text(0)}
-        self._live.tune(hidden=frozenset() if tuning.hidden == others else others)
+    def _show_switches(self) -> None:
+        for card in self.cards.values():
+            card.show_switch()
 
     def _tick(self) -> None:
         counts = Counter(self._live.result.boxes.labels if self._live.result else [])
-        for item in self._class_items():
-            item.setText(1, str(counts[item.text(0)]))
-        set_quietly(self.collect, self._dataset.unsure_frames is not None)
+        for name, card in self.cards.items():
+            card.show_count(counts[name])
+        self.classes.show_counts(counts)

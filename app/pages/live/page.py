@@ -6,6 +6,8 @@ from pathlib import Path
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QApplication, QSlider, QWidget
 
+from app.pages.live.correcting import Correcting
+from app.pages.live.news_bar import NewsBar
 from app.pages.live.panel import LivePanel
 from app.state.app_state import AppState
 from app.widgets.controls import action, button, clock, column, frame, label, row, set_quietly, to_image
@@ -30,6 +32,8 @@ class LivePage(QWidget):
         self.view, self.banner = LiveView(live), TeachBanner(state)
         assert self.view.canvas.region_editor
         self.panel = LivePanel(state, self.view.canvas.region_editor)
+        self.correcting = Correcting(state, self.view)
+        self.news = NewsBar(state, self.panel.objects.commands, self.correcting)
         self.pause = button("Pause", live.toggle_pause, tip="Space")
         self.snapshot = button("Snapshot", lambda: self._save(save_snapshot), tip="S")
         self.record = button("Record", self._toggle_recording, "record", tip="R")
@@ -50,7 +54,7 @@ class LivePage(QWidget):
         controls = row(self.pause, self.snapshot, self.record)
         controls.addWidget(self.source_picker, 1)
         bar = frame("bar", column(self.transport, controls, margin=10))
-        self.setLayout(row(column(self.banner, self.view, bar, spacing=0), self.panel, spacing=0))
+        self.setLayout(row(column(self.banner, self.news, self.view, bar, spacing=0), self.panel, spacing=0))
 
         self.commands = [
             action(self, "&Pause or play", "Space", live.toggle_pause),
@@ -63,6 +67,7 @@ class LivePage(QWidget):
             action(self, "&Mirror", "M", self.panel.details.mirror.toggle),
             action(self, "S&teady boxes", "T", self.panel.details.track.toggle),
             *self.view.commands,
+            action(self, "&Undo what it last learned", "Ctrl+Z", self.news.undo_if_offered),
             action(self, "This was &wrong", "X", dataset.send_wrong_frame),
         ]
         self._was_paused = False

@@ -8,6 +8,7 @@ from app.widgets.class_picker import ClassPicker
 from app.widgets.controls import Panel, action, button, label, row
 from app.widgets.picture_editor import PictureEditor
 from teachcam.errors import UserError
+from teachcam.teaching.lesson import Step
 
 HOW = (
     "Hold it up so that all of it shows, and click it. The picture then stands still.\n\n"
@@ -39,14 +40,16 @@ class ClickStep(StepView):
         state.live.result_changed.connect(self._show_live)
 
     def begin(self) -> None:
-        self.classes.offer(self._guide.lesson.workspace.classes)
+        self.classes.offer(self._guide.lesson.classes)
+        self._state.segmenter.warm_up()
         self.editor.show_entry(None)
         self.editor.canvas.setFocus()
         self._show_live()
         self._refresh()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self._guide.lesson.look_away()
+        if self._guide.step is Step.CLICK:
+            self._guide.lesson.look_away()
 
     def _show_live(self) -> None:
         if self.isVisible() and self.editor.document is None and (result := self._state.live.result):

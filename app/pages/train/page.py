@@ -1,6 +1,7 @@
 """The Train page: the dataset's health, a run's progress, and the models so far."""
 
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtGui import QFontDatabase, QShowEvent
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
@@ -38,6 +39,7 @@ from teachcam.runs.options import RunOptions
 from teachcam.system.extras import has_trainer
 from teachcam.system.failures import describe
 from teachcam.system.progress import ShowProgress
+from teachcam.teaching.fitting import Fitter, Teaching
 from teachcam.teaching.versions import finished_runs, is_held_back, make_current
 
 HELD_BACK = "Done. The next run builds on the earlier model, unless you make this one live."
@@ -71,8 +73,9 @@ class TrainPage(QWidget):
         self.choices.skip_bad.toggled.connect(self._check_health)
         self.details = check_box("Show the health of the data and the run's log", False, self.log.setVisible)
         self.log.hide()
-        self.install = InstallOffer(state.install, "Training")
-        self.start = button("Start", self._ask_and_start, "primary")
+        self.install = InstallOffer(state.install, "Longer training")
+        self.quick = button("Teach it in seconds", self._teach, "primary", tip="With no training, and no PyTorch")
+        self.start = button("Train for longer", self._ask_and_start)
         self.stop = button("Stop, and keep the best model", self._stop)
         self.download = button("", lambda: self._offer(self._missing(), self._enable))
         self.make_live = button("Make it live", self._make_live, "primary")
@@ -80,8 +83,8 @@ class TrainPage(QWidget):
         self.model_actions = ModelActions(state, lambda: self.models.chosen)
         self.model_actions.changed.connect(lambda: self._show_models(self.models.chosen))
         panel = Panel().fill(
-            *(self.choices, self.start, self.stop, self.download, None),
-            *(label("The selected model", "heading"), self.make_live, self.report, self.model_actions),
+            *(self.quick, self.choices, self.start, self.stop, self.download, None),
+            *(label("The selected model", "heading"), row(self.make_live, self.report), self.model_actions),
         )
         charts = row(self.loss, self.accuracy)
         main = column(
@@ -168,7 +171,8 @@ class TrainPage(QWidget):
 
     def _enable(self) -> None:
         is_running, missing = self.trainer.is_running, self._missing()
-        self.choices.setEnabled(not is_running)
+        for control in (self.quick, self.choices):
+            control.setEnabled(not is_running)
         self.start.setEnabled(not is_running and has_trainer())
         self.stop.setEnabled(is_running)
         self.download.setVisible(bool(missing) and not is_running)
@@ -178,11 +182,17 @@ class TrainPage(QWidget):
 
     def _ask_and_start(self) -> None:
         if self.choices.base_is_agreed():
-            self._offer([extra for extra in self._missing() if not extra.is_declined], self._start)
+            wanted = [extra for extra in self._missing() if not extra.is_declined]
+            self._offer(wanted, lambda: self._start(self.choices.fitter()))
 
-    def _start(self) -> None:
+    def _teach(self) -> None:
+        self._start(partial(Teaching, skip_bad=self.choices.skip_bad.isChecked()))
+        for part in (self.loss, self.accuracy):
+            part.hide()
+
+    def _start(self, fitter: Fitter) -> None:
         try:
-            self.trainer.follow(self.choices.fitter()(self._dataset.open_workspace))
+            self.trainer.follow(fitter(self._dataset.open_workspace))
         except OSError as error:
             self._end(describe(error))
 
@@ -216,6 +226,7 @@ class TrainPage(QWidget):
                 self.loss.add("Loss", event.fraction, event.loss)
                 if self.stop.isEnabled():
                     training = f"Epoch {event.epoch:.1f}, about {clock(event.seconds_left)} left"
+                    training = training if event.epoch else "Learning…"
                     self.status.setText(training if event.fraction < 1 else "Exporting and scoring…")
             case Validated():
                 self._add_scores(self._fraction, event)
