@@ -10,7 +10,7 @@ from teachcam.inference.decode import sigmoid
 from teachcam.inference.objects import Examples, Head, KnownObject
 from teachcam.inference.shipped import WORLD
 
-WORLD_WEIGHT = 1e-3  # of each of its rows, where all of the object's own weigh 1
+WORLD_WEIGHT = 5e-4  # of each of its rows, where all of the object's own weigh 1
 HARDEST_OF_WORLD = 2500  # rows. The others are so plainly not the object that they change nothing.
 SHRINKAGE = 3e-4
 MOST_STEPS = 12
@@ -19,7 +19,7 @@ OBJECTNESS = 0.5  # of the general finder's own logit
 FINDER_SHARE = 0.35
 GATE = -2.6
 ALARMING = 0.005, 0.03
-THRESHOLD_SHIFT = -0.45  # the world is harder than photographs are, as its composites are full of things
+THRESHOLD_SHIFT = 0.2  # the heads have learned these pictures, and others will score a little higher
 OWN_SHARE_KEPT, ROOM_BELOW_OWN = 0.8, 1.5
 
 

@@ -13,7 +13,7 @@ from teachcam.inference.shipped import DESCRIPTION_LENGTH, FEATURE_LENGTH, Propo
 NESTED, TOUCHING = 0.45, 0.1  # of the smaller of two boxes
 SAME_BOX = 0.45  # IoU
 CLEARLY_BETTER, FAR_BETTER = 1.0, 3.0  # margins
-NESTED_LOOKS = 3  # a thing's parts and wholes, of which the look chooses
+NESTED_LOOKS = 4  # a thing's parts and wholes, of which the look chooses
 MOST_DOUBTFUL = 6  # of a trained finder's boxes in a picture. The finder alone decides on the rest.
 VETO_LIKENESS = 0.6  # a cosine
 VETOED = -20.0

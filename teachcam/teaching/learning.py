@@ -29,8 +29,9 @@ from teachcam.teaching.examples import spread
 
 SMALLEST_SIDE = 10  # pixels along a box's longer side, as the finder sees it
 CROPS_A_LESSON, MOST_CROPS, MOST_VETOES = 10, 40, 100
-ENOUGH_BOXES, FEWEST_VARIED = 24, 4  # varied views make up for what the pictures lack
-PASTED_VIEWS, PASTED_SIDE, PASTED_SIZES = 24, 256, (50, 170)
+# Made-up views only make up for a lack of real ones. Beside a dozen of those, they cost a few points of what is found.
+MOST_VARIED, ENOUGH_BOXES = 24, 12
+PASTED_VIEWS, PASTED_SIDE, PASTED_SIZES = 4, 256, (50, 170)  # views for each object
 CONFUSED_SHARE = 0.05
 SAME_SIGHT = 0.85  # the cosine between descriptions of one thing, seen from one side
 
@@ -148,16 +149,15 @@ def _refit(
 ) -> Model:
     if not objects:
         return model
-    sprites = _sprites(crops)
+    sprites = _sprites({name: spread(its, PASTED_VIEWS) for name, its in crops.items()})
     directed = directed_classes(
         {name: sprites.get(name) or [*map(_whole_box, its)] for name, its in crops.items() if its}
     )
     objects = [replace(known, may_turn=known.may_turn and known.name not in directed) for known in objects]
     for known in objects:
-        shown = sum(view.boxes.labels.count(known.name) for view in views)
-        views += varied_views(known, crops[known.name], max(ENOUGH_BOXES - shown, FEWEST_VARIED), rng)
-    count = min(max(PASTED_VIEWS, 4 * len(sprites)), 3 * sum(map(len, sprites.values())))
-    views += _pasted_views(sprites, {known.name for known in objects if known.may_turn}, count, rng)
+        lack = max(1 - sum(view.boxes.labels.count(known.name) for view in views) / ENOUGH_BOXES, 0)
+        views += varied_views(known, crops[known.name], round(lack * MOST_VARIED), rng)
+    views += _pasted_views(sprites, {known.name for known in objects if known.may_turn}, rng)
 
     others = [known for known in model.objects if known.name not in crops]
     objects = fitted(objects, others, views)
@@ -201,15 +201,13 @@ def _whole_box(crop: Crop) -> np.ndarray:
     return np.dstack([inside, np.full(inside.shape[:2], 255, np.uint8)])
 
 
-def _pasted_views(
-    sprites: dict[str, list[np.ndarray]], turning: set[str], count: int, rng: np.random.Generator
-) -> Iterator[View]:
+def _pasted_views(sprites: dict[str, list[np.ndarray]], turning: set[str], rng: np.random.Generator) -> Iterator[View]:
     """At any angle, and often touching. They keep their light, as a `Collage`'s faults made heads worse."""
     names = tuple(sprites)
-    for number in range(count):
+    for first in PASTED_VIEWS * names:
         picture = (drawn.surface if rng.random() < 0.6 else drawn.clutter)(PASTED_SIDE, rng)
         size, boxes = log_uniform(rng, *PASTED_SIZES), list[Box]()
-        for name in (names[number % len(names)], any_of(names, rng)):
+        for name in (first, any_of(names, rng)):
             degrees = rng.uniform(0, 360) if name in turning else rng.uniform(-15, 15)
             sprite = posed(any_of(sprites[name], rng), size, degrees, 0.3, rng)
             extent = np.array(sprite.shape[1::-1])
