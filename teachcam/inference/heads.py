@@ -20,6 +20,7 @@ FINDER_SHARE = 0.35
 GATE = -2.6
 ALARMING = 0.005, 0.03
 THRESHOLD_SHIFT = 0.2  # the heads have learned these pictures, and others will score a little higher
+LOWEST_THRESHOLD = -4.0  # or an object that is like nothing in the world would claim all else that is unlike it
 OWN_SHARE_KEPT, ROOM_BELOW_OWN = 0.8, 1.5
 
 
@@ -62,7 +63,7 @@ def general_head(known: KnownObject, ranking: np.ndarray, look: np.ndarray) -> H
     world = worlds()[0]
     first = answers(ranking, world.features) + OBJECTNESS * world.logits
     judged = FINDER_SHARE * first + (1 - FINDER_SHARE) * answers(look, world.descriptions)
-    threshold = alarming(world.highest(judged)) + THRESHOLD_SHIFT
+    threshold = max(alarming(world.highest(judged)) + THRESHOLD_SHIFT, LOWEST_THRESHOLD)
     # Faces, hands or chairs really are in the world, and silence about those would be silence about all.
     own = [
         np.quantile(answers(weights, examples.right), 1 - OWN_SHARE_KEPT)

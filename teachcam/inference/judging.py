@@ -15,7 +15,7 @@ SAME_BOX = 0.45  # IoU
 CLEARLY_BETTER, FAR_BETTER = 1.0, 3.0  # margins
 NESTED_LOOKS = 4  # a thing's parts and wholes, of which the look chooses
 MOST_DOUBTFUL = 6  # of a trained finder's boxes in a picture. The finder alone decides on the rest.
-VETO_LIKENESS = 0.6  # a cosine
+VETO_LIKENESS = 0.75  # a cosine. One thing, a few frames later, has about 0.9.
 VETOED = -20.0
 
 

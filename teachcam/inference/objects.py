@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
 
 from teachcam.dataset.class_match import class_key
 from teachcam.errors import UserError
@@ -61,11 +61,11 @@ class Crop:
 
     def picture(self) -> np.ndarray:
         try:
-            with Image.open(io.BytesIO(self.jpeg), formats=["JPEG"]) as image:
+            with JpegImageFile(io.BytesIO(self.jpeg)) as image:
                 if max(image.size) > MAX_CROP_SIDE:
                     raise ValueError
                 return np.ascontiguousarray(np.asarray(image.convert("RGB"))[..., ::-1])
-        except (OSError, ValueError, Image.DecompressionBombError):
+        except (OSError, ValueError, SyntaxError):
             raise UserError("A crop that the model keeps of one of its objects is damaged.") from None
 
 

@@ -18,10 +18,12 @@ class Circumstances:
     scenes: int
     views: float
     has_photographs: bool
+    is_held_out: bool = True  # with too few pictures, it is scored on those that it learned
 
 
 def judge(held_out: Scores, generalisation: Generalisation, run: Circumstances) -> Verdict:
-    found = f"found {round(held_out.recall * held_out.boxes)} of {held_out.boxes} objects in your held-out pictures"
+    pictures = "your held-out pictures" if run.is_held_out else "the pictures that it learned"
+    found = f"found {round(held_out.recall * held_out.boxes)} of {held_out.boxes} objects in {pictures}"
     headline = f"It {found}" if held_out.recall >= LEARNED else f"It has not learned enough: it {found}"
     if held_out.wrong_boxes:
         headline += f", with {held_out.wrong_boxes} wrong {'box' if held_out.wrong_boxes == 1 else 'boxes'}"
@@ -31,7 +33,8 @@ def judge(held_out: Scores, generalisation: Generalisation, run: Circumstances) 
     else:
         headline += f". Expect a false alarm in {low:.0%} to {high:.0%} of other photos (95% range)."
     is_good = (
-        min(held_out.recall, held_out.precision) >= GOOD
+        run.is_held_out
+        and min(held_out.recall, held_out.precision) >= GOOD
         and generalisation.photos_with_a_box is not None
         and generalisation.photos_with_a_box <= QUIET
         and (generalisation.composites_found_turned or 0) >= GENERALISES

@@ -33,7 +33,7 @@ CROPS_A_LESSON, MOST_CROPS, MOST_VETOES = 10, 40, 100
 MOST_VARIED, ENOUGH_BOXES = 24, 12
 PASTED_VIEWS, PASTED_SIDE, PASTED_SIZES = 4, 256, (50, 170)  # views for each object
 CONFUSED_SHARE = 0.05
-SAME_SIGHT = 0.85  # the cosine between descriptions of one thing, seen from one side
+SAME_SIGHT = 0.96  # the cosine between descriptions of one thing, seen from one side
 
 
 def learn(model: Model, pictures: Sequence[Labelled]) -> Model:

@@ -27,6 +27,7 @@ from teachcam.teaching.examples import Examples, count_scenes, read_labelled, re
 from teachcam.teaching.outcome import Fitted, with_scores, write_outcome
 from teachcam.teaching.publishing import Published, save_model
 
+LONGER = "For longer training, which takes minutes and finds more, use teachcam finetune."
 NOTE = "The model's file holds small crops of your pictures, around each object."
 MOST_SCORED = 100
 COMPOSITES = 72  # for `HeldOut`, which makes a sixth as many
@@ -82,11 +83,12 @@ class QuickRun:
         self._progress(1)
 
         earlier = self._base.only(taught.names)
-        circumstances = Circumstances(len(parts["train"]), count_scenes(parts["train"]), 0, True)
+        is_held_out = set(parts["val"]).isdisjoint(parts["train"])
+        circumstances = Circumstances(len(parts["train"]), count_scenes(parts["train"]), 0, True, is_held_out)
         fitted = Fitted(circumstances, self._started, Detector(earlier) if earlier.objects else None, note=NOTE)
         write_outcome(run, self._examples, self._split, fitted, Published(model.info, tried, None), self._report)
         live = "    " + shell_line("teachcam", "--model", run.model)
-        self._report(Message("\n".join([NOTE, f"Report: {run.report}", "To see it live:", live])))
+        self._report(Message("\n".join([LONGER, NOTE, f"Report: {run.report}", "To see it live:", live])))
         self._report(Finished(str(run.folder)))
 
     def _progress(self, fraction: float) -> None:

@@ -1,8 +1,9 @@
 import cv2
 import numpy as np
 import platformdirs
+import pytest
 
-from teachcam.synthesis.outlines import OutlineCache, if_sound
+from teachcam.synthesis.outlines import OutlineCache, if_sound, rough_outline
 
 BOX = np.array([60.0, 40, 200, 180])
 
@@ -14,6 +15,22 @@ def ring():
     picture = np.random.default_rng(0).normal(170, 6, (240, 320, 3)).astype(np.uint8)
     picture[mask > 0] //= np.uint8([5, 4, 1])
     return picture, mask[40:180, 60:200]
+
+
+def agreement(mask, truth):
+    return ((mask > 127) & (truth > 127)).sum() / ((mask > 127) | (truth > 127)).sum()
+
+
+def test_a_rough_outline_keeps_a_hole():
+    picture, truth = ring()
+    assert agreement(rough_outline(picture, BOX + 0.3), truth) > 0.9
+
+
+@pytest.mark.parametrize(
+    "box", [(0, 0, 320, 240), (-9, -9, 400, 400), (5, 5, 8, 90), (400, 0, 500, 50), (0, 0, 320, 7)]
+)
+def test_a_box_with_no_surroundings_or_no_object_has_no_outline(box):
+    assert rough_outline(ring()[0], np.array(box, float)) is None
 
 
 def test_outlines_in_fragments_or_short_of_their_box_are_bad_and_specks_are_dropped():
