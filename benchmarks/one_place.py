@@ -16,13 +16,14 @@ from benchmarks.stock import train_stock
 from teachcam import Detector
 from teachcam.dataset import read_dataset
 from teachcam.dataset.picture_list import read_list
-from teachcam.pictures import files_under, read_picture
+from teachcam.pictures import read_picture
 from teachcam.runs.events import Progress, from_line
 from teachcam.scoring.scores import score
 from teachcam.system.processes import module_command
+from train.recipes.cubes.data import cube_free
 
 OBJECTS = ("mug", "scissors", "boards", "bucket", "groceries", "wallet")
-RECIPES = ("photographs", "offline", "stock")
+RECIPES = ("teach", "photographs", "offline", "stock")
 LONGEST_STEP = 1.2  # seconds between two reports of progress. A longer gap is other work.
 
 
@@ -32,6 +33,11 @@ def train(recipe, data, name, minutes, scratch, base="bundled"):
     Returns the views that it trained on, and the seconds that they took.
     """
     teach = data / "one-place" / name / "teach"
+    if recipe == "teach":
+        subprocess.run(
+            module_command("teachcam.teach", teach, "--out", scratch / "run"), check=True, capture_output=True
+        )
+        return math.nan, math.nan
     if recipe == "stock":
         train_stock(teach, minutes, scratch)
         return math.nan, math.nan
@@ -49,34 +55,43 @@ def train(recipe, data, name, minutes, scratch, base="bundled"):
 
 
 def measure(model, data, name):
-    detector = Detector(model)
+    """The shares of objects found, of pictures with a wrong box, and of the reserved photos with a box."""
+    detector, unrelated = Detector(model), cube_free(data)
     scored = score("", detector, read_dataset(data / "one-place" / name / "elsewhere").samples)
     wrong = sum(len(mistake.false) > 0 for mistake in scored.mistakes()) / len(scored.samples)
-    alarms = np.mean([len(detector(read_picture(path))) > 0 for path in files_under(data / "no-cube")])
-    return f"{detector.conf:.2f} | {scored.overall.recall:.1%} | {wrong:.1%} | {alarms:.1%}"
+    reserved = unrelated["no-cube"] + unrelated["everyday"][1::2]
+    return scored.overall.recall, wrong, np.mean([len(detector(read_picture(path))) > 0 for path in reserved])
+
+
+def row(name, recipe, seconds, share, rate, *shares):
+    training = "- | -" if math.isnan(rate) else f"{share:.0%} | {rate:.0f}"
+    print(f"| {name} | {recipe} | {seconds:.1f} | {training} |", *(f"{each:.1%} |" for each in shares), flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with one-place, everyday and no-cube")
     parser.add_argument("--objects", nargs="+", default=OBJECTS)
-    parser.add_argument("--recipes", nargs="+", default=RECIPES[:1], choices=RECIPES)
+    parser.add_argument("--recipes", nargs="+", default=RECIPES[:2], choices=RECIPES)
     parser.add_argument("--minutes", nargs="+", type=float, default=[2])
     parser.add_argument("--base", type=os.path.abspath, help="a checkpoint, in place of the bundled base")
     parser.add_argument("--keep", type=Path, help="copy the runs into this folder")
     arguments = parser.parse_args()
     data = arguments.data.resolve()
-    print("| Object | Recipe | Minutes | Spent training | Views a second ", end="")
-    print("| Threshold | Found elsewhere | With a wrong box | Unrelated with a box |\n" + "|---" * 9 + "|")
-    for minutes, recipe, name in itertools.product(arguments.minutes, arguments.recipes, arguments.objects):
-        with tempfile.TemporaryDirectory() as folder:
-            started, run = time.perf_counter(), Path(folder, "run")
-            views, seconds = train(recipe, data, name, minutes, run.parent, arguments.base or "bundled")
-            taken = (time.perf_counter() - started) / 60
-            speed = f"{taken:.2f} | {seconds / 60 / minutes:.0%} | {views / seconds:.0f}"
-            print(f"| `{name}` | {recipe} | {speed} | {measure(run / 'model.onnx', data, name)} |", flush=True)
-            if arguments.keep:
-                shutil.copytree(run, arguments.keep / f"{name}-{recipe}-{minutes:g}")
+    print("| Object | Recipe | Seconds | Spent training | Views a second ", end="")
+    print("| Found elsewhere | With a wrong box | Unrelated with a box |\n" + "|---" * 8 + "|")
+    for minutes, recipe in itertools.product(arguments.minutes, arguments.recipes):
+        figures = []
+        for name in arguments.objects:
+            with tempfile.TemporaryDirectory() as folder:
+                started, run = time.perf_counter(), Path(folder, "run")
+                views, seconds = train(recipe, data, name, minutes, run.parent, arguments.base or "bundled")
+                speed = time.perf_counter() - started, seconds / 60 / minutes, views / seconds
+                figures.append([*speed, *measure(run / "model.onnx", data, name)])
+                row(f"`{name}`", recipe, *figures[-1])
+                if arguments.keep:
+                    shutil.copytree(run, arguments.keep / f"{name}-{recipe}-{minutes:g}")
+        row("Mean", recipe, *np.mean(figures, axis=0))
 
 
 if __name__ == "__main__":
