@@ -1,4 +1,4 @@
-"""Knowing a box again from frame to frame, for a thousandth of the cost of a second look.
+"""Knowing a box again from frame to frame, for a small share of the cost of a second look.
 
 A glance is a box's content in a few pixels, and then the logarithms of its width and height. Tables have a row for each
 earlier box and a column for each of this frame's.
@@ -12,7 +12,6 @@ from teachcam.live.tracks import centres_of, sizes_of
 
 SIDE, SAMPLES = 6, 5  # each of a glance's pixels is the mean of so many samples each way
 INSET = 0.08  # of the box, on each side, where the background shows most
-LENGTH = SIDE * SIDE * 3 + 2
 PLAIN = 8.0  # levels of 255. Less contrast than this is noise.
 RESIZING = 0.5  # a change, for each factor of e in a side
 SAME_THING = 0.45  # the greatest change between two sightings

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teachcam.boxes import Boxes, areas
+from teachcam.boxes import Boxes, areas, pairwise_iou
 from teachcam.inference.decode import logit, sigmoid
 from teachcam.inference.detector import Detector
-from teachcam.inference.judging import CLEARLY_BETTER, NESTED, TOUCHING, Candidates, shared
-from teachcam.inference.shipped import DESCRIPTION_LENGTH, crop_for_look
+from teachcam.inference.judging import CLEARLY_BETTER, NESTED, SAME_BOX, TOUCHING, Candidates, shared
+from teachcam.inference.shipped import DESCRIPTION_LENGTH, NO_BOXES, crop_for_look
 from teachcam.live.frames import Frame
 from teachcam.live.glances import changes, glances_at, known_again
 from teachcam.live.looker import Look, Looker
@@ -118,33 +118,42 @@ class SecondLooks:
         self._things: list[_Thing] = []
         self._spare, self._clock = MOST_SPARE_LOOKS, -np.inf
         self._has_unjudged = False
+        self._last: tuple[Sequence[Finds], Sequence[Boxes]] = (), ()
 
     def __call__(self, frame: Frame, each: Sequence[Finds]) -> tuple[list[Boxes], list[Pending], float]:
         """Each model's boxes, what waits for a look, and the milliseconds spent since the last call, on any thread."""
         start = time.perf_counter()
-        previous, elsewhere = self._clock, self._advance(frame.clock)
+        previous, ms = self._clock, self._advance(frame.clock)
         self._has_unjudged = False
-        wanted = [finds.candidates.boxes.xyxy[finds.candidates.needs_look] for finds in each]
-        if not any(map(len, wanted)):
-            return [finds.detector.unlooked(finds.candidates) for finds in each], [], elsewhere
-        keys = list(map(tuple, np.concatenate(wanted).tolist()))
-        numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}  # one box may stand for many objects
+        if any(finds.candidates.needs_look.any() for finds in each):
+            boxes, pending = self._judge(frame, each, previous)
+            ms += 1000 * (time.perf_counter() - start)
+        else:
+            boxes, pending = [finds.detector.unlooked(finds.candidates) for finds in each], []
+        self._last = each, boxes
+        return boxes, pending, ms
+
+    def _judge(self, frame: Frame, each: Sequence[Finds], previous: float) -> tuple[list[Boxes], list[Pending]]:
+        numbers: dict[tuple[float, ...], int] = {}  # of the distinct boxes, as one may stand for many objects
+        places = [np.full(len(finds.candidates), -1) for finds in each]  # each candidate's number, if it needs a look
+        for finds, its in zip(each, places, strict=True):
+            wanted = finds.candidates.boxes.xyxy[rows := finds.candidates.needs_look]
+            its[rows] = [numbers.setdefault(tuple(box), len(numbers)) for box in wanted.tolist()]
         things = self._recognise(frame, np.array(list(numbers), np.float32), previous)
-        places = [np.full(len(finds.candidates), -1) for finds in each]
-        for finds, its, xyxy in zip(each, places, wanted, strict=True):
-            its[finds.candidates.needs_look] = [numbers[tuple(box)] for box in xyxy.tolist()]
 
         def with_looks(looks: list[Look | None]) -> list[Finds]:
             looks = [*looks, None]
             return [replace(f, looks=[looks[n] for n in its.tolist()]) for f, its in zip(each, places, strict=True)]
 
-        self._look_at(frame, self._choose(things, with_looks([t.look for t in things]), places), each[0].detector)
+        if chosen := self._choose(things, with_looks([thing.look for thing in things]), places):
+            self._look_at(frame, chosen, each[0].detector)
         self._has_unjudged = any(thing.look is None for thing in things)
-        is_pending = np.array([*(bool(thing.next_look and not thing.look) for thing in things), False])
         boxes = [finds.decided()[0] for finds in with_looks([thing.look for thing in things])]
-        firsts = [thing.look or thing.next_look for thing in things]
-        pending = _gathered(with_looks(firsts), is_pending[np.concatenate(places)], boxes) if is_pending.any() else []
-        return boxes, pending, elsewhere + 1000 * (time.perf_counter() - start)
+        is_pending = np.array([*(bool(thing.next_look and not thing.look) for thing in things), False])
+        if not is_pending.any():
+            return boxes, []
+        awaiting = with_looks([thing.look or thing.next_look for thing in things])
+        return boxes, _gathered(awaiting, is_pending[np.concatenate(places)], _passing(each, boxes))
 
     def _advance(self, clock: float) -> float:
         """Returns the milliseconds of the looks that have ended on the looker's thread."""
@@ -167,10 +176,9 @@ class SecondLooks:
         old = [thing for thing in self._things if frame.clock - thing.last_seen < REMEMBERED_SECONDS]
         taken = set()
         if old:
-            old_xyxy, old_glances, seen = map(
-                np.array, zip(*((t.xyxy, t.glance, t.last_seen) for t in old), strict=True)
-            )
-            rows, columns = known_again(old_xyxy, old_glances, previous - seen, xyxy, glances)
+            old_xyxy, old_glances = np.array([thing.xyxy for thing in old]), np.array([thing.glance for thing in old])
+            unseen = previous - np.array([thing.last_seen for thing in old])
+            rows, columns = known_again(old_xyxy, old_glances, unseen, xyxy, glances)
             for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
                 things[column].take_over(old[row])
                 taken.add(row)
@@ -190,9 +198,12 @@ class SecondLooks:
         is_void = (changed > VOID) | [thing.look is None or thing.has_come_in for thing in things]
         xyxy = np.array([thing.xyxy for thing in things])
         holding = is_found & ~is_void
-        is_lesser = promise[:, None] < promise[holding] - CLEARLY_BETTER
-        is_part = (is_lesser & (shared(xyxy, xyxy[holding]) > NESTED)).any(axis=1)
+        is_on_found = shared(xyxy, xyxy[holding]) > NESTED
+        is_part = (is_on_found & (promise[:, None] < promise[holding] - CLEARLY_BETTER)).any(axis=1)
         is_urgent = is_void & ~is_part & (promise > PROMISING)
+        if (is_weak := is_void & ~is_urgent & ~is_on_found.any(axis=1)).any():
+            # An object that its finder begins to doubt must not blink.
+            is_urgent |= is_weak & (pairwise_iou(xyxy, _passing(*self._last)) > SAME_BOX).any(axis=1)
         urgent, spare = [], []
         for number, thing in enumerate(things):
             if thing.next_look:
@@ -219,8 +230,6 @@ class SecondLooks:
         looker = self._looker if frame.position is None else None
         chosen = chosen[: MOST_WAITING - len(self._under_way)] if looker else chosen
         crops = [crop_for_look(frame.picture, thing.xyxy) for _, thing in chosen]
-        if not chosen:
-            return
         looks = [
             Look(crop, t.glance, t.cut_area, frame.clock, priority)
             for crop, (priority, t) in zip(crops, chosen, strict=True)
@@ -235,12 +244,16 @@ class SecondLooks:
                 thing.look, look.description, look.crop = look, description, None
 
 
-def _gathered(each: Sequence[Finds], is_pending: np.ndarray, decided: Sequence[Boxes]) -> list[Pending]:
-    """Nested candidates are one thing, at the likeliest one's box. Those on a box that is decided add no new thing."""
+def _passing(each: Sequence[Finds], decided: Sequence[Boxes]) -> np.ndarray:
+    passing = (boxes.xyxy[boxes.scores > finds.conf] for finds, boxes in zip(each, decided, strict=True))
+    return np.concatenate([NO_BOXES, *passing])
+
+
+def _gathered(each: Sequence[Finds], is_pending: np.ndarray, found: np.ndarray) -> list[Pending]:
+    """Nested candidates are one thing, at the likeliest one's box. Those on a box that is `found` add no new thing."""
     xyxy = np.concatenate([finds.candidates.boxes.xyxy for finds in each])
     margins = np.concatenate([finds.margins(finds.candidates.boxes.scores) for finds in each])
     looks = [look for finds in each for look in finds.looks]
-    found = np.concatenate([boxes.xyxy[boxes.scores > finds.conf] for finds, boxes in zip(each, decided, strict=True)])
     is_left = is_pending & ~(shared(xyxy, found) > NESTED).any(axis=1)
     ends, pending = np.cumsum([len(finds.candidates) for finds in each])[:-1], []
     while is_left.any():

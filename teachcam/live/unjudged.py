@@ -8,6 +8,8 @@ import numpy as np
 
 from teachcam.boxes import Box
 
+ENOUGH_PASSES = 4  # later sightings that pass, after which a track no longer waits for the look at its first
+
 
 class Verdict(NamedTuple):
     box: Box
@@ -105,11 +107,11 @@ def _accepted(held: _Held, spelled: Callable[[str], str | None]) -> Accepted | N
         del sightings[0]
         for sighting in sightings[:1]:
             sighting.is_confirmed = False
-    if not (sightings and (first := passed(sightings[0]))):
+    boxes = [box for each in sightings if each.is_judged() and (box := passed(each))]
+    if not (boxes and (passed(sightings[0]) or len(boxes) >= ENOUGH_PASSES)):
         return None
     way = [each for each in sightings if each.is_confirmed and not (each.is_judged() and each.what is None)]
     if way and not any(isinstance(each.what, Verdict) for each in way):
         return None
-    *_, latest = filter(None, map(passed, sightings))  # its first look may have seen only a piece of it
-    first = first._replace(label=latest.label)
+    first = boxes[-1]._replace(xyxy=sightings[0].xyxy)  # by the latest look, as the first may have seen only a piece
     return Accepted(first, [(each.time, first._replace(xyxy=each.xyxy)) for each in way], held.ended)

@@ -1,5 +1,6 @@
 """A video's boxes get their second looks when they are new and now and then after, and a camera waits for none."""
 
+import itertools
 import threading
 from collections import Counter
 from dataclasses import replace
@@ -96,6 +97,13 @@ def test_a_rejected_thing_leaves_no_trace_on_an_object_that_turns_up_near_it():
     assert [event[:4] for event in film.events] == [("appear", 3 / 30, "cube", 1)]
 
 
+def test_an_object_that_is_judged_does_not_wait_long_for_a_look_at_an_earlier_sighting():
+    film = Film(100)
+    film.show((MUG, at(100)))
+    film.looker.delay = 1
+    assert film.show((CUBE, at(100)), times=6).boxes.labels == ["cube"]
+
+
 @DELAYS
 def test_one_frame_of_flicker_is_no_object(delay):
     film = Film(delay)
@@ -144,9 +152,10 @@ def test_weak_candidates_get_a_bounded_share_of_looks_and_a_promising_one_does_n
     assert film.show((CUBE, at(500)), times=delay + 2).boxes.labels == ["cube"]
 
 
-@pytest.mark.parametrize("track", [True, False])
-def test_a_tracked_object_does_not_blink_when_its_finder_begins_to_doubt(track):
-    film = Film(3, track=track)
+@pytest.mark.parametrize(("track", "delay", "score"), list(itertools.product([True, False], [0, 3], [0.6, 0.2])))
+def test_a_tracked_object_does_not_blink_when_its_finder_begins_to_doubt(track, delay, score):
+    film = Film(delay, track=track)
+    film.model.score = score
     find, sure = (
         film.model.find,
         Candidates(Boxes.of([Box("cube", at(100))], ("cube", "mug")), *np.zeros((2, 1), bool)),
