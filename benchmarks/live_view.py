@@ -18,6 +18,7 @@ import psutil
 
 from app.state.settings import file_of_source
 from benchmarks.camera_rig import REGIONS, camera_playing
+from benchmarks.taught_toys import filmed, taught_model
 from teachcam.live.actions import SaveSnapshot, SendLine
 from teachcam.live.events import OBJECT_KINDS
 from teachcam.live.history.queries import Selection, read_entries
@@ -47,19 +48,27 @@ def save_twenty_rules(scratch, port):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("video", type=Path, help="what the camera sees; it should show a cube")
+    parser.add_argument("video", type=Path, nargs="?", help="what the camera sees; it should show the model's object")
+    parser.add_argument("--model", type=Path, help="in place of the bundled one")
+    parser.add_argument("--taught", action="store_true", help="with a model of ten drawn toys, and all ten in view")
     parser.add_argument("--python", default=sys.executable, help="of the installation to measure")
     parser.add_argument("--events", action="store_true", help="with zones, lines and MQTT; needs Mosquitto")
     parser.add_argument("--rules", action="store_true", help="with zones, lines and 20 rules, beside the history")
     arguments = parser.parse_args()
+    if arguments.taught == bool(arguments.video):
+        parser.error("give either a video or --taught")
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         scratch = Path(folder)
-        _, env = camera_playing(arguments.video, scratch)
+        video, model = (
+            (filmed(scratch, 10), taught_model(scratch)) if arguments.taught else (arguments.video, arguments.model)
+        )
+        _, env = camera_playing(video, scratch)
+        chosen = ["--source", "0", *(["--model", str(model.resolve())] if model else [])]
         launched = time.perf_counter()
-        with probe.Probe("--source", 0, env=env, python=arguments.python) as app:
+        with probe.Probe(*chosen, env=env, python=arguments.python) as app:
             first_box = app.wait(lambda state: state["with_boxes"])["time"] - launched
 
-        options = ["--source", "0", "--duration", str(SECONDS), "--record", "a.mp4", "--stats", "stats.json"]
+        options = [*chosen, "--duration", str(SECONDS), "--record", "a.mp4", "--stats", "stats.json"]
         options += REGIONS if arguments.events or arguments.rules else []
         if arguments.rules:
             board, port = os.openpty()
