@@ -23,10 +23,12 @@ from teachcam.live.tracks import cut_edges
 from teachcam.live.unjudged import Verdict
 
 PROMISING = 0.0  # the finder's margin, above which a new box gets its look at once
-SPARE_LOOKS_A_SECOND, MOST_SPARE_LOOKS = 5.0, 20.0  # for the other new boxes, and for looking again
+SPARE_LOOKS_A_SECOND, MOST_SPARE_LOOKS = 2.0, 14.0  # for the other new boxes, and for looking again
+RESERVED_LOOKS = 10.0  # of those, for new boxes and for verdicts in real doubt
 AGEING = 0.03  # as a change of glance, each second
 SWAY = 8.0  # how far a change of 1 may move a margin
-DUE, VOID = 0.15, 1.5  # the doubts at which a verdict is worth a spare look, and at which it no longer holds
+DUE, REAL, VOID = 0.3, 0.8, 3.0  # doubts of a verdict: worth a spare look, worth a reserved one, and too great to wait
+JOLT, LEAST_JOLT = 5.0, 0.03  # times a box's usual change in one frame, and at least: its thing may have been swapped
 GROWTH = 1.3  # of a box's area, from which it may show more of its thing
 NEW = 100  # what a look that cannot wait has over any other, in priority
 REMEMBERED_SECONDS, MOST_REMEMBERED = 3.0, 200
@@ -86,6 +88,8 @@ class _Thing:
     cut_area: float
     last_seen: float
     sightings: int = 1
+    unrest: float = math.inf  # its usual change in one frame
+    was_jolted: bool = False  # since its last look was asked for
     look: Look | None = None  # with its description
     next_look: Look | None = None
 
@@ -95,7 +99,9 @@ class _Thing:
         then = self.look.cut_area if self.look else math.nan
         return not (math.isnan(then) or self.cut_area < GROWTH * then)
 
-    def take_over(self, before: "_Thing") -> None:
+    def take_over(self, before: "_Thing", change: float) -> None:
+        self.was_jolted = before.was_jolted or change > LEAST_JOLT + JOLT * before.unrest
+        self.unrest = max(change, 0.9 * before.unrest) if before.sightings > 1 else change
         self.sightings, self.look, self.next_look = before.sightings + 1, before.look, before.next_look
         if (look := self.next_look) and look.is_over:
             self.look, self.next_look = self.look if look.description is None else look, None
@@ -116,7 +122,7 @@ class SecondLooks:
         for look in self._under_way:
             look.crop = None
         self._things: list[_Thing] = []
-        self._spare, self._clock = MOST_SPARE_LOOKS, -np.inf
+        self._spare, self._clock = RESERVED_LOOKS, math.inf
         self._has_unjudged = False
         self._last: tuple[Sequence[Finds], Sequence[Boxes]] = (), ()
 
@@ -159,7 +165,7 @@ class SecondLooks:
         """Returns the milliseconds of the looks that have ended on the looker's thread."""
         if clock < self._clock:
             self.reset()
-        self._spare = min(self._spare + (clock - self._clock) * SPARE_LOOKS_A_SECOND, MOST_SPARE_LOOKS)
+        self._spare = min(self._spare + max(clock - self._clock, 0) * SPARE_LOOKS_A_SECOND, MOST_SPARE_LOOKS)
         self._clock = clock
         for look in self._under_way:
             if clock - look.clock > PATIENCE_SECONDS:
@@ -179,8 +185,9 @@ class SecondLooks:
             old_xyxy, old_glances = np.array([thing.xyxy for thing in old]), np.array([thing.glance for thing in old])
             unseen = previous - np.array([thing.last_seen for thing in old])
             rows, columns = known_again(old_xyxy, old_glances, unseen, xyxy, glances)
-            for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
-                things[column].take_over(old[row])
+            steps = changes(old_glances[rows], glances[columns])
+            for row, column, step in zip(rows.tolist(), columns.tolist(), steps.tolist(), strict=True):
+                things[column].take_over(old[row], step)
                 taken.add(row)
         self._things = [*things, *(thing for row, thing in enumerate(old) if row not in taken)][:MOST_REMEMBERED]
         return things
@@ -195,7 +202,7 @@ class SecondLooks:
             np.fmax.at(margins, its, finds.margins(finds.detector.rescored(finds.candidates, finds.descriptions)))
         promise, is_found = promise[:-1], margins[:-1] > 0
         changed, doubts = self._doubts(things, margins[:-1])
-        is_void = (changed > VOID) | [thing.look is None or thing.has_come_in for thing in things]
+        is_void = (changed > VOID) | [thing.look is None or thing.has_come_in or thing.was_jolted for thing in things]
         xyxy = np.array([thing.xyxy for thing in things])
         holding = is_found & ~is_void
         is_on_found = shared(xyxy, xyxy[holding]) > NESTED
@@ -215,9 +222,12 @@ class SecondLooks:
                 spare.append((DUE + sigmoid(promise[number]), thing))
             elif thing.look and (is_void[number] or doubts[number] > DUE):
                 spare.append((doubts[number] + is_void[number], thing))
-        spare = sorted(spare, key=lambda each: -each[0])[: int(self._spare)]
-        self._spare -= len(spare)
-        return [*sorted(urgent, key=lambda each: -each[0]), *spare]
+        chosen = sorted(urgent, key=lambda each: -each[0])
+        for doubt, thing in sorted(spare, key=lambda each: -each[0]):
+            if self._spare >= 1 + (RESERVED_LOOKS if thing.look and doubt < REAL else 0):
+                self._spare -= 1
+                chosen.append((doubt, thing))
+        return chosen
 
     def _doubts(self, things: list[_Thing], margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How likely each verdict is to have turned: for the change in its box since the look, and for its age too."""
@@ -234,6 +244,8 @@ class SecondLooks:
             Look(crop, t.glance, t.cut_area, frame.clock, priority)
             for crop, (priority, t) in zip(crops, chosen, strict=True)
         ]
+        for _, thing in chosen:
+            thing.was_jolted = False
         if looker:
             for look, (_, thing) in zip(looks, chosen, strict=True):
                 thing.next_look = look

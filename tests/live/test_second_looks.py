@@ -40,10 +40,10 @@ def told(film):
 
 
 @DELAYS
-def test_a_moving_object_gets_one_look_and_then_a_few(delay):
+def test_a_moving_object_gets_one_look_and_in_fifteen_seconds_a_few(delay):
     film = Film(delay)
     for x in range(150):
-        film.show((CUBE, at(20 + x)), (JUNK, at(20 + x, 250)))
+        film.show((CUBE, at(20 + x)), (JUNK, at(20 + x, 250)), seconds=x / 10)
     assert all(result.boxes.labels == ["cube"] for result in film.results[delay:])
     assert [event[:4] for event in film.events] == [("appear", 0, "cube", 1)]
     assert 2 < film.model.looks < 8
@@ -87,6 +87,12 @@ def test_a_thing_put_in_the_very_place_of_another_is_judged_anew(delay, first, t
     film = Film(delay, track=False, may_reuse=True)
     film.show((first, at(100)), times=40)
     assert film.show((then, at(100)), times=delay + 1).boxes.labels == labels
+
+
+def test_so_is_one_that_looks_much_like_the_other():
+    film = Film(track=False)
+    film.show(((0, 90, 160), at(100)), times=5)
+    assert film.show(((0, 120, 120), at(100))).boxes.labels == [] != film.results[-2].boxes.labels
 
 
 def test_a_rejected_thing_leaves_no_trace_on_an_object_that_turns_up_near_it():
