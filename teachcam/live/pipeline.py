@@ -173,7 +173,7 @@ class Pipeline:
                 with self._shown_lock:
                     is_overtaken = not self.shows_boxes and self._shown and self._shown.captured >= frame.captured
                     if not (self._is_view_frozen or is_overtaken):
-                        self._show(result, None if tuning.has_looks and not is_slide else tuning)
+                        self._show(result, None if result.timing.looks and not is_slide else tuning)
             elif frame is None and (source := self.source) and not source.is_finite:
                 for event in engine.without_frame(self._last_delivered, bool(self.source_fault), self.rules):
                     self._taps.put_event(event)
