@@ -56,10 +56,10 @@ class Notes:
     pictures: dict[str, Note] = field(default_factory=dict)  # by name within the dataset; none is blank
 
     def of(self, name: str) -> Note:
-        return self.pictures.get(name, _BLANK)
+        return self.pictures.get(name, BLANK)
 
 
-_BLANK = Note()
+BLANK = Note()
 
 
 def merge(before: Notes, ours: Notes, theirs: Notes) -> Notes:
@@ -72,7 +72,7 @@ def merge(before: Notes, ours: Notes, theirs: Notes) -> Notes:
         if ours.of(name) != before.of(name):
             fields = zip(before.of(name), ours.of(name), theirs.of(name), strict=True)
             merged.pictures[name] = Note._make(other if own == old else own for old, own, other in fields)
-            if merged.pictures[name] == _BLANK:
+            if merged.pictures[name] == BLANK:
                 del merged.pictures[name]
     return merged
 
@@ -82,6 +82,7 @@ class NotesFile:
         self._path, self._earlier_path = dataset / NOTES_FILE, migrations.notes_file(dataset)
         self._own_folder = dataset / OWN_FOLDER
         self._lock = FileLock(self._own_folder / "workspace.lock", LOCK_SECONDS)
+        self._known: tuple[bytes | None, Notes] = None, Notes()  # the file as last seen, as parsing it may take long
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -98,8 +99,8 @@ class NotesFile:
 
     def read(self) -> Notes:
         """There are two files if an earlier release has edited the dataset since this one did."""
-        earlier = _read(self._earlier_path)  # first, as a writer removes it only once the other is there
-        notes = _read(self._path)
+        earlier = self._read(self._earlier_path)  # first, as a writer removes it only once the other is there
+        notes = self._read(self._path)
         return notes if earlier == Notes() else merge(Notes(), notes, earlier)
 
     def save(self, notes: Notes, as_read: Notes) -> None:
@@ -107,9 +108,18 @@ class NotesFile:
             self._write(notes)
             self._earlier_path.unlink(missing_ok=True)
 
+    def _read(self, path: Path) -> Notes:
+        try:
+            content = path.read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
+            return Notes()
+        if (known := self._known)[0] != content:
+            known = self._known = content, _parsed(path, content)
+        return known[1]
+
     def _write(self, notes: Notes) -> None:
         pictures = notes.pictures.items()
-        content = {
+        saved = {
             "format_version": FORMAT_VERSION,
             "classes": notes.classes,
             "suggestions": {name: _records(note.suggestions) for name, note in pictures if note.suggestions},
@@ -120,17 +130,16 @@ class NotesFile:
             },
             "sent_as_wrong": [name for name, note in pictures if note.sent_as_wrong],
         }
-        write_atomically(self._path, json.dumps(content))
+        write_atomically(self._path, content := json.dumps(saved).encode())
+        self._known = content, notes
 
 
-def _read(path: Path) -> Notes:
+def _parsed(path: Path, content: bytes) -> Notes:
     try:
-        saved = json.loads(path.read_bytes())
+        saved = json.loads(content)
         if saved["format_version"] > FORMAT_VERSION:
             raise UserError(f"{path}: saved by a newer teachcam; upgrade to open this dataset")
         return _from_json(saved)
-    except (FileNotFoundError, NotADirectoryError):
-        return Notes()
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         advice = "It holds no labels. Delete it to go on, and then check any partly labelled pictures."
         raise UserError(f"{path}: damaged. {advice}") from None

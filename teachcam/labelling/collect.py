@@ -50,7 +50,7 @@ class DuplicateFilter:
 
 
 def _next_number(workspace: Workspace, prefix: str) -> int:
-    matches = (re.match(rf"{prefix}(\d+)", name) for name in workspace.used_names())
+    matches = map(re.compile(rf"{prefix}(\d+)").match, workspace.used_names(prefix))
     return 1 + max((int(match[1]) for match in matches if match), default=0)
 
 

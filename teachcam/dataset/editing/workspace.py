@@ -1,8 +1,9 @@
 """A dataset that is open for editing. Threads may share one, and other windows may have the same folder open."""
 
+import os
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from teachcam.dataset.editing.entry import Entry
 from teachcam.dataset.editing.label_index import LabelIndex
 from teachcam.dataset.formats.record import LabelError, class_name
 from teachcam.dataset.likeness import series_key
-from teachcam.dataset.notes import OWN_FOLDER, UNTIL_CONFIRMED, Note, Notes, NotesFile, merge
+from teachcam.dataset.notes import BLANK, OWN_FOLDER, UNTIL_CONFIRMED, Note, Notes, NotesFile, merge
 from teachcam.dataset.reading.pairing import fold
 from teachcam.dataset.reading.scan import Inventory, scan
 from teachcam.errors import UserError
@@ -110,8 +111,10 @@ class Workspace:
             self._saved_notes, self._removed = merged, {}
 
     def _merge_notes(self, theirs: Notes) -> Notes:
-        own = {entry: entry.note for entry in self.entries}
-        pictures = self._saved_notes.pictures | self._removed | {entry.name: note for entry, note in own.items()}
+        pictures = self._saved_notes.pictures | self._removed
+        noted = pictures | theirs.pictures  # most pictures of a large dataset have no note on any side
+        own = {entry: entry.note for entry in self.entries if entry.note != BLANK or entry.name in noted}
+        pictures |= {entry.name: note for entry, note in own.items()}
         merged = merge(self._saved_notes, Notes(self.classes, pictures), theirs)
         self._saved_notes, self.classes = theirs, merged.classes
         for entry, note in own.items():
@@ -159,12 +162,17 @@ class Workspace:
         own = set(self.entries)
         return [entry for entry in entries if entry in own]
 
-    def used_names(self) -> set[str]:
-        """Folded stems, also of pictures that are gone, whose labels a new picture of that name would inherit."""
-        # Another window may have added to these folders.
-        folders = (self.root / "images", self.root / "annotations", self.trail_folder)
-        files = [*(path for folder in folders for path in folder.glob("*")), *self.removed_folder.rglob("*")]
-        return self._index.names | {fold(path.stem) for path in files}
+    def used_names(self, prefix: str = "") -> set[str]:
+        """Folded stems, also of pictures that are gone, whose labels a new picture of that name would inherit.
+
+        Asking only for those with a `prefix`, in lower-case ASCII, is quicker.
+        """
+        files = [name for _, _, names in os.walk(self.removed_folder) for name in names]
+        for folder in (self.root / "images", self.root / "annotations", self.trail_folder):
+            with suppress(OSError):  # another window may have added to it, or it may not be there yet
+                files += os.listdir(folder)  # noqa: PTH208 (making a Path of each takes ten times as long)
+        stems = {fold(name.rpartition(".")[0] or name) for name in files if prefix in name.lower()}
+        return {stem for stem in (*stems, *self._index.names) if stem.startswith(prefix)}
 
     def remove(self, entries: list[Entry]) -> None:
         """Nothing is deleted: pictures, their own label files and a whole take's trail move to `removed_folder`."""
