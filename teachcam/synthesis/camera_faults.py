@@ -1,9 +1,15 @@
 """What a cheap camera and a badly lit room do to a picture."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
-_NOISE = np.random.default_rng(0).standard_normal((768, 768, 3), np.float32)  # drawing it afresh is slow
+
+@cache
+def _noise() -> np.ndarray:
+    """Drawing it is too slow for each picture, and for every start of a command."""
+    return np.random.default_rng(0).standard_normal((768, 768, 3), np.float32)
 
 
 def expose(picture: np.ndarray, gain: float | np.ndarray, gamma: float = 1.0, lift: float = 0.0) -> np.ndarray:
@@ -33,7 +39,7 @@ def motion_blur(picture: np.ndarray, length: float, angle: float) -> np.ndarray:
 def add_noise(picture: np.ndarray, deviation: float, rng: np.random.Generator) -> np.ndarray:
     height, width = picture.shape[:2]
     top, left = rng.integers(0, 256, 2)
-    noise = _NOISE[top : top + height, left : left + width]
+    noise = _noise()[top : top + height, left : left + width]
     if noise.shape != picture.shape:
         noise = rng.standard_normal(picture.shape, np.float32)
     return cv2.addWeighted(picture, 1, noise, deviation, 0, dtype=cv2.CV_8U)
