@@ -2,20 +2,22 @@
 
 import argparse
 import glob
+import math
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from tqdm import tqdm
 
 from app.shell import arguments as options
 from teachcam.dataset.picture_list import read_list
 from teachcam.errors import UserError
-from teachcam.live.analyser import Analyser, Tuning
+from teachcam.live.analyser import Analyser, Found, Tuning
 from teachcam.live.frames import Frame, Result
 from teachcam.live.outputs.annotated_copies import COPY_MARK, copy_stems, is_copy, save_picture
 from teachcam.live.outputs.base import ReaderLeft
@@ -26,18 +28,21 @@ from teachcam.live.sources.video import VideoFile, read_video
 from teachcam.pictures import (
     PICTURE_SUFFIXES,
     VIDEO_SUFFIXES,
+    Photo,
     files_under,
     is_still,
     natural_key,
     passed_over,
-    read_with_note,
 )
 from teachcam.system.addresses import redact
+from teachcam.system.ahead import worked_ahead
 from teachcam.system.failures import describe, run_command
-from teachcam.system.processes import tell, write_if_read
+from teachcam.system.processes import tell, usable_cores, write_if_read
 from teachcam.system.quit_signals import on_quit_signals
 
 FRAME_SECONDS = 1 / 30  # when pictures are tracked as the frames of a clip
+MAX_WORKERS = 6  # Python runs one thread at a time, and its share of the work leaves no room for more
+MAX_PIXELS_AHEAD = 26_000_000  # larger pictures wait their turn, so that only one is in memory
 _progress = partial(tqdm, leave=False, delay=1, disable=None)  # only on a terminal
 
 
@@ -115,20 +120,45 @@ def _is_earlier_copy(path: Path, match: Path, out: Path | None, is_named: bool) 
     return not is_named and is_copy(path)
 
 
+class Still(NamedTuple):
+    photo: Photo
+    found: Found | None
+
+
 class Batch:
+    """Each core has a picture or a frame of its own. Tracking and output then take them in order."""
+
     def __init__(
         self, paths: list[Path], tuning: Tuning, out: Path | None, jsonl: Lines | None, events: Lines | None
     ) -> None:
         self._tuning, self._out, self._jsonl, self._events = tuning, out, jsonl, events
+        self._paths, self._workers = paths, min(usable_cores() + 1, MAX_WORKERS)  # one more, as each waits at times
         self._stems = copy_stems(paths) if out else {}
         self._pictures = Analyser(spares_looks=False)
         self._pictures_done = 0
         self._has_other_outputs = bool(out or jsonl or events)
 
-    def run(self, path: Path) -> None:
+    def run(self, failures: Failures) -> None:
+        with closing(worked_ahead(self._prepare, self._paths, self._workers)) as files:
+            count = len(self._paths)
+            for path, prepared in _progress(files, total=count, unit=" files") if count > 1 else files:
+                with failures.reported(path):
+                    self._finish(path, prepared.result())
+
+    def _prepare(self, path: Path) -> Still | None:
+        """On any thread. None for a video."""
         if not path.is_file():
             raise UserError(f"{redact(str(path))}: no such file")
-        found, copy = self._picture(path) if is_still(path) else self._video(path)
+        if not is_still(path):
+            return None
+        if math.prod((photo := Photo(path)).size) > MAX_PIXELS_AHEAD:
+            return Still(photo, None)
+        if self._out:
+            photo.at_least(1)
+        return Still(photo, self._pictures.find(Frame(photo, 0), self._tuning))
+
+    def _finish(self, path: Path, still: Still | None) -> None:
+        found, copy = self._picture(path, still) if still else self._video(path)
         summary = f"{path}: {found}" + (f" -> {copy}" if copy else "")
         with tqdm.external_write_mode():
             if self._has_other_outputs:
@@ -136,16 +166,15 @@ class Batch:
             elif not write_if_read(sys.stdout, f"{summary}\n"):
                 raise ReaderLeft
 
-    def _picture(self, path: Path) -> tuple[str, Path | None]:
+    def _picture(self, path: Path, still: Still) -> tuple[str, Path | None]:
         """Returns what was found, in words, and the annotated copy."""
-        picture, note = read_with_note(path)
         seconds = self._pictures_done * FRAME_SECONDS
-        result = self._pictures(Frame(picture, seconds, seconds), self._tuning)
+        result = self._pictures(Frame(still.photo, seconds, seconds), self._tuning, ahead=still.found)
         self._pictures_done += 1
         self._log(path, 0, result)
         copy = save_picture(annotated_view(result), self._out, self._stems[path]) if self._out else None
         counts = ", ".join(f"{count} {label}" for label, count in Counter(result.boxes.labels).items())
-        return (counts or "nothing found") + (f" ({note})" if note else ""), copy
+        return (counts or "nothing found") + (f" ({still.photo.note})" if still.photo.note else ""), copy
 
     def _video(self, path: Path) -> tuple[str, Path | None]:
         video = VideoFile(path)
@@ -156,8 +185,10 @@ class Batch:
             if self._out:
                 recorder = Recorder(self._out / f"{self._stems[path]}.mp4", comment=COPY_MARK)
                 stack.callback(recorder.finish)
-            for frame in _progress(read_video(path), path.name, video.frame_count, unit=" frames"):
-                result = analyse(frame, self._tuning)
+            decoded, find = stack.enter_context(closing(read_video(path))), partial(analyse.find, tuning=self._tuning)
+            ahead = stack.enter_context(closing(worked_ahead(find, decoded, self._workers)))
+            for frame, found in _progress(ahead, path.name, video.frame_count, unit=" frames"):
+                result = analyse(frame, self._tuning, ahead=found.result())
                 self._log(path, frames, result, time=round(frame.captured, 4))
                 if recorder:
                     recorder.handle(result)
@@ -198,7 +229,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(argv)
     if (regions := options.regions_of(arguments)) and not arguments.events:
         parser.error("--zone and --line need --events, which reports what happens at them")
-    tuning = Tuning.of(*options.open_detectors(arguments), track=arguments.track or bool(arguments.events))
+    tuning = Tuning.of(*options.open_detectors(arguments, threads=1), track=arguments.track or bool(arguments.events))
     tuning = replace(tuning, count=bool(arguments.events), regions=regions)
 
     failures = Failures()
@@ -210,10 +241,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     with ExitStack() as stack:
         stack.enter_context(suppress(ReaderLeft))
         stack.enter_context(on_quit_signals(_interrupt))
-        batch = Batch(paths, tuning, arguments.out, *open_lines(arguments.jsonl, arguments.events, stack))
-        for path in _progress(paths, unit=" files") if len(paths) > 1 else paths:
-            with failures.reported(path):
-                batch.run(path)
+        Batch(paths, tuning, arguments.out, *open_lines(arguments.jsonl, arguments.events, stack)).run(failures)
     return 1 if failures.count else 0
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from teachcam.live.frames import Frame, Jpeg
+from teachcam.live.frames import Deferred, Frame
 from teachcam.synthesis.cube.scenes import random_room
 from tests.passing_cube import passing_cube
 
@@ -33,7 +33,7 @@ class Sensor(NamedTuple):
 
     def frame(self, picture, index):
         jpeg = self.jpeg(picture, index)
-        return Frame(Jpeg.of(jpeg, SIZE), index / FPS)
+        return Frame(Deferred.of_jpeg(jpeg, SIZE), index / FPS)
 
 
 SENSORS = {

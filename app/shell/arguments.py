@@ -35,8 +35,9 @@ def models_of(arguments: argparse.Namespace) -> list[Path]:
     return [located(model, may_ask=True) for model in models]
 
 
-def open_detectors(arguments: argparse.Namespace) -> list[Detector]:
-    return [Detector(model, arguments.conf, arguments.iou) for model in models_of(arguments) or [BUNDLED_MODEL]]
+def open_detectors(arguments: argparse.Namespace, threads: int | None = None) -> list[Detector]:
+    models = models_of(arguments) or [BUNDLED_MODEL]
+    return [Detector(model, arguments.conf, arguments.iou, threads) for model in models]
 
 
 def add_region_options(parser: argparse.ArgumentParser) -> None:

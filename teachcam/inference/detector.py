@@ -1,8 +1,10 @@
 """Frame in, boxes out."""
 
 import os
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,10 +18,13 @@ from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.inference.objects import KnownObject, Model, plain_objects
 from teachcam.inference.opening import Network, OpenModel, open_model
 from teachcam.inference.quick_network import QuickNetwork
-from teachcam.inference.shipped import DESCRIPTION_LENGTH, crop_for_look, general_finder, second_look
-from teachcam.pictures.letterbox import Letterbox
+from teachcam.inference.shipped import DESCRIPTION_LENGTH, LOOK_SIDE, crop_for_look, general_finder, second_look
+from teachcam.pictures import Photo
+from teachcam.pictures.letterbox import INPUT_SIZE, Letterbox
 
 DEFAULT_IOU = 0.45
+FINDER_DETAIL, LOOK_DETAIL = 2.0, 1.5  # a photo's decoded pixels for each of a network's, so that none is blurred
+_LOADING = threading.Lock()  # or each thread that began with a look would load the network
 
 
 class Timing(NamedTuple):
@@ -59,6 +64,7 @@ class Detector:
         self.iou = DEFAULT_IOU if iou is None else iou
         self._networks, self._threads = model.networks, threads
         self._judge = Judge(self.objects, self.info.threshold, [network.info.threshold for network in self._networks])
+        self._lowest_score = lru_cache(self._judge.lowest_score)
         self._general = general_finder(threads) if self._judge.has_general_finder else None
 
     @property
@@ -70,12 +76,32 @@ class Detector:
         return self.timed(frame)[0]
 
     def timed(self, frame: np.ndarray, conf: float | None = None, iou: float | None = None) -> tuple[Boxes, Timing]:
+        return self._timed(frame, partial(self.look, frame), conf, iou)
+
+    def timed_photo(self, photo: Photo, conf: float | None = None, iou: float | None = None) -> tuple[Boxes, Timing]:
+        """As `timed` on the whole picture, of which it decodes only as much as the networks can see."""
+        sides = [max(network.fixed_size or [network.info.size]) for network in self._networks]
+        small = photo.at_least(FINDER_DETAIL * max([*sides, INPUT_SIZE if self._general else 0]) / max(photo.size))
+        to_photo = np.divide(photo.size, small.shape[1::-1])
+
+        def look(xyxy: np.ndarray) -> np.ndarray:
+            narrowest = ((xyxy[:, 2:] - xyxy[:, :2]) * to_photo).min().clip(1)
+            sharp = photo.at_least(LOOK_DETAIL * LOOK_SIDE / narrowest)
+            to_sharp = np.divide(sharp.shape[1::-1], small.shape[1::-1], dtype=np.float32)
+            return self.look(sharp, xyxy * np.tile(to_sharp, 2))
+
+        boxes, timing = self._timed(small, look, conf, iou)
+        return boxes.scaled(*to_photo).clipped(*photo.size), timing
+
+    def _timed(
+        self, frame: np.ndarray, look: Callable[[np.ndarray], np.ndarray], conf: float | None, iou: float | None
+    ) -> tuple[Boxes, Timing]:
         candidates, timing = self.find(frame, conf, iou)
         if not candidates.needs_look.any():
             return self.unlooked(candidates), timing
         start = time.perf_counter()
         descriptions = np.zeros((len(candidates), DESCRIPTION_LENGTH), np.float32)
-        descriptions[candidates.needs_look] = self.look(frame, candidates.boxes.xyxy[candidates.needs_look])
+        descriptions[candidates.needs_look] = look(candidates.boxes.xyxy[candidates.needs_look])
         boxes = self.decide(candidates, descriptions, conf)[0]
         return boxes, timing._replace(looks=1000 * (time.perf_counter() - start))
 
@@ -95,7 +121,7 @@ class Detector:
             prepared = time.perf_counter()
             output = network(blob)
             inferred = time.perf_counter()
-            lowest = judge.lowest_score(number, conf)
+            lowest = self._lowest_score(number, conf)
             boxes = letterbox.to_frame(decode(output, info.names, as_rows=info.output_as_rows, conf=lowest, iou=iou))
             each.append(judge.of_trained(number, boxes[boxes.sizes.min(axis=1) > 0], conf))
             spent += np.diff([start, prepared, inferred, time.perf_counter()])
@@ -117,7 +143,9 @@ class Detector:
 
     def describe(self, crops: Sequence[np.ndarray], threads: int | None = None) -> np.ndarray:
         """As `look`, for boxes that `crop_for_look` has cut out."""
-        return second_look().describe(crops, threads or self._threads)
+        with _LOADING:
+            network = second_look()
+        return network.describe(crops, threads or self._threads)
 
     def rescored(self, candidates: Candidates, descriptions: np.ndarray) -> np.ndarray:
         """Each candidate's score after its look, before any gives way to another."""

@@ -1,6 +1,7 @@
 """Running a model file with ONNX Runtime."""
 
 import base64
+import threading
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -68,6 +69,7 @@ class OnnxNetwork:
     ) -> None:
         """`session` is the model's on the CPU, if that is open already."""
         self.provider = CPU
+        self._accelerator_lock = threading.Lock()  # DirectML must not be run from two threads at once
         self._session = self._cpu_session = session or open_session(model, threads)
         try:
             metadata = self._session.get_modelmeta().custom_metadata_map
@@ -108,32 +110,32 @@ class OnnxNetwork:
         self._batch = batch
         self.fixed_size = (width, height) if width and height else None
 
-    def is_beaten_by(self, provider: str, path: Path, threads: int | None) -> bool:
+    def is_beaten_by(self, provider: str, path: Path) -> bool:
         """It may crash, so it is for `trial_process`."""
         size = self._size
         sizes = [size] if self.fixed_size else [size, Letterbox.fit((16, 9), size, self.info.stride).canvas]
-        cpu, other = partial(self._run, self._cpu_session), partial(self._run, start_session(path, provider, threads))
+        cpu, other = partial(self._run, self._cpu_session), partial(self._run, start_session(path, provider, None))
         return accelerators.beats(cpu, other, sizes, self.info.output_as_rows, bool(self._quick_form))
 
     def _try_accelerators(self, path: Path, threads: int | None) -> None:
         available = onnxruntime.get_available_providers()
         for provider in (name for name in accelerators.ACCELERATED_PROVIDERS if name in available):
             try:
-                if trials.passes(provider, path, threads):
+                if trials.passes(provider, path):
                     self._session, self.provider = start_session(path, provider, threads), provider
                     return
             except Exception as error:
                 accelerators.report_failure(provider, error)
 
     def __call__(self, blob: np.ndarray) -> np.ndarray:
-        try:
-            return self._run(self._session, blob)
-        except Exception as error:
-            if self.provider == CPU:
-                raise
-            accelerators.report_failure(self.provider, error)
-            self._session, self.provider = self._cpu_session, CPU
-            return self._run(self._session, blob)
+        with self._accelerator_lock:
+            if self.provider != CPU:
+                try:
+                    return self._run(self._session, blob)
+                except Exception as error:
+                    accelerators.report_failure(self.provider, error)
+                    self._session, self.provider = self._cpu_session, CPU
+        return self._run(self._session, blob)
 
     def _run(self, session: onnxruntime.InferenceSession, blob: np.ndarray) -> np.ndarray:
         output = self._output(session, blob)

@@ -1,4 +1,4 @@
-"""`python -m teachcam.inference.trial_process PROVIDER MODEL THREADS`: the child process of `trials`."""
+"""`python -m teachcam.inference.trial_process PROVIDER MODEL`: the child process of `trials`."""
 
 import sys
 from pathlib import Path
@@ -8,14 +8,15 @@ from teachcam.inference.trials import LOST, WON
 from teachcam.runs.events import Message, reporting_failure, to_line
 
 
-def trial(provider: str, model: Path, threads: int | None) -> str:
-    return WON if OnnxNetwork(model, threads, cpu_only=True).is_beaten_by(provider, model, threads) else LOST
+def trial(provider: str, model: Path) -> str:
+    """Against all of the CPU's threads, as a caller that asks for one may run the model on each."""
+    return WON if OnnxNetwork(model, cpu_only=True).is_beaten_by(provider, model) else LOST
 
 
 def main() -> None:
-    provider, model, threads = sys.argv[1:]
+    provider, model = sys.argv[1:]
     with reporting_failure(lambda event: print(f"\n{to_line(event)}")):  # a driver may leave a line unfinished
-        print(f"\n{to_line(Message(trial(provider, Path(model), int(threads))))}")
+        print(f"\n{to_line(Message(trial(provider, Path(model))))}")
 
 
 if __name__ == "__main__":

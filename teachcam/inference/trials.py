@@ -20,20 +20,20 @@ VERDICT_SECONDS = 30 * 24 * 3600  # drivers change unseen
 MAX_VERDICTS = 100
 
 
-def passes(provider: str, model: Path, threads: int | None) -> bool:
+def passes(provider: str, model: Path) -> bool:
     """Raises RuntimeError if the provider failed. A child is started only for a case that has no verdict yet."""
-    case = provider, digest_of(model), threads, onnxruntime.__version__, platform.platform(), platform.node()
+    case = provider, digest_of(model), onnxruntime.__version__, platform.platform(), platform.node()
     name = hashlib.sha256(ascii(case).encode()).hexdigest()[:32]
     if not (verdict := _recall(name)):
-        _remember(name, verdict := run_trial(provider, model, threads))
+        _remember(name, verdict := run_trial(provider, model))
     if verdict in (CRASHED, HUNG):
         raise RuntimeError(f"its trial {verdict}")
     return verdict == WON
 
 
-def run_trial(provider: str, model: Path, threads: int | None) -> str:
+def run_trial(provider: str, model: Path) -> str:
     """An error that the provider explains is no verdict, as the user may mend its cause at once."""
-    command = module_command("teachcam.inference.trial_process", provider, model.absolute(), threads or 0)
+    command = module_command("teachcam.inference.trial_process", provider, model.absolute())
     try:
         child = subprocess.run(command, input=b"", capture_output=True, timeout=PATIENCE, check=False)
     except subprocess.TimeoutExpired:

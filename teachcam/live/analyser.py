@@ -60,6 +60,10 @@ class Tuning:
         return self.detector, *(companion.detector for companion in self.companions)
 
     @property
+    def models(self) -> tuple[Companion, ...]:
+        return Companion(self.detector, self.conf), *self.companions
+
+    @property
     def names(self) -> tuple[str, ...]:
         return joint_names(detector.info.names for detector in self.detectors)
 
@@ -70,9 +74,17 @@ class Tuning:
     @cached_property
     def thresholds(self) -> np.ndarray:
         """For each of `names`, the lowest of the models that know it."""
-        models = sorted([(self.detector, self.conf), *self.companions], key=lambda model: -model[1])
+        models = sorted(self.models, key=lambda model: -model[1])
         lowest = {class_key(name): conf for detector, conf in models for name in detector.info.names}
         return np.array([lowest[class_key(name)] for name in self.names], np.float32)
+
+
+class Found(NamedTuple):
+    """What the models make of one frame, before any other frame counts. The keys are their places in the Tuning."""
+
+    boxes: dict[int, Boxes]
+    finds: dict[int, Finds]  # of those whose looks are spared
+    timings: list[Timing]
 
 
 class _Detections(NamedTuple):
@@ -105,13 +117,19 @@ class Analyser:
         self._detector: Detector | None = None
         self._resets: int | None = None
 
-    def __call__(self, frame: Frame, tuning: Tuning, *, alone: bool = False, is_repeat: bool = False) -> Result:
+    def find(self, frame: Frame, tuning: Tuning) -> Found:
+        """Most of the work on a frame. Any thread may do it `ahead` of the frame's turn."""
+        return _find(frame, tuning, self._second_looks is not None)
+
+    def __call__(
+        self, frame: Frame, tuning: Tuning, *, alone: bool = False, is_repeat: bool = False, ahead: Found | None = None
+    ) -> Result:
         """`alone` is for a frame that does not follow from the one before."""
         is_still, reused = (False, None) if alone else self._reusable(frame, tuning)
         self._last = None  # in case the model fails
         if self._second_looks and frame.capture is not self._capture:
             self._second_looks.reset()
-        self._last = reused or _detect(frame, tuning, None if alone else self._second_looks)
+        self._last = reused or _detect(frame, tuning, None if alone else self._second_looks, ahead)
         found, thresholds, timing, pending = self._last[:4]
         if tuning.hidden:
             is_wanted = np.array([label not in tuning.hidden for label in found.labels], bool)
@@ -204,24 +222,30 @@ def _held_over(boxes: Boxes, before: Boxes, pending: Sequence[Pending], tuning: 
     return Boxes.of([*boxes, *kept], boxes.names)
 
 
-def _detect(frame: Frame, tuning: Tuning, second_looks: SecondLooks | None) -> _Detections:
-    """With no `second_looks`, every candidate gets its look."""
-    models = [Companion(tuning.detector, tuning.conf), *tuning.companions]
+def _find(frame: Frame, tuning: Tuning, spares_looks: bool) -> Found:
     each, timings, finds = {}, [], {}
-    for number, (detector, conf) in enumerate(models):
-        if second_looks and detector.has_looks:
+    for number, (detector, conf) in enumerate(tuning.models):
+        if spares_looks and detector.has_looks:
             candidates, timing = detector.find(frame.picture, conf * WEAK_SHARE, tuning.iou)
             finds[number] = Finds(detector, conf, conf * WEAK_SHARE, candidates)
+        elif frame.photo:
+            each[number], timing = detector.timed_photo(frame.photo, conf * WEAK_SHARE, tuning.iou)
         else:
             each[number], timing = detector.timed(frame.picture, conf * WEAK_SHARE, tuning.iou)
         timings.append(timing)
+    return Found(each, finds, timings)
+
+
+def _detect(frame: Frame, tuning: Tuning, second_looks: SecondLooks | None, ahead: Found | None) -> _Detections:
+    """With no `second_looks`, every candidate gets its look."""
+    each, finds, timings = ahead or _find(frame, tuning, second_looks is not None)
     pending: list[Pending] = []
     if second_looks and (finds or not second_looks.is_settled):
         judged, pending, ms = second_looks(frame, list(finds.values()))
         each |= zip(finds, judged, strict=True)
         timings.append(Timing(0, 0, 0, ms))
     if tuning.companions:
-        found, thresholds = joined([each[n] for n in sorted(each)], [conf for _, conf in models], tuning.iou)
+        found, thresholds = joined([each[n] for n in sorted(each)], [conf for _, conf in tuning.models], tuning.iou)
     else:
         found, thresholds = each[0], np.full(len(each[0]), tuning.conf, np.float32)
     timing = Timing(*map(sum, zip(*timings, strict=True)))

@@ -13,6 +13,7 @@ import numpy as np
 from teachcam.boxes import Boxes
 from teachcam.inference.detector import Timing
 from teachcam.live.events import MAX_WAITING_EVENTS, Count, Event
+from teachcam.pictures import Photo
 
 T = TypeVar("T")
 BLIND_SECONDS = 8.0  # with no frame for this long, a camera is taken to be offline
@@ -22,24 +23,24 @@ _NO_BOXES = Boxes.of([])
 _NO_TIME = Timing(0, 0, 0)
 
 
-class Jpeg(NamedTuple):
-    """A camera's picture, of which only a thumbnail has been decoded."""
+class Deferred(NamedTuple):
+    """A camera's picture, of which only a thumbnail has been made."""
 
-    data: np.ndarray
+    make: Callable[[], np.ndarray]
     size: tuple[int, int]
     thumbnail: np.ndarray
 
     @classmethod
-    def of(cls, data: np.ndarray, size: tuple[int, int]) -> "Jpeg | None":
+    def of_jpeg(cls, data: np.ndarray, size: tuple[int, int]) -> "Deferred | None":
         """For about half the cost of decoding it whole. None if it is damaged, or not of that size."""
         halvings = sum(max(size) > MAX_THUMBNAIL_SIDE * scale for scale in (1, 2, 4))
         small = cv2.imdecode(data, _JPEG_READS[halvings])
         if small is None or small.shape[1::-1] != tuple(np.ceil(np.divide(size, 2**halvings))):
             return None
-        return cls(data, size, _thumbnail_of(small))
+        return cls(lambda: np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR)), size, halved_to_thumbnail(small))
 
 
-def _thumbnail_of(picture: np.ndarray) -> np.ndarray:
+def halved_to_thumbnail(picture: np.ndarray) -> np.ndarray:
     while max(picture.shape[:2]) > MAX_THUMBNAIL_SIDE and min(picture.shape[:2]) > 1:
         height, width = picture.shape[0] // 2, picture.shape[1] // 2  # halving is OpenCV's fastest mean
         picture = cv2.resize(picture[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
@@ -47,9 +48,10 @@ def _thumbnail_of(picture: np.ndarray) -> np.ndarray:
 
 
 class Frame:
-    def __init__(self, content: np.ndarray | Jpeg, captured: float, position: float | None = None) -> None:
+    def __init__(self, content: np.ndarray | Deferred | Photo, captured: float, position: float | None = None) -> None:
         self._content = content
-        self.size = content.size if isinstance(content, Jpeg) else (content.shape[1], content.shape[0])
+        self.size = (content.shape[1], content.shape[0]) if isinstance(content, np.ndarray) else content.size
+        self.photo = content if isinstance(content, Photo) else None
         self.captured = captured  # time.perf_counter()
         self.position = position  # seconds into a video, or the number of a picture in a folder
         self.capture: object = None  # the Capture: the same for all frames since a source was chosen
@@ -57,13 +59,14 @@ class Frame:
 
     @cached_property
     def picture(self) -> np.ndarray:
-        """BGR. A JPEG is decoded only now, so ask for `size` where that is enough."""
-        content = self._content
-        return np.asarray(cv2.imdecode(content.data, cv2.IMREAD_COLOR)) if isinstance(content, Jpeg) else content
+        """BGR. It may be decoded only now, so ask for `size` where that is enough."""
+        if isinstance(content := self._content, Photo):
+            return content.at_least(1)
+        return content.make() if isinstance(content, Deferred) else content
 
     def thumbnail(self) -> np.ndarray:
         """A small copy, in which to look for change. Each of its pixels is the mean of a square of the frame's."""
-        return self._content.thumbnail if isinstance(self._content, Jpeg) else _thumbnail_of(self._content)
+        return self._content.thumbnail if isinstance(self._content, Deferred) else halved_to_thumbnail(self.picture)
 
     @property
     def clock(self) -> float:

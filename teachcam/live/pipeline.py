@@ -194,7 +194,7 @@ class Pipeline:
             if result and self._shown is shown:  # another source may have been chosen meanwhile
                 self._show(result, tuning)
 
-    def _analyse(self, analyser: Analyser, frame: Frame, tuning: Tuning, **how: bool) -> Result | None:
+    def _analyse(self, analyser: Analyser, frame: Frame, tuning: Tuning, **how: Any) -> Result | None:
         try:
             result = analyser(frame, tuning, **how)
         except Exception as error:  # a model can fail on a size that it was not tried on

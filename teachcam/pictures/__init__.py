@@ -11,13 +11,13 @@ from teachcam.pictures.finding import (
 )
 from teachcam.pictures.reading import (
     MAX_PIXELS,
+    Photo,
     PictureFacts,
     digest_of,
     inspect_picture,
     is_still,
     read_picture,
     read_shrunk,
-    read_with_note,
     upright_size,
 )
 
@@ -27,6 +27,7 @@ __all__ = [
     "PICTURE_SUFFIXES",
     "THUMBNAIL_SIDE",
     "VIDEO_SUFFIXES",
+    "Photo",
     "PictureFacts",
     "digest_of",
     "encode_jpeg",
@@ -38,7 +39,6 @@ __all__ = [
     "passed_over",
     "read_picture",
     "read_shrunk",
-    "read_with_note",
     "shrink",
     "thumbnail_of",
     "upright_size",

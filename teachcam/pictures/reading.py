@@ -18,6 +18,8 @@ from teachcam.pictures.arrays import shrink, thumbnail_of
 from teachcam.pictures.finding import PICTURE_SUFFIXES, SUFFIXES_BY_FORMAT
 
 MAX_PIXELS = 120_000_000
+_JPEG_FORMATS = "JPEG", "MPO"
+_JPEG_REDUCTIONS = 1, 2, 4, 8
 _PNG_DEPTH_AT = 24
 _TIFF_STARTS = (b"II*\0", b"MM\0*")
 _open_image = Image.open  # Ultralytics later replaces it with one that tries to install a plug-in
@@ -38,6 +40,28 @@ class PictureFacts:
     note: str = ""  # why another program may read the file differently, such as "its last bytes are missing"
 
 
+class Photo:
+    """A picture file that is decoded no larger than is asked for. A JPEG at a quarter takes a fraction of the time."""
+
+    def __init__(self, path: Path) -> None:
+        with _opened(path) as image:
+            self.size = _upright_size(image)
+            self._reductions = _JPEG_REDUCTIONS if image.format in _JPEG_FORMATS else (1,)
+        self.note = ""  # as in PictureFacts, once it has been decoded
+        self._path = path
+        self._decoded: dict[int, np.ndarray] = {}
+
+    def at_least(self, scale: float) -> np.ndarray:
+        """The picture at that share of its width and height, or larger. What it gives depends on `scale` alone."""
+        reduction = max((each for each in self._reductions if each * scale <= 1 and each <= min(self.size)), default=1)
+        if reduction not in self._decoded:
+            with _opened(self._path) as image:
+                if reduction > 1:
+                    image.draft(None, (image.width // reduction, image.height // reduction))
+                self._decoded[reduction], self.note = _decode(image, self._path)
+        return self._decoded[reduction]
+
+
 def is_still(path: Path) -> bool:
     """Whether to read a file as a picture. An animated GIF is better read as a video."""
     if path.suffix.lower() != ".gif":
@@ -55,12 +79,8 @@ def upright_size(path: Path) -> tuple[int, int]:
 
 
 def read_picture(path: Path) -> np.ndarray:
-    return read_with_note(path)[0]
-
-
-def read_with_note(path: Path) -> tuple[np.ndarray, str]:
     with _opened(path) as image:
-        return _decode(image, path)
+        return _decode(image, path)[0]
 
 
 def read_shrunk(path: Path, longest_side: int) -> np.ndarray:
@@ -138,7 +158,7 @@ def _has_deep_colour(image: Image.Image, path: Path) -> bool:
 
 
 def _decode(image: Image.Image, path: Path) -> tuple[np.ndarray, str]:
-    kind = "JPEG" if image.format == "MPO" else image.format or "TIFF"
+    kind = "JPEG" if image.format in _JPEG_FORMATS else image.format or "TIFF"
     notes = [] if path.suffix.lower() in SUFFIXES_BY_FORMAT[kind] else [f"{kind} data under the suffix {path.suffix}"]
     if kind != "JPEG" and getattr(image, "is_animated", False):  # a phone's JPEG holds previews and gain maps
         notes.append("only one of its frames is read")
@@ -162,7 +182,7 @@ def _decode(image: Image.Image, path: Path) -> tuple[np.ndarray, str]:
     elif flattened := tones.on_paper(image):
         image = flattened
         notes.append("its transparent parts are filled in")
-    picture = cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)
+    picture = cv2.cvtColor(np.asarray(image if image.mode == "RGB" else image.convert("RGB")), cv2.COLOR_RGB2BGR)
     return tones.tone_mapped(picture, curve) if curve in (tones.PQ, tones.HLG) else picture, "; ".join(notes)
 
 

@@ -4,13 +4,16 @@ import sys
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
 from app import detect
 from teachcam import UserError
-from teachcam.pictures import encode_jpeg, read_picture
+from teachcam.live.analyser import Analyser, Tuning
+from teachcam.live.sources.video import read_video
+from teachcam.pictures import Photo, encode_jpeg, read_picture
 from tests.pictures import CASES
 from tests.support import blotches, contents, cube_frames, json_lines, played, put, teachcam, write_video
 
@@ -42,6 +45,30 @@ def test_a_video_keeps_every_frame_and_its_timestamps(tmp_path):
     assert [line["time"] for line in lines] == times
     assert [[found["id"] for found in line["detections"]] for line in lines] == [[1]] * 20
     assert [seconds for seconds, _ in played(Path("out", "clip.mp4"))] == times
+
+
+@pytest.mark.parametrize("most_ahead", [detect.MAX_PIXELS_AHEAD, 0])
+def test_working_ahead_changes_no_box_and_no_order(detector, monkeypatch, most_ahead):
+    monkeypatch.setattr(detect, "MAX_PIXELS_AHEAD", most_ahead)
+    pictures = cube_frames(12, 640, 360)
+    paths = [put(Path("in", f"{n}.jpg"), picture[: 360 - 9 * n]) for n, picture in enumerate(pictures)]
+    video = write_video(Path("in", "5b.mp4"), pictures)
+    assert detect.main(["in", "--jsonl", "out.jsonl"]) == 0
+
+    analyse, tuning = Analyser(), Tuning.of(detector)
+    expected = [(str(path), detector(read_picture(path)).records()) for path in paths]
+    expected[6:6] = [(str(video), analyse(frame, tuning).boxes.records()) for frame in read_video(video)]
+    assert sum(len(found) for _, found in expected) > 12
+    assert [(line["source"], line["detections"]) for line in json_lines(Path("out.jsonl"))] == expected
+
+
+def test_a_large_jpeg_is_reported_and_copied_at_its_own_size():
+    put(Path("a.jpg"), cv2.resize(cube_frames(1)[0], (1920, 1080)))
+    for name, more in {"plain.jsonl": [], "copied.jsonl": ["--out", "out"]}.items():
+        assert detect.main(["a.jpg", "--jsonl", name, *more]) == 0
+    (plain,), (copied,) = json_lines(Path("plain.jsonl")), json_lines(Path("copied.jsonl"))
+    assert (plain["width"], plain["height"]) == (1920, 1080) == read_picture(Path("out", "a.jpg")).shape[1::-1]
+    assert plain["detections"] == copied["detections"] != []
 
 
 def test_a_cut_off_video_fails(tmp_path, capsys):
@@ -149,10 +176,10 @@ def test_no_fault_in_one_file_abandons_the_batch(monkeypatch, capsys):
     def read(path):
         if path.name == "a.jpg":
             raise MemoryError
-        return blotches(1), ""
+        return Photo(path)
 
-    monkeypatch.setattr(detect, "read_with_note", read)
-    assert detect.main([str(put(Path(name), "x")) for name in ("a.jpg", "b.jpg")]) == 1
+    monkeypatch.setattr(detect, "Photo", read)
+    assert detect.main([str(put(Path(name), blotches(1))) for name in ("a.jpg", "b.jpg")]) == 1
     said = capsys.readouterr()
     assert "a.jpg: out of memory" in said.err and "b.jpg: " in said.out
 

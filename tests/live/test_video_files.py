@@ -1,8 +1,9 @@
-from contextlib import suppress
+from contextlib import closing, suppress
 from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 import pytest
 from av.stream import Disposition
@@ -11,8 +12,9 @@ from app import detect, watch
 from teachcam import UserError
 from teachcam.dataset.editing.workspace import Workspace
 from teachcam.labelling.importing import import_files
+from teachcam.live.frames import Frame
 from teachcam.live.sources.base import FrameError, SourceError
-from teachcam.live.sources.decoding import upright
+from teachcam.live.sources.decoding import deferred, upright
 from teachcam.live.sources.stills import Stills
 from teachcam.live.sources.video import Video, read_video
 from teachcam.live.sources.video_file import VideoFile
@@ -50,6 +52,44 @@ def film(name, codec="libx264", options=None, sound_seconds=0, ticks=range(30), 
 
 def cut(path, share):
     return put(path, path.read_bytes()[: int(share * path.stat().st_size)])
+
+
+def times_and_fault(times):
+    seen = []
+    try:
+        seen.extend(times)
+    except FrameError as error:
+        return seen, str(error)
+    return seen, ""
+
+
+@pytest.mark.parametrize(("name", "codec", "options"), KINDS)
+def test_decoding_on_several_threads_loses_no_frame_and_no_complaint(name, codec, options):
+    whole, rng, faults = film(name, codec, options).read_bytes(), np.random.default_rng(0), []
+    for start in rng.integers(len(whole) // 4, len(whole), 12):
+        for rest in (b"", b"\xff" * 3000 + whole[start + 3000 :]):
+            path = put(Path(name), whole[:start] + rest)
+            with closing(VideoFile(path)) as video:
+                expected = times_and_fault(seconds for seconds, _ in video.decoded())
+            assert times_and_fault(frame.position for frame in read_video(path)) == expected
+            faults.append(expected[1])
+    assert any(faults)
+
+
+@pytest.mark.parametrize("size", [(1280, 720), (322, 182), (64, 48)])
+@pytest.mark.parametrize("codec", ["libx264", "mjpeg"])
+def test_a_thumbnail_from_the_planes_is_the_pictures_own(size, codec):
+    with av.open("a.avi", "w") as container:
+        stream = container.add_stream(codec, 10, width=size[0], height=size[1])
+        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        patches = np.random.default_rng(0).integers(30, 225, (3, 4, 3), np.uint8)
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(cv2.resize(patches, size), "bgr24")) + stream.encode())
+    with av.open("a.avi") as container:
+        decoded = next(container.decode())
+    quick, whole = Frame(deferred(decoded, 1), 0), Frame(upright(decoded), 0)
+    assert np.abs(quick.thumbnail().astype(int) - whole.thumbnail()).mean() < 3
+    assert "picture" not in vars(quick)
+    assert quick.size == whole.size and (quick.picture == whole.picture).all()
 
 
 @pytest.mark.parametrize(("name", "codec", "options"), KINDS)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from teachcam.live.frames import Frame, Jpeg
+from teachcam.live.frames import Deferred, Frame
 from teachcam.live.sources.base import FrameError, Need, Source, SourceError
 from teachcam.live.sources.camera_list import CameraId, can_list, find_again
 from teachcam.live.sources.mac_permission import require_camera_permission
@@ -135,7 +135,7 @@ class Camera(Source):
             raise self._unplugged() if self._size else self._unavailable()
         raise self._lost_frame(self._stall)
 
-    def _retrieve(self) -> np.ndarray | Jpeg | None:
+    def _retrieve(self) -> np.ndarray | Deferred | None:
         try:
             retrieved, data = self._capture.retrieve()
             if not (retrieved and data is not None and data.size):
@@ -144,8 +144,8 @@ class Camera(Source):
         except cv2.error:  # as for an empty MJPG frame
             return None
 
-    def _decode(self, jpeg: np.ndarray) -> np.ndarray | Jpeg | None:
-        if self._size and self.need is not Need.PICTURES and (undecoded := Jpeg.of(jpeg, self._size)):
+    def _decode(self, jpeg: np.ndarray) -> np.ndarray | Deferred | None:
+        if self._size and self.need is not Need.PICTURES and (undecoded := Deferred.of_jpeg(jpeg, self._size)):
             return undecoded
         return cv2.imdecode(jpeg, cv2.IMREAD_COLOR)
 

@@ -4,9 +4,12 @@ import re
 from typing import Any
 
 import av
+import cv2
 import numpy as np
 from av.stream import Disposition
+from av.video.reformatter import ColorRange
 
+from teachcam.live.frames import Deferred, halved_to_thumbnail
 from teachcam.pictures.tones import HLG, PQ, tone_mapped
 
 # For `av.open`. Before PyAV 19 a title that is not UTF-8 raises; from 19 on, the argument does.
@@ -49,6 +52,20 @@ def upright(frame: av.VideoFrame, pixel_aspect: float = 1) -> np.ndarray:
             picture, a, d = picture.swapaxes(0, 1), c, b
         picture = picture[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
     return np.ascontiguousarray(picture)
+
+
+def deferred(frame: av.VideoFrame, pixel_aspect: float) -> Deferred | np.ndarray:
+    """As `upright`. An ordinary frame's thumbnail comes from its planes, at a third of the cost."""
+    is_plain = frame.format.name in ("yuv420p", "yuvj420p") and frame.color_trc not in (PQ, HLG)
+    if not is_plain or pixel_aspect != 1 or frame.side_data.get("DISPLAYMATRIX"):
+        return upright(frame, pixel_aspect)
+    planes = (np.frombuffer(memoryview(p), np.uint8).reshape(p.height, -1)[:, : p.width] for p in frame.planes)
+    luma, blue, red = map(halved_to_thumbnail, planes)
+    colours = (cv2.resize(plane, luma.shape[::-1]) for plane in (red, blue))
+    thumbnail = cv2.cvtColor(cv2.merge([luma, *colours]), cv2.COLOR_YCrCb2BGR)
+    if frame.color_range != ColorRange.JPEG:  # so black is 16, and white 235
+        thumbnail = cv2.addWeighted(thumbnail, 255 / 219, thumbnail, 0, -16 * 255 / 219)
+    return Deferred(lambda: upright(frame), (frame.width, frame.height), thumbnail)
 
 
 def pixel_aspect(stream: av.VideoStream) -> float:

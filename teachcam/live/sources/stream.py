@@ -13,8 +13,8 @@ import av
 
 from teachcam.live.frames import Frame
 from teachcam.live.sources import hls
-from teachcam.live.sources.base import FrameError, LoginError, Remote, SourceError
-from teachcam.live.sources.decoding import upright
+from teachcam.live.sources.base import FrameError, LoginError, Need, Remote, SourceError
+from teachcam.live.sources.decoding import deferred, upright
 from teachcam.live.sources.feeds import Feed, container_feed, web_feed
 from teachcam.live.sources.rtsp import open_with_ffmpeg
 from teachcam.live.sources.web import NETWORK_ERRORS, WebClient
@@ -83,7 +83,8 @@ class Stream(Remote):
         if self._skips_frame():
             return None
         self.description = f"{frame.width}×{frame.height}"
-        return Frame(upright(frame, self._feed.pixel_aspect), time.perf_counter())
+        content = upright if self.need is Need.PICTURES else deferred
+        return Frame(content(frame, self._feed.pixel_aspect), time.perf_counter())
 
     def close(self) -> None:
         self._opened.close()

@@ -1,33 +1,44 @@
 """A video file as a source, or frame by frame."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+from itertools import islice
 from pathlib import Path
 
 import av
 
 from teachcam.live.frames import Frame
-from teachcam.live.sources.base import Recorded, SourceError
+from teachcam.live.sources.base import FrameError, Recorded, SourceError
 from teachcam.live.sources.decoding import upright
 from teachcam.live.sources.video_file import VideoFile
+from teachcam.system.processes import usable_cores
 
 MAX_LAG = 0.25  # seconds behind, beyond which playing carries on from where it is
+MAX_DECODING_THREADS = 8  # each holds a frame
 _EPSILON = 1e-4
 
 
-def read_video(path: Path) -> Iterator[Frame]:
+def read_video(path: Path) -> Generator[Frame, None, None]:
     """Every frame, as fast as it decodes. `captured` is the video's own clock.
 
     A file that is damaged or cut off gives the frames that it has, and then raises a UserError that says so.
     """
-    video, seconds = VideoFile(path), None
-    try:
-        for seconds, frame in video.decoded():
+    given = 0
+    with suppress(FrameError):
+        for frame in _frames(path, min(usable_cores() + 1, MAX_DECODING_THREADS)):
+            given += 1
+            yield frame
+        if not given:
+            raise SourceError(f"{path}: it holds no frames")
+        return
+    yield from _frames(path, 1, given)  # only one thread saves every frame around the damage, and says where that is
+
+
+def _frames(path: Path, threads: int, first: int = 0) -> Iterator[Frame]:
+    with closing(VideoFile(path, threads)) as video:
+        for seconds, frame in islice(video.decoded(), first, None):
             yield Frame(upright(frame, video.pixel_aspect), seconds, seconds)
-    finally:
-        video.close()
-    if seconds is None:
-        raise SourceError(f"{path}: it holds no frames")
 
 
 class Video(Recorded):

@@ -23,6 +23,7 @@ _OPTIONS = {
 _PHOTO_BRANDS = {"heic": ".heic", "heix": ".heic", "mif1": ".heic", "avif": ".avif"}  # FFmpeg gives one tile of these
 _UNKNOWN_AVI_LENGTH = 2**30  # what a writer puts when it cannot go back to the header
 _SLACK_SECONDS = 0.05
+_MOST_REORDERED = 16  # frames, by H.264 and H.265
 
 
 class _KeyFrame(NamedTuple):
@@ -39,8 +40,9 @@ class _Joined(NamedTuple):
 
 
 class VideoFile:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, threads: int = 1) -> None:
+        """With several `threads`, `decoded` raises FrameError at any sign of damage, and may not give all before it."""
+        self._path, self._threads = path, threads
         if path.suffix.lower() in RAW_SUFFIXES:  # FFmpeg would give its thumbnail
             raise SourceError(f"{path}: a camera's RAW file, which teachcam cannot read; export it as JPEG")
         self._opened = ExitStack()
@@ -54,6 +56,8 @@ class VideoFile:
             self.close()
             raise SourceError(f"{path}: it holds no video that can be played")
         self._stream, self._index = stream, stream.index  # the stream cannot be asked once the file is closed
+        if threads > 1:
+            stream.thread_type, stream.thread_count = "AUTO", threads
         self._time_base = stream.time_base or 1
         self._start = float((stream.start_time or 0) * self._time_base)
         # A bare stream, such as a Raspberry Pi's .h264, has no timestamps to take an average of.
@@ -119,7 +123,7 @@ class VideoFile:
     def decoded(self, start: float | None = None) -> Iterator[tuple[float, av.VideoFrame]]:
         """Seconds and frame, from the beginning or from the key frame before `start`."""
         seconds, damage = -1 / self.fps, ""
-        reached, longest_step = 0.0, 1 / self.fps
+        reached, longest_step, owed = 0.0, 1 / self.fps, 0
         try:
             timeline = Timeline(self._stream, self.fps, self._is_joinable) if start is None else self._seek(start)
             for packet in self._container.demux():  # of every stream, as the sound may outlast the pictures
@@ -131,8 +135,14 @@ class VideoFile:
                 try:
                     frames = self._stream.decode(packet)
                 except av.InvalidDataError:  # the frames after it may be fine
+                    if self._threads > 1:
+                        raise
                     damage = damage or f"damaged frames were skipped, from {max(seconds, 0):.1f} s on"
                     continue
+                owed += bool(packet.size and not packet.is_discard) - len(frames)
+                # Among the last frames of several threads, PyAV drops an error and all that follows it.
+                if self._threads > 1 and owed > (self._threads + _MOST_REORDERED if packet.size else 0):
+                    raise FrameError(f"{self._path}: some packets gave no frame")
                 for frame in frames:
                     now = seconds + 1 / self.fps if frame.time is None else frame.time - self._start
                     seconds, longest_step = now, max(longest_step, now - seconds)
