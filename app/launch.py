@@ -25,6 +25,7 @@ from teachcam.live.sources.camera import Camera, Mode
 from teachcam.live.sources.camera_list import list_cameras
 from teachcam.live.sources.demo import Demo
 from teachcam.system.command_line import positive
+from teachcam.system.crash_log import CrashLog
 from teachcam.system.files import prepare_output, require_writable, write_atomically
 from teachcam.system.quit_signals import on_quit_signals
 from teachcam.teaching.collection import model_or_own
@@ -109,7 +110,7 @@ def first_tuning(detectors: Sequence[Detector], arguments: argparse.Namespace, s
     return replace(tuning, conf=conf, iou=iou, hidden=frozenset(remembered.hidden_classes), mirror=settings.mirror)
 
 
-def main(argv: Sequence[str] | None = None) -> None:
+def main(argv: Sequence[str] | None = None, log: CrashLog | None = None) -> None:
     arguments = parse(argv)
     prepare_display()
     if arguments.record:
@@ -127,17 +128,18 @@ def main(argv: Sequence[str] | None = None) -> None:
     source = None if stream else first_source(arguments.source, settings, arguments.trust_certificate)
 
     # Qt is imported only now: after the check of its libraries, and after ONNX Runtime, as Windows needs.
-    from PySide6.QtWidgets import QApplication
-
+    from app.shell.crashes import start_qt, tell_of_crashes
     from app.shell.window import Window
     from app.state.app_state import AppState
     from app.state.live_regions import remove_leaked_passwords
 
-    application = QApplication.instance() or QApplication(["teachcam"])
+    log = log or CrashLog()
+    application = start_qt(log)
     state = AppState(settings, first_tuning(list(detectors.values()), arguments, settings), list(detectors))
     window, live = Window(state), state.live
     with on_quit_signals(window.request_quit):
         try:
+            tell_of_crashes(log, state.messages)
             if problems:
                 state.messages.problem("\n".join(problems))
             if arguments.duration:

@@ -5,7 +5,7 @@ import sys
 
 from teachcam.system.failures import run_command
 
-WINDOW = "app.launch"
+WINDOW = "app.start"
 COMMANDS = {
     "detect": ("app.detect", "find objects in pictures and videos, with no window"),
     "watch": ("app.watch", "save clips, count, or send events from a camera, with no window"),

@@ -53,10 +53,13 @@ def home(tmp_path_factory, monkeypatch):
     config = folder / "config" / "teachcam"
     cache = config / "Cache" if sys.platform == "win32" else folder / "cache" / "teachcam"
     data = config if sys.platform == "win32" else folder / "data" / "teachcam"
+    logs = config / "Logs" if sys.platform == "win32" else folder / "state" / "teachcam" / "log"
     for kind, path in {"config": config, "cache": cache, "data": data}.items():
         path.mkdir(parents=True, exist_ok=True)
         monkeypatch.setenv(f"XDG_{kind.upper()}_HOME", str(folder / kind))
         monkeypatch.setattr(f"platformdirs.user_{kind}_path", lambda *_, path=path, **__: path)
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder / "state"))
+    monkeypatch.setattr("platformdirs.user_log_path", lambda *_, **__: logs)
     monkeypatch.chdir(folder)
     yield folder
     assert not [

@@ -9,6 +9,7 @@ from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMainWindow, QMenu, QMessageBox
 
 from app.pages.live.page import LivePage
+from app.shell.crashes import show_logs
 from app.state.app_state import AppState
 from app.widgets.controls import action
 from app.widgets.theme import THEMES
@@ -59,6 +60,7 @@ class Menus:
         about = f"teachcam {version('teachcam')}\n{ABOUT}"
         help_menu = bar.addMenu("&Help")
         help_menu.addAction(item("&Manual", "F1 Ctrl+?", commands.open_manual))
+        help_menu.addAction(item("Show the &logs of failures", "", partial(show_logs, state.messages)))
         help_menu.addAction(item("&About teachcam", "", lambda: QMessageBox.about(window, "teachcam", about)))
 
     def offer(self, page: str, commands: list[QAction]) -> None:

@@ -9,6 +9,8 @@ from PySide6.QtWidgets import QProgressDialog, QWidget
 
 from app.state.messages import Messages
 from teachcam.errors import UserError
+from teachcam.system.addresses import redact_text
+from teachcam.system.crash_log import record
 from teachcam.system.progress import ShowProgress
 
 
@@ -59,8 +61,10 @@ class Tasks(QObject):
                 result = work(progress)
                 self._ended.emit(thread, lambda: done(result))
             except Exception as error:
-                if not isinstance(error, _CancelledError):
-                    self._messages.problem(error if isinstance(error, UserError | OSError) else repr(error))
+                if isinstance(error, UserError | OSError):
+                    self._messages.problem(error)
+                elif not isinstance(error, _CancelledError):
+                    self._messages.problem(f"{redact_text(repr(error))} {record(error)}".strip())
                 self._ended.emit(thread, otherwise)
 
         thread = threading.Thread(target=run, name="task")

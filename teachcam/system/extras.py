@@ -64,7 +64,7 @@ def why_no_torch() -> str:
 def _installer(installed: Distribution) -> list[str]:
     if (installed.read_text("INSTALLER") or "").strip() == "uv":  # its environments have no pip
         return ["uv", "pip", "install", "--python", sys.executable]
-    return [sys.executable, "-m", "pip", "install"]
+    return [sys.executable.replace("pythonw.exe", "python.exe"), "-m", "pip", "install"]  # the first prints nothing
 
 
 def requirements_of(extra: str) -> list[str]:

@@ -29,7 +29,7 @@ def run_command(command: Callable[[], int | None], *, takes_addresses: bool = Fa
         print(f"teachcam: {describe(error)}", file=sys.stderr)
         return 1
     except ImportError as error:
-        if not (advice := _missing_system_library(error)):
+        if not (advice := missing_system_library(error)):
             raise
         print(f"teachcam: {advice}", file=sys.stderr)
         return 1
@@ -46,7 +46,7 @@ def _redirect_as_utf8() -> None:
     os.environ["PYTHONIOENCODING"] = "utf-8:backslashreplace"  # for child processes, from their first line
 
 
-def _missing_system_library(error: ImportError) -> str:
+def missing_system_library(error: ImportError) -> str:
     if "cannot open shared object file" in str(error):
         advice = "On Debian or Ubuntu, run: sudo apt install libgl1 libegl1 libglib2.0-0"
         return f"the system library {str(error).partition(':')[0]} is missing. {advice}"

@@ -26,4 +26,4 @@ def require_camera_permission(stopping: threading.Event) -> None:
     if is_open_question():
         raise SourceError("macOS asked whether the camera may be used, and got no answer.")
     if device.authorizationStatusForMediaType_(video) != AVFoundation.AVAuthorizationStatusAuthorized:
-        raise SourceError(f"The camera is not permitted. In {SETTINGS}, allow the terminal or editor that runs this.")
+        raise SourceError(f"The camera is not permitted. In {SETTINGS}, allow teachcam, or the terminal that runs it.")
