@@ -94,4 +94,5 @@ def _choose(keys: list[str], known: dict[str, int], chosen: dict[str, int] | Non
     for key in (key for key in keys if key not in known):
         beside, in_all = Counter(known[other] for other in keys if other in known), Counter(known.values())
         numbers = [(_own_number(key) + step) % len(PALETTE) for step in range(len(PALETTE))]
-        known[key] = min((beside[number], in_all[number], step, number) for step, number in enumerate(numbers))[-1]
+        # The last, an off-white, is hard to see against a wall.
+        known[key] = min(numbers, key=lambda number: (beside[number], in_all[number], number == len(PALETTE) - 1))

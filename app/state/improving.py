@@ -29,7 +29,7 @@ class Improving(QObject):
         trainer.reported.connect(self._note)
         trainer.ended.connect(self._end)
         for run in {Run(Path(card.improving)) for card in objects.cards if card.improving}:
-            if run.metrics_file.exists():
+            if objects.are_live and run.metrics_file.exists():
                 self._take_up(run)
 
     def start(self, card: Card, workspace: Workspace) -> None:

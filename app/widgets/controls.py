@@ -212,6 +212,14 @@ def scrolling(content: QWidget) -> QScrollArea:
     return area
 
 
+def scroll_to(widget: QWidget) -> None:
+    area = widget.parentWidget()
+    while area and not isinstance(area, QScrollArea):
+        area = area.parentWidget()
+    if area:
+        area.ensureWidgetVisible(widget, 0, 8)
+
+
 class Panel(QScrollArea):
     """The column of controls at a page's right."""
 

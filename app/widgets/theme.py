@@ -41,6 +41,8 @@ _STYLE = """
 QLabel[role="rule"], QLabel[role="name"] {{ font-weight: 600; }}
 QLabel[role="found"] {{ color: {link}; font-weight: 600; }}
 #card QPushButton {{ padding: 4px 8px; }}
+#card QPushButton[role="flat"] {{ background: transparent; border-color: transparent; padding: 1px 3px; }}
+#card QPushButton[role="flat"]:focus {{ border-color: {accent}; }}
 QScrollArea {{ border: none; }}
 QStatusBar {{ border-top: 1px solid {line}; }}
 QStatusBar::item {{ border: none; }}

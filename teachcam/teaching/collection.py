@@ -227,10 +227,14 @@ class Collection:
         return part
 
     def _stamp_of(self, cards: Cards) -> str:
-        return repr([edition(), zlib.crc32(BUNDLED_MODEL.read_bytes()), *((card.name, card.current) for card in cards)])
+        release, file = (edition(), zlib.crc32(BUNDLED_MODEL.read_bytes())), self.file.stat()
+        return ascii([release, file.st_size, file.st_mtime_ns, *((card.name, card.current) for card in cards)])
 
     def _is_published(self, cards: Cards) -> bool:
-        return self.file.exists() and self._stamp.exists() and self._stamp.read_text("utf-8") == self._stamp_of(cards)
+        try:
+            return self._stamp.read_bytes() == self._stamp_of(cards).encode()
+        except FileNotFoundError:
+            return False
 
     def _save(self, cards: Cards) -> None:
         """The model is made first, so that cards which break one of its limits are never saved."""
@@ -241,7 +245,6 @@ class Collection:
         content = None if self._is_published(cards) else model_bytes(self._model_of(cards))
         write_cards(self.index, cards)
         if content:
-            self._stamp.unlink(missing_ok=True)
             write_atomically(self.file, content)
             write_atomically(self._stamp, self._stamp_of(cards))
         kept, used = {version.file for card in cards for version in card.versions}, {card.current for card in cards}

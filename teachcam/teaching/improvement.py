@@ -15,9 +15,9 @@ from teachcam.teaching import refining
 from teachcam.teaching.cards import Card
 from teachcam.teaching.collection import Change, Collection, Taught, with_own_scores
 from teachcam.teaching.fitting import Finetuning, Fitter
-from teachcam.teaching.versions import is_held_back
+from teachcam.teaching.versions import hold_back, is_held_back
 
-MINUTES = 2
+MINUTES = 4  # the live view takes a share of them
 USUAL_FITTER: Fitter = partial(Finetuning, minutes=MINUTES)
 FEWEST_FRAMES = 4  # to train on some, and score on others
 COST = (
@@ -71,6 +71,7 @@ def _improved(model: Model, run: Run, cards: list[Card]) -> Taught:
     taught = Taught(alone, "Longer training", f"Training has finished for {listed}.", names, has_new_finder=True)
     if now.against(before) is Standing.WORSE:
         news = f"In its takes it found {listed} {now.tally(names)}, and before {before.tally(names)}."
+        hold_back(run, news)  # so that the next training does not build on it
         return replace(taught, news=f"Training made it worse. {news} {refining.KEPT_BACK}", is_held_back=True)
     if is_held_back(run):
         return replace(taught, news=f"This training did worse than the last. {refining.KEPT_BACK}", is_held_back=True)

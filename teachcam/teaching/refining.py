@@ -46,7 +46,7 @@ class Tally(NamedTuple):
     @property
     def grade(self) -> str:
         worst = self.found / max(self.objects, self.found + self.wrong)  # of recall and precision
-        return WELL if worst >= GOOD else "Known fairly well" if worst >= LEARNED else "Hardly known"
+        return WELL if worst >= GOOD else "Partly known" if worst >= LEARNED else "Hardly known"
 
     def __str__(self) -> str:
         wrong = f", with {self.wrong} wrong {'box' if self.wrong == 1 else 'boxes'}" if self.wrong else ""
@@ -142,9 +142,9 @@ def how_well_known(scores: Mapping[str, float], version: Version) -> tuple[str, 
     """In a few words, and what was measured."""
     if tally := Tally.of(scores):
         where = " in one place" if version.takes == 1 and tally.grade == WELL else ""
-        return tally.grade + where, f"In new frames: found {tally}."
+        return tally.grade + where, f"In frames that it had not learned, it was found {tally}."
     if version.follows_bundled:
-        return "Comes with teachcam", "Not measured on yours."
+        return "Comes with teachcam", "Show it your own cube, to measure how well it knows that."
     return "Not measured yet", "Show it more, to find out."
 
 

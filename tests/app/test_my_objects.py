@@ -107,6 +107,8 @@ def test_cards_are_renamed_switched_taken_back_saved_and_deleted_in_two_windows(
     panel, colour = window.live_page.panel.objects, object_colour("mug")
     window.state.rules.file = Path("rules.yaml")
     window.state.rules.put(Rule("seen", Happens("enter", "mug"), ()))
+    click(qtbot, panel.cards[CUBE_CLASS].opener)
+    assert [card.more.isVisible() for card in panel.cards.values()] == [True, False]
     click(qtbot, panel.cards["mug"].switch)
     type_in(monkeypatch, "cup")
     choose(panel.cards["mug"].menu, "Rename")

@@ -80,6 +80,12 @@ def test_a_kill_at_any_write_leaves_the_old_objects_or_the_new(writes, expected,
     assert crops(Collection()) == {"mug": expected}
 
 
+def test_a_model_file_that_is_lost_or_cut_short_is_made_again(mugs):
+    for damage in (mugs.file.unlink, lambda: mugs.file.write_bytes(b"half")):
+        damage()
+        assert crops(Collection()) == {"mug": 1}
+
+
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [

@@ -37,7 +37,7 @@ def learn_take(monkeypatch, before, gains=(), loses=()):
 
 @pytest.mark.parametrize(
     ("gains", "grade", "found"),
-    [((), "Hardly known", 0), (TAKE[::2], "Known fairly well", 6), (TAKE, "Known well in one place", 12)],
+    [((), "Hardly known", 0), (TAKE[::2], "Partly known", 6), (TAKE, "Known well in one place", 12)],
 )
 def test_it_is_graded_only_on_frames_that_it_had_not_learned(gains, grade, found, monkeypatch):
     model = learn_take(monkeypatch, Model(), gains).model

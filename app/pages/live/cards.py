@@ -5,13 +5,24 @@ from contextlib import suppress
 from functools import partial
 
 import cv2
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QColor, QPixmap
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QPixmap
 from PySide6.QtWidgets import QFrame, QLabel, QMenu, QSizePolicy
 
 from app.pages.live.object_actions import ObjectActions
 from app.state.app_state import AppState
-from app.widgets.controls import button, check_box, clock, column, label, progress_bar, row, set_quietly, to_image
+from app.widgets.controls import (
+    button,
+    check_box,
+    clock,
+    column,
+    frame,
+    label,
+    progress_bar,
+    row,
+    set_quietly,
+    to_image,
+)
 from app.widgets.last_seen import LastSeenView, ask_to_keep_pictures
 from app.widgets.theme import icon
 from teachcam.colours import object_colour
@@ -20,10 +31,14 @@ from teachcam.inference.objects import KnownObject
 from teachcam.teaching.cards import Card
 from teachcam.teaching.refining import how_well_known
 
-PICTURE_SIDE = 58
+PICTURE_SIDE = 40
 
 
 class ObjectCard(QFrame):
+    """Its buttons show only while it is open, so that several cards fit beside the picture."""
+
+    chosen = Signal()
+
     def __init__(self, state: AppState, actions: ObjectActions, card: Card) -> None:
         super().__init__()
         self.setObjectName("card")
@@ -47,17 +62,34 @@ class ObjectCard(QFrame):
         for control, verb in {self.show_more: "Show it more", self.improve: "Improve", self.more: "More"}.items():
             control.setAccessibleName(f"{verb}: {name}")
 
-        heading = row(title, self.in_view, self.switch, spacing=4)
-        heading.setStretch(0, 1)
-        top = row(column(self.picture, None), column(heading, self.grade, self.measured, None, spacing=1))
+        self.opener = button("", self.chosen.emit, "flat", tip=f"Open the card of {name}")
+        self.opener.setToolTip("")
+
+        heading, standing = row(title, self.in_view, self.switch, spacing=4), row(self.grade, self.opener, spacing=4)
+        for line in (heading, standing):
+            line.setStretch(0, 1)
         buttons = row(self.show_more, self.improve, self.more, spacing=4)
-        self.setLayout(column(top, self.last_seen, self.wait, self.progress, self.stop, buttons, margin=8, spacing=5))
+        self._details = frame("details", column(self.measured, self.last_seen, buttons, spacing=5))
+        top = row(self.picture, column(heading, standing, spacing=0))
+        self.setLayout(column(top, self.wait, self.progress, self.stop, self._details, margin=6, spacing=5))
+        self.set_open(False)
+
+    @property
+    def is_open(self) -> bool:
+        return not self._details.isHidden()
+
+    def set_open(self, is_open: bool) -> None:
+        self._details.setVisible(is_open)
+        self.opener.setIcon(icon("opened" if is_open else "closed"))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.chosen.emit()
 
     def show_card(self, card: Card, known: KnownObject | None) -> None:
         self._card, tuning = card, self._state.live.pipeline.tuning
         colour = QColor(*object_colour(card.name, tuning.names)).name()
         self.picture.setStyleSheet(f"border: 3px solid {colour}; border-radius: 6px;")
-        self.picture.setPixmap(self._picture_of(known) or icon("cube", colour).pixmap(40))
+        self.picture.setPixmap(self._picture_of(known) or icon("cube", colour).pixmap(30))
         grade, measured = how_well_known(known.scores if known else {}, card.version)
         self.grade.setText(grade)
         self.measured.setText(measured)

@@ -1,7 +1,9 @@
 """The objects that the live view looks for, and the ways to teach it more."""
 
 from collections import Counter
+from functools import partial
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from app.pages.live.cards import ObjectCard
@@ -9,8 +11,9 @@ from app.pages.live.class_list import ClassList
 from app.pages.live.model_picker import model_title
 from app.pages.live.object_actions import ObjectActions
 from app.state.app_state import AppState
-from app.widgets.controls import button, column, frame, label, row, tab_in_order
+from app.widgets.controls import button, column, frame, label, row, scroll_to, tab_in_order
 from app.widgets.teach_banner import TEACH
+from teachcam.teaching.collection import Change
 
 CORRECT = "Is a box wrong, or an object missed? Click it in the picture."
 
@@ -36,6 +39,7 @@ class MyObjects(QWidget):
         layout.setStretchFactor(self.classes, 1)
         live.model_changed.connect(self._show_objects)
         state.objects.changed.connect(self._show_objects)
+        state.objects.told.connect(self._follow_news)
         state.improving.changed.connect(self._show_waits)
         live.tuning_changed.connect(self._show_switches)
         live.ticked.connect(self._tick)
@@ -54,13 +58,25 @@ class MyObjects(QWidget):
         for place, card in enumerate(cards):
             if card.name not in self.cards:
                 self.cards[card.name] = ObjectCard(self._state, self.commands, card)
+                self.cards[card.name].chosen.connect(partial(self._open_card, card.name))
             self._cards.insertWidget(place, self.cards[card.name])
             self.cards[card.name].show_card(card, known.get(card.name))
+        if cards and not any(card.is_open for card in self.cards.values()):
+            self._open_card(cards[-1].name)
         self._own.setVisible(are_live)
         self._foreign.setVisible(not are_live)
         self.other.setText(f"Another model is running: {model_title(self._live.model)}")
         self.classes.show_names([name for name in tuning.names if name not in self.cards])
         tab_in_order(self)
+
+    def _open_card(self, name: str) -> None:
+        for each, card in self.cards.items():
+            card.set_open(each == name)
+
+    def _follow_news(self, change: Change) -> None:
+        if change.names and (card := self.cards.get(change.names[0])):
+            self._open_card(change.names[0])
+            QTimer.singleShot(0, card, partial(scroll_to, card))  # once it has been laid out
 
     def _show_waits(self) -> None:
         for card in self.cards.values():

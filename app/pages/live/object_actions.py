@@ -52,6 +52,9 @@ class ObjectActions:
             offer_downloads(wanted, self._parent, self._state.tasks, partial(self._train, card, workspace))
 
     def rename(self, name: str) -> None:
+        if self._state.trainer.is_running:
+            self._state.messages.problem("Objects cannot be renamed during training, which reads their labels.")
+            return
         wanted, is_confirmed = QInputDialog.getText(self._parent, "Rename", "What is it called?", text=name)
 
         def carry_over() -> None:

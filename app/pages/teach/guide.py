@@ -166,12 +166,12 @@ class Guide(QObject):
         while self._to_carry and not self._state.carrying.is_running:
             if (lesson := self._to_carry.popleft()).frames and not lesson.is_given_up:
                 self._carried = lesson
-                self._show_carrying("", 0)
+                self._show_carrying("Starting", 0)
                 self._state.carrying.start(lesson.workspace, [lesson.frames])
 
-    def _show_carrying(self, _: str, fraction: float) -> None:
+    def _show_carrying(self, title: str, fraction: float) -> None:
         if self._carried:
-            self._objects.wait_for(f"Following it through the take… {fraction:.0%}")
+            self._objects.wait_for(f"Following it through the take. {title}: {fraction:.0%}")
 
     def _end_carrying(self) -> None:
         lesson, self._carried = self._carried, None

@@ -51,6 +51,7 @@ class TrainPage(QWidget):
         dataset = state.dataset
         self._live, self._dataset = state.live, state.dataset
         self._messages, self._tasks = state.messages, state.tasks
+        self._improving = state.improving
         self._fraction = 0.0
         self._checks = 0
         self.trainer = state.trainer
@@ -218,7 +219,7 @@ class TrainPage(QWidget):
         match event:
             case Message():
                 self.log.appendPlainText(event.text)
-                if event.is_warning:
+                if event.is_warning and not self._improving.dataset:  # whose options the user did not choose
                     self._messages.problem(event.text)
             case Progress():
                 self._fraction = event.fraction
