@@ -1,6 +1,7 @@
 """Correcting the user's objects on one picture."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +11,15 @@ from teachcam.boxes import Box, overlaps
 from teachcam.dataset.editing.document import Document
 from teachcam.inference.objects import Model
 from teachcam.labelling.collect import add_frame
+from teachcam.runs.results import Standing
 from teachcam.teaching.collection import Change, Collection, Taught, card_named, object_name
+from teachcam.teaching.examples import spread
 from teachcam.teaching.learning import learn_missed, learn_mistake
 from teachcam.teaching.lesson import dataset_for
-from teachcam.teaching.refining import listed, spelled
+from teachcam.teaching.refining import KEPT_BACK, Trial, listed, spelled
 
 SAME_THING_IOU = 0.4
+MOST_TRIED = 9  # crops: enough to tell a failure from noise, and quick
 
 
 def correct(model: Model, picture: np.ndarray, box: Box, name: str) -> Taught:
@@ -23,13 +27,17 @@ def correct(model: Model, picture: np.ndarray, box: Box, name: str) -> Taught:
 
     What it says of the outcome, it has tried on that picture.
     """
-    xyxy, name = np.array(box.xyxy), name and object_name(name)
+    before, xyxy, name = model, np.array(box.xyxy), name and object_name(name)
     wrong = "" if (known := model.named(name)) and known.name == box.label else box.label
     if wrong:
         model = learn_mistake(model, picture, xyxy, wrong)
     if name:
         model = learn_missed(model, picture, xyxy, name)
     names = spelled(model, filter(None, (name, wrong)))
+    taught = Taught(model, "A correction", "", names, is_miss=bool(name))
+    if harmed := [each for each in names if _has_got_worse(each, before, model)]:
+        news = f"That made it worse at {listed(harmed)} as you showed it before. {KEPT_BACK}"
+        return replace(taught, news=news, is_held_back=True)
     there = {each.label for each in Detector(model.only(names))(picture) if overlaps(each, [box], SAME_THING_IOU)}
     is_missed = bool(name) and names[0] not in there
     if is_missed:
@@ -38,7 +46,14 @@ def correct(model: Model, picture: np.ndarray, box: Box, name: str) -> Taught:
         news = f'It has learned that, but still takes it for "{wrong}". A take with both in view would help.'
     else:
         news = f'It now finds "{names[0]}" there.' if name else f'It no longer takes that for "{wrong}".'
-    return Taught(model, "A correction", news, names, is_miss=bool(name), needs_take=is_missed or wrong in there)
+    return replace(taught, news=news, needs_take=is_missed or wrong in there)
+
+
+def _has_got_worse(name: str, before: Model, now: Model) -> bool:
+    """On the crops that it kept of itself."""
+    crops = spread(known.own_crops, MOST_TRIED) if (known := before.named(name)) else []
+    frames = [(crop.picture(), Boxes.of(Box(name, tuple(xyxy)) for xyxy in crop.xyxy)) for crop in crops]
+    return Trial(now, [name], frames).against(Trial(before, [name], frames)) is Standing.WORSE
 
 
 def keep_picture(

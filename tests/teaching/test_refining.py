@@ -1,4 +1,4 @@
-"""What is said of a take, with a stand-in model that finds its object in exactly the frames that a test chooses."""
+"""What is said of a take or a correction. A stand-in model finds its object in the frames that a test chooses."""
 
 from dataclasses import replace
 
@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from teachcam import Boxes
-from teachcam.inference.objects import KnownObject, Model
-from teachcam.teaching import refining
+from teachcam.inference.objects import Crop, KnownObject, Model
+from teachcam.pictures import encode_jpeg
+from teachcam.teaching import corrections, refining
 from teachcam.teaching.cards import Version
 from tests.support import MUG
 
@@ -57,6 +58,19 @@ def test_it_is_graded_only_on_frames_that_it_had_not_learned(gains, grade, found
 def test_a_take_that_makes_it_worse_beyond_noise_is_held_back(before, change, verdict, monkeypatch):
     taught = learn_take(monkeypatch, knowing(before), **change)
     assert taught.news.startswith(verdict) and taught.is_held_back == ("worse" in verdict)
+
+
+@pytest.mark.parametrize(("lost", "is_held_back"), [(1, False), (9, True)])
+def test_a_correction_that_costs_what_it_knew_is_held_back(lost, is_held_back, monkeypatch):
+    def detector(model):
+        return lambda picture: Boxes.of([MUG] * (round(picture.mean() / 20) in model.trained_on))
+
+    greys = [Crop(encode_jpeg(np.full((120, 200, 3), 20 * n, np.uint8)), np.float32([MUG.xyxy])) for n in range(9)]
+    before = Model((KnownObject("mug", crops=tuple(greys)),), trained_on=frozenset(range(9)))
+    monkeypatch.setattr(corrections, "learn_mistake", lambda *_: replace(before, trained_on=frozenset(range(lost, 9))))
+    for module in (corrections, refining):
+        monkeypatch.setattr(module, "Detector", detector)
+    assert corrections.correct(before, np.full((9, 9), 240), MUG, "").is_held_back == is_held_back
 
 
 def test_wrong_boxes_lower_the_grade_and_nothing_is_said_unmeasured():

@@ -50,7 +50,7 @@ class NewsBar(QFrame):
         has_card = is_news and bool(change.names and card_named(self._objects.cards, change.names[0]))
         self.text.setText(doing or change.news)
         self.carry_on.setVisible(is_still)
-        self.keep.setVisible(is_still and bool(change.files) and not change.needs_take)
+        self.keep.setVisible(is_still and bool(change.files) and not (change.needs_take or change.is_held_back))
         self.undo.setVisible(is_news and bool(change.files) and not change.is_held_back)
         self.use_anyway.setVisible(is_news and change.is_held_back)
         self.show_more.setVisible(has_card and (change.needs_take or not is_still))
