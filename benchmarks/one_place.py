@@ -16,7 +16,7 @@ from benchmarks.stock import train_stock
 from teachcam import Detector
 from teachcam.dataset import read_dataset
 from teachcam.dataset.picture_list import read_list
-from teachcam.pictures import read_picture
+from teachcam.pictures import files_under, read_picture
 from teachcam.runs.events import Progress, from_line
 from teachcam.scoring.scores import score
 from teachcam.system.processes import module_command
@@ -55,12 +55,19 @@ def train(recipe, data, name, minutes, scratch, base="bundled"):
 
 
 def measure(model, data, name):
-    """The shares of objects found, of pictures with a wrong box, and of the reserved photos with a box."""
+    """The shares of objects found, of pictures with a wrong box, and of reserved and other sets' photos with a box."""
     detector, unrelated = Detector(model), cube_free(data)
     scored = score("", detector, read_dataset(data / "one-place" / name / "elsewhere").samples)
     wrong = sum(len(mistake.false) > 0 for mistake in scored.mistakes()) / len(scored.samples)
     reserved = unrelated["no-cube"] + unrelated["everyday"][1::2]
-    return scored.overall.recall, wrong, np.mean([len(detector(read_picture(path))) > 0 for path in reserved])
+    others = [
+        path
+        for other in OBJECTS
+        if other != name
+        for path in files_under(data / "one-place" / other / "elsewhere")[::2]
+    ]
+    alarms = (np.mean([len(detector(read_picture(path))) > 0 for path in paths]) for paths in (reserved, others))
+    return scored.overall.recall, wrong, *alarms
 
 
 def row(name, recipe, seconds, share, rate, *shares):
@@ -79,7 +86,7 @@ def main():
     arguments = parser.parse_args()
     data = arguments.data.resolve()
     print("| Object | Recipe | Seconds | Spent training | Views a second ", end="")
-    print("| Found elsewhere | With a wrong box | Unrelated with a box |\n" + "|---" * 8 + "|")
+    print("| Found elsewhere | With a wrong box | Unrelated with a box | Other sets with a box |\n" + "|---" * 9 + "|")
     for minutes, recipe in itertools.product(arguments.minutes, arguments.recipes):
         figures = []
         for name in arguments.objects:

@@ -35,7 +35,7 @@ class Bytes(NamedTuple):
 
 
 def quick_form(model: Path, views: Views, feature_layers: Sequence[int] = ()) -> bytes:
-    """The training `views` set its ranges. The maps of the `feature_layers` become further outputs."""
+    """The training `views` set its ranges. Each of the `feature_layers` adds two outputs: its map, and its steps."""
     pictures = [picture for _ in range(CALIBRATION_BATCHES) for picture, _ in views.batch(3, Schedule())]
     with threadpool_limits(1, "blas"):  # on a busy machine, its threads wait for each other for minutes
         rewriter = _Rewriter(onnx.load_from_string(model.read_bytes()), pictures)
@@ -73,17 +73,18 @@ class _Rewriter:
         cells = self._emit("Concat", *map(self._head, *self._heads), axis=0)
         pixels = helper.make_tensor_value_info("pixels", onnx.TensorProto.UINT8, ["height", "width", 3])
         outputs = [helper.make_tensor_value_info(cells, onnx.TensorProto.FLOAT, ["cells", "logits"])]
-        outputs += map(self._feature_map, feature_layers)
+        outputs += itertools.chain(*map(self._feature_map, feature_layers))
         graph = helper.make_graph(self._nodes, "quick", [pixels], outputs, self._constants)
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid(MICROSOFT, 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=8)
 
-    def _feature_map(self, layer: int) -> onnx.ValueInfoProto:
+    def _feature_map(self, layer: int) -> list[onnx.ValueInfoProto]:
         *_, last = (node for node in self._body if node.name.startswith(f"/model.{layer}/"))
         source = self._made[last.output[0]]
         floats = self._emit("DequantizeLinear", source.name, np.float32(1), np.uint8(source.zero))
-        name = self._emit("Mul", floats, np.float32(source.steps))
-        return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, None, None, len(source.steps)])
+        steps = self._emit("Identity", np.float32(source.steps))
+        shapes = {floats: [1, None, None, len(source.steps)], steps: [len(source.steps)]}
+        return [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape) for name, shape in shapes.items()]
 
     def _emit(self, operator: str, *inputs: Any, **attributes: Any) -> str:
         """An input is a tensor's name, or else a constant."""

@@ -11,7 +11,7 @@ from onnx import compose, helper, numpy_helper
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor, nn
 from torch.nn import functional
-from torchvision.ops import box_iou, nms
+from torchvision.ops import nms
 from transformers import Dinov2Model
 
 from teachcam.inference.quick_network import anchors
@@ -26,7 +26,7 @@ from train.families.yolo.export import export_yolo
 from train.recipes.general.teachers import DINO
 from train.recipes.imagenet import IMAGENET_MEAN, IMAGENET_SPREAD
 
-SORTED_CELLS, PROPOSALS = 300, 24  # 100 proposals would hold only 3% more of the objects
+SORTED_CELLS, PROPOSALS = 200, 24  # 100 proposals would hold only 3% more of the objects
 SMALLEST_SIDE = 8  # pixels
 DISTINCT_IOU, VOTING_IOU = 0.6, 0.7
 LOOK_LAYERS = (3, 6, 9)  # the last three of the twelve add a third to the time, and under a point to what is found
@@ -36,30 +36,37 @@ BELL_WIDTH = 0.72  # the patches in the middle of a crop count most
 class Proposing(nn.Module):
     """From the quick form's cells and maps to the best boxes, and the features in each."""
 
-    def forward(self, anchors: Tensor, content: Tensor, asked: Tensor, cells: Tensor, *maps: Tensor) -> tuple:
+    def forward(self, anchors: Tensor, content: Tensor, asked: Tensor, cells: Tensor, *maps_and_steps: Tensor) -> tuple:
+        """Edges are rows and boxes are columns, as ONNX Runtime is slow on short last axes."""
         logits, chosen = cells[:, -1].topk(SORTED_CELLS)
-        distances = cells[chosen, :-1].reshape(-1, 4, BOX_BINS).softmax(dim=2) @ torch.arange(float(BOX_BINS))
-        centres, strides = anchors[chosen, :2], anchors[chosen, 2:]
-        xyxy = (centres.repeat(1, 2) + distances * torch.tensor([-1.0, -1, 1, 1])) * strides
-        xyxy = xyxy.maximum(content[:2].repeat(2)).minimum(content[2:].repeat(2))
-        is_large = (xyxy[:, 2:] - xyxy[:, :2]).amin(dim=1) >= SMALLEST_SIDE
-        xyxy, logits = xyxy[is_large], logits[is_large]
-        kept = nms(xyxy, logits.sigmoid(), DISTINCT_IOU)[:PROPOSALS]
-        votes = (box_iou(xyxy[kept], xyxy) > VOTING_IOU) * logits.exp()
-        xyxy = torch.cat([(votes[:, :, None] * xyxy).sum(dim=1) / votes.sum(dim=1, keepdim=True), asked])
+        bins = cells.index_select(0, chosen).T[:-1].reshape(4, BOX_BINS, -1)
+        weights, places = (bins - bins.amax(dim=1, keepdim=True)).exp(), anchors.index_select(0, chosen).T
+        distances = torch.arange(float(BOX_BINS)) @ weights / weights.sum(dim=1)
+        edges = torch.cat([places[:2] - distances[:2], places[:2] + distances[2:]]) * places[2]
+        edges = edges.maximum(content[:2].repeat(2)[:, None]).minimum(content[2:].repeat(2)[:, None])
+        sizes = edges[2:] - edges[:2]
+        large = (sizes[0].minimum(sizes[1]) >= SMALLEST_SIDE).nonzero()[:, 0]
+        kept = large[nms(edges.T[large], logits[large].sigmoid(), DISTINCT_IOU)[:PROPOSALS]]
+        best, areas = edges[:, kept, None], sizes[0] * sizes[1]
+        shared = (best[2:].minimum(edges[2:, None]) - best[:2].maximum(edges[:2, None])).relu()
+        shared = shared[0] * shared[1]
+        votes = (shared > VOTING_IOU * (areas[kept, None] + areas - shared)) * logits.exp()
+        xyxy = torch.cat([votes @ edges.T / votes.sum(dim=1, keepdim=True), asked])
         covers, means = {}, []
-        for planes, stride in zip(maps, FEATURE_LAYERS.values(), strict=True):
+        for planes, steps, stride in zip(
+            maps_and_steps[::2], maps_and_steps[1::2], FEATURE_LAYERS.values(), strict=True
+        ):
             if stride not in covers:
                 down, across = (_cover(xyxy[:, i::2] / stride, planes.shape[2 - i]) for i in (1, 0))
-                covers[stride] = (down[:, :, None] * across[:, None]).flatten(1)
-            means.append(functional.normalize(covers[stride] @ planes.flatten(0, 2)))
+                covers[stride] = (down[:, :, None] @ across[:, None]).flatten(1)
+            means.append(functional.normalize(covers[stride] @ planes.flatten(0, 2) * steps))
         return xyxy, logits[kept], torch.cat(means, dim=1)
 
 
 def _cover(spans: Tensor, cells: int) -> Tensor:
     """How much of each cell lies in each span."""
     starts = torch.arange(cells).float()
-    return (spans[:, 1:].minimum(starts + 1) - spans[:, :1].maximum(starts)).relu()
+    return (spans[:, 1:] - starts).clamp(0, 1) - (spans[:, :1] - starts).clamp(0, 1)
 
 
 class Describing(nn.Module):
@@ -92,11 +99,13 @@ def general_finder(checkpoint: Path, views: Views) -> onnx.ModelProto:
         export_yolo(*load_checkpoint(checkpoint), floats := scratch / "floats.onnx", None, ExportHead)
         body = onnx.load_from_string(quick_form(floats, views, list(FEATURE_LAYERS)))
     side, places = 256, torch.from_numpy(anchors(256, 256))
-    widths = [output.type.tensor_type.shape.dim[-1].dim_value for output in body.graph.output[1:]]
-    maps = {
-        f"map{layer}": torch.rand(1, side // stride, side // stride, width)
-        for (layer, stride), width in zip(FEATURE_LAYERS.items(), widths, strict=True)
-    }
+    maps = {}
+    for (layer, stride), steps in zip(FEATURE_LAYERS.items(), body.graph.output[2::2], strict=True):
+        width = steps.type.tensor_type.shape.dim[0].dim_value
+        maps |= {
+            f"map{layer}": torch.rand(1, side // stride, side // stride, width),
+            f"steps{layer}": torch.ones(width),
+        }
     whole = torch.tensor([0.0, 0, side, side])
     inputs = {
         "anchors": places,
@@ -105,7 +114,7 @@ def general_finder(checkpoint: Path, views: Views) -> onnx.ModelProto:
         "cells": torch.rand(len(places), 4 * BOX_BINS + 1),
     }
     open_axes = {"anchors": [0], "asked": [0], "cells": [0], "xyxy": [0], "logits": [0], "features": [0]}
-    open_axes |= {name: [1, 2] for name in maps}
+    open_axes |= {f"map{layer}": [1, 2] for layer in FEATURE_LAYERS}
     tail = _traced(Proposing(), inputs | maps, ["xyxy", "logits", "features"], open_axes, 17)
     joints = list(zip((output.name for output in body.graph.output), ["cells", *maps], strict=True))
     tail.ir_version = body.ir_version
