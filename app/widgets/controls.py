@@ -216,7 +216,7 @@ def scroll_to(widget: QWidget) -> None:
     area = widget.parentWidget()
     while area and not isinstance(area, QScrollArea):
         area = area.parentWidget()
-    if area:
+    if isinstance(area, QScrollArea):
         area.ensureWidgetVisible(widget, 0, 8)
 
 
