@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from teachcam.dataset.class_match import class_key
+from teachcam.dataset.editing.document import Document
 from teachcam.dataset.editing.entry import Entry, State
 from teachcam.dataset.editing.workspace import Workspace
 from teachcam.errors import UserError
@@ -152,13 +153,16 @@ class Lesson:
         self.step = Step.DONE
 
     def give_up(self) -> None:
-        """Nothing more is learned. What was filmed stays in its dataset."""
+        """Nothing more is learned."""
         self.is_given_up = True
 
     def take_back(self) -> Change | None:
-        return (
-            self._collection.undo(self._learned) if self._learned and self._collection.can_undo(self._learned) else None
-        )
+        """Its frames stay in the dataset, marked as wrong, so that longer training does not learn a bad click."""
+        with self.workspace.editing():
+            for entry in refining.whole_frames(self.frames):
+                Document(entry).doubt()
+        learned = self._learned
+        return self._collection.undo(learned) if learned and self._collection.can_undo(learned) else None
 
     def learn_click(self) -> Change:
         first = self.frames[0]

@@ -100,6 +100,7 @@ def test_an_ended_video_is_not_filmed_as_background_and_starting_again_takes_the
     click(qtbot, guide.restart)
     idle(qtbot, window)
     assert guide.step is guide.naming and "dartboard" not in live.pipeline.tuning.names
+    assert State.LABELLED not in {entry.state for entry in window.dataset.workspace.entries}
 
 
 def test_a_new_name_is_never_dropped_for_the_open_datasets(window, qtbot):

@@ -243,7 +243,7 @@ def test_help_opens_the_manual_with_its_pictures_and_links(window, qtbot):
     manual = window.findChild(Manual)
     assert manual.contents.currentItem().text() == "The live view" and "Steady boxes" in manual.browser.toPlainText()
     manual.browser.setSource(QUrl("teaching.md"))
-    assert manual.contents.currentItem().text() == "Teaching it a new object"
+    assert manual.contents.currentItem().text() == "Teaching it your objects"
     assert manual.browser.loadResource(2, QUrl("images/label.png")).width() == 680
 
 
