@@ -28,11 +28,6 @@ def newest_base(workspace: Workspace) -> Path | None:
     return next((run.checkpoint for run in _accepted(workspace.runs_folder) if run.can_be_a_base), None)
 
 
-def current(folder: Path) -> Run | None:
-    """The version that a dataset's next model must not be worse than: its newest that is not held back."""
-    return next(iter(_accepted(folder)), None)
-
-
 def replaced_by(run: Run) -> Run | None:
     """Only the runs in a dataset's own folder are versions of one model."""
     folder = run.folder.resolve().parent
@@ -60,14 +55,6 @@ def make_current(run: Run) -> None:
     runs = _accepted(run.folder.parent)
     for newer in runs[: runs.index(run)] if run in runs else []:
         hold_back(newer, f"You went back to {model_name(run.model)}.")
-
-
-def go_back(folder: Path) -> Run:
-    """To the version before the current one, which it returns. `make_current` undoes it."""
-    if len(runs := _accepted(folder)) < 2:
-        raise UserError(f"{folder}: there is no earlier model to go back to")
-    make_current(runs[1])
-    return runs[1]
 
 
 def _accepted(folder: Path) -> list[Run]:

@@ -3,7 +3,6 @@ from pathlib import Path
 import pytest
 
 from teachcam import Detector
-from teachcam.errors import UserError
 from teachcam.runs.folder import Run
 from teachcam.runs.results import Standing
 from teachcam.teaching import versions
@@ -22,26 +21,27 @@ def test_a_worse_model_is_kept_but_not_built_on_until_the_user_chooses_it(worksp
     assert good.results().comparison is None and metrics_of(worse)["comparison"]["standing"] == "worse"
     assert 'Worse than "cubes"' in fitting.said and "Worse than" in worse.report.read_text("utf-8")
     assert versions.finished_runs(workspace.runs_folder) == [worse, good]
-    assert versions.current(workspace.runs_folder) == good and versions.newest_base(workspace) == good.checkpoint
+    assert versions.newest_base(workspace) == good.checkpoint
 
     assert Version(workspace, is_blind=True).finished().results().comparison.earlier == '"cubes"'
     versions.make_current(worse)
     assert versions.newest_base(workspace) == worse.checkpoint
     better = Version(workspace).finished()
-    assert better.results().comparison.standing is Standing.BETTER and versions.current(workspace.runs_folder) == better
+    assert (
+        better.results().comparison.standing is Standing.BETTER and versions.newest_base(workspace) == better.checkpoint
+    )
 
 
 def test_an_equal_model_takes_over_and_one_can_go_back(workspace):
     first, second = (Version(workspace).finished() for _ in range(2))
     assert second.results().comparison.standing is Standing.UNCLEAR
-    assert versions.current(workspace.runs_folder) == second
-    assert versions.go_back(workspace.runs_folder) == first == versions.current(workspace.runs_folder)
-    with pytest.raises(UserError, match="no earlier model"):
-        versions.go_back(workspace.runs_folder)
+    assert versions.newest_base(workspace) == second.checkpoint
+    versions.make_current(first)
+    assert versions.newest_base(workspace) == first.checkpoint
     versions.make_current(second)
-    assert versions.current(workspace.runs_folder) == second
+    assert versions.newest_base(workspace) == second.checkpoint
     versions.delete(second)
-    assert versions.current(workspace.runs_folder) == first
+    assert versions.newest_base(workspace) == first.checkpoint
 
 
 def test_a_first_model_is_compared_with_its_base_and_again_once_it_is_resumed(workspace):
@@ -54,7 +54,7 @@ def test_a_first_model_is_compared_with_its_base_and_again_once_it_is_resumed(wo
 def test_a_damaged_earlier_model_does_not_fail_the_run(workspace):
     Version(workspace).finished().model.write_bytes(b"damaged")
     run = (fitting := Version(workspace)).finished()
-    assert "could not be compared" in fitting.said and versions.current(workspace.runs_folder) == run
+    assert "could not be compared" in fitting.said and versions.newest_base(workspace) == run.checkpoint
 
 
 def test_runs_outside_the_dataset_are_no_versions_of_each_other(workspace):

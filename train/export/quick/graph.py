@@ -83,7 +83,7 @@ class _Rewriter:
         source = self._made[last.output[0]]
         floats = self._emit("DequantizeLinear", source.name, np.float32(1), np.uint8(source.zero))
         steps = self._emit("Identity", np.float32(source.steps))
-        shapes = {floats: [1, None, None, len(source.steps)], steps: [len(source.steps)]}
+        shapes: dict[str, list] = {floats: [1, None, None, len(source.steps)], steps: [len(source.steps)]}
         return [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape) for name, shape in shapes.items()]
 
     def _emit(self, operator: str, *inputs: Any, **attributes: Any) -> str:

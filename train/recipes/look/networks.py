@@ -99,7 +99,7 @@ def general_finder(checkpoint: Path, views: Views) -> onnx.ModelProto:
         export_yolo(*load_checkpoint(checkpoint), floats := scratch / "floats.onnx", None, ExportHead)
         body = onnx.load_from_string(quick_form(floats, views, list(FEATURE_LAYERS)))
     side, places = 256, torch.from_numpy(anchors(256, 256))
-    maps = {}
+    maps: dict[str, Tensor] = {}
     for (layer, stride), steps in zip(FEATURE_LAYERS.items(), body.graph.output[2::2], strict=True):
         width = steps.type.tensor_type.shape.dim[0].dim_value
         maps |= {
