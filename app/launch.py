@@ -128,7 +128,7 @@ def main(argv: Sequence[str] | None = None, log: CrashLog | None = None) -> None
     source = None if stream else first_source(arguments.source, settings, arguments.trust_certificate)
 
     # Qt is imported only now: after the check of its libraries, and after ONNX Runtime, as Windows needs.
-    from app.shell.crashes import start_qt, tell_of_crashes
+    from app.shell.crashes import hand_over_to_window, start_qt
     from app.shell.window import Window
     from app.state.app_state import AppState
     from app.state.live_regions import remove_leaked_passwords
@@ -139,7 +139,7 @@ def main(argv: Sequence[str] | None = None, log: CrashLog | None = None) -> None
     window, live = Window(state), state.live
     with on_quit_signals(window.request_quit):
         try:
-            tell_of_crashes(log, state.messages)
+            problems += hand_over_to_window(log, state.messages)
             if problems:
                 state.messages.problem("\n".join(problems))
             if arguments.duration:

@@ -31,12 +31,11 @@ def start_qt(log: CrashLog) -> QApplication:
     return application
 
 
-def tell_of_crashes(log: CrashLog, messages: Messages) -> None:
-    """Of the last run's, and from now on of this one's errors."""
+def hand_over_to_window(log: CrashLog, messages: Messages) -> list[str]:
+    """From now on it shows this run's errors. Returns what to say of the last run."""
     log.on_failure = messages.problem
     log.window_opened()
-    if crashes := take_crashes(at_start=False):
-        messages.problem(f"teachcam did not close properly last time. {advice_on(crashes[-1])}")
+    return [f"teachcam did not close properly last time. {advice_on(it)}" for it in take_crashes(at_start=False)[-1:]]
 
 
 def show_logs(messages: Messages) -> None:
