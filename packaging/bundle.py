@@ -28,7 +28,7 @@ _UNUSED_IN_PACKAGES = """
 _UNUSED_IN_QT = """
     **/*Qml* **/*qml* **/*Quick* **/*Labs* **/*Designer* **/*designer* **/*Lottie* **/*UiTools* **/*Help* **/*Sql*
     **/*Test* **/*Compositor* **/*virtualkeyboard* **/*qpdf* **/*-server **/sqldrivers **/vectorimageformats
-    **/translations **/metatypes **/libexec **/resources doc glue include typesystems QtOpenGL*.* opengl32sw.dll
+    **/translations **/metatypes **/libexec resources doc glue include typesystems QtOpenGL*.* opengl32sw.dll
     *.exe *.app assistant linguist lrelease lupdate
 """
 
