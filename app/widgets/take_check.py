@@ -51,7 +51,7 @@ class TakeCheckView(QWidget):
         self.stop = button("Stop carrying", state.carrying.stop)
         self.carry = button("Carry the boxes (P)", self._carry)
         self.mark = button("", self._toggle_wrong)
-        self.complete = button("Nothing is missing here (C)", self._complete, tip="Makes the selected frames whole")
+        self.complete = button("Nothing is missing here (C)", self._complete, tip="Makes the selected frames complete")
         self.next_flagged = button("Next flagged frame (N)", self._next_flagged)
         self.accept = button(accept_text, lambda: self.accepted.emit(self._check), "primary")
         panel = Panel().fill(
@@ -108,11 +108,11 @@ class TakeCheckView(QWidget):
             part.setVisible(not is_idle)
         if is_idle:
             background = counts[Standing.BACKGROUND]
-            text = f"{whole} frames are whole, {background} are background, and {left_out} are left out."
+            text = f"{whole} frames are complete, {background} are background, and {left_out} are left out."
             if check.must_carry:
                 text = "Carry the new box before you accept, so that the other frames get it too."
             elif whole < check.fewest:
-                text += " Too few are whole: box the object in a flagged frame, and carry it."
+                text += " Too few are complete: box the object in a flagged frame, and carry it."
             self.summary.setText(text)
 
     def _toggle_wrong(self) -> None:

@@ -92,7 +92,7 @@ class OnnxNetwork:
             network = QuickNetwork(start_session(base64.b64decode(self._quick_form), CPU, threads), self.info)
             network(np.zeros((self.info.stride, self.info.stride, 3), np.uint8))
         except Exception as error:  # a build of ONNX Runtime may lack its operators
-            accelerators.report_failure("The quick form", error)
+            accelerators.report_failure("The 8-bit network", error)
             return None
         return network
 

@@ -28,9 +28,9 @@ class QuickCheck:
         return round(self.found_exact - self.found_quick, 9) <= MAX_LOSS
 
     def text(self) -> str:
-        outcome = "so it is kept" if self.is_passed else "so the model runs in floats, which is slower"
+        outcome = "so it is kept" if self.is_passed else "so the model runs in 32 bits, which is slower"
         return (
-            f"At equal false alarms, the quick 8-bit form finds {self.found_quick:.1%} of {self.objects} objects "
+            f"At equal false alarms, the 8-bit network finds {self.found_quick:.1%} of {self.objects} objects "
             f"and the exact one {self.found_exact:.1%}, {outcome}."
         )
 
@@ -41,7 +41,7 @@ class QuickFailure:
     is_passed = False
 
     def text(self) -> str:
-        return f"The quick 8-bit form could not be made ({self.failure}), so the model runs in floats, which is slower."
+        return f"The 8-bit network could not be made ({self.failure}), so the model runs in 32 bits, which is slower."
 
 
 def _objects(pairs: Sequence[Pair]) -> int:

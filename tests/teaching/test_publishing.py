@@ -45,4 +45,4 @@ def test_a_failure_to_quantise_keeps_the_floats_and_says_so():
 
     _, network, check = publish(model, EXPORT, quantise, lambda opened: opened(1), lambda _: Detector().info)
     assert isinstance(network, OnnxNetwork) and isinstance(open_network(model), OnnxNetwork)
-    assert not check.is_passed and "Sigmoid" in check.text() and "runs in floats" in check.text()
+    assert not check.is_passed and "Sigmoid" in check.text() and "runs in 32 bits" in check.text()

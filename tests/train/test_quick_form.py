@@ -66,7 +66,7 @@ def test_plain_ultralytics_runs_a_model_that_has_one_and_a_new_stamp_keeps_it(mo
 
 def test_one_that_cannot_run_is_named_and_the_floats_are_used(model, caplog):
     set_quick_form(model, b"no graph")
-    assert len(Detector(model)(cube_frames(1)[0])) == 1 and "quick form failed" in caplog.text
+    assert len(Detector(model)(cube_frames(1)[0])) == 1 and "8-bit network failed" in caplog.text
 
 
 def republish(model, held_out, quantise):

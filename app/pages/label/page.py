@@ -38,7 +38,7 @@ class CheckDialog(QDialog):
         self.setWindowTitle("Check the take")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.resize(parent.size())
-        self.check = TakeCheckView(state, "Accept the whole frames")
+        self.check = TakeCheckView(state, "Accept the complete frames")
         self.setLayout(column(self.check))
         for control in self.findChildren(QPushButton):
             control.setAutoDefault(False)
