@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt, QUrl
-from PySide6.QtGui import QColor, QImage, QTextCursor
+from PySide6.QtGui import QColor, QImage, QShowEvent, QTextCursor
 from PySide6.QtWidgets import QDialog, QLineEdit, QListWidget, QTextBrowser, QTextEdit, QWidget
 
 import teachcam
@@ -13,6 +13,11 @@ from app.widgets.controls import action, column, row
 
 _PACKAGE = Path(teachcam.__file__).parent
 DOCS = _PACKAGE / "docs" if (_PACKAGE / "docs").is_dir() else _PACKAGE.parent / "docs"  # in a wheel, or in a checkout
+PAGES = (  # in the order of the contents. The developers' further pages are reached from the last.
+    *("start.md", "improving.md", "counting.md", "rules.md", "cameras.md", "datasets.md", "python.md"),
+    *("troubleshooting.md", "installing.md", "window.md", "commands.md", "formats.md", "performance.md"),
+    "development.md",
+)
 PICTURE_WIDTH = 680
 
 
@@ -52,12 +57,13 @@ class _Browser(QTextBrowser):
 
 
 class Manual(QDialog):
-    def __init__(self, parent: QWidget, first_page: str) -> None:
+    def __init__(self, parent: QWidget, link: str) -> None:
+        """`link` is a page's name, and may have a #heading."""
         super().__init__(parent)
         self.setWindowTitle("teachcam's manual")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.resize(QSize(1000, 640).boundedTo(parent.window().size()))
-        self._pages = sorted(DOCS.glob("*.md"))
+        self._pages = [DOCS / name for name in PAGES]
         self.contents, self.browser = QListWidget(), _Browser(openExternalLinks=True)
         self.browser.document().setDocumentMargin(16)
         self.browser.setAccessibleName("Page")
@@ -80,7 +86,12 @@ class Manual(QDialog):
         self.contents.currentRowChanged.connect(self._open)
         self.browser.sourceChanged.connect(self._follow_link)
         self.setLayout(row(column(self.search, self.contents, self.found), self.browser, margin=12))
-        self.browser.setSource(QUrl.fromLocalFile(DOCS / first_page))
+        self._first = QUrl.fromLocalFile(self._pages[0]).resolved(QUrl(link))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        if self.browser.source().isEmpty():  # only now has the page its width, which a heading's place depends on
+            self.browser.setSource(self._first)
 
     def _open(self, index: int) -> None:
         if index >= 0 and self._pages[index].name != self.browser.source().fileName():

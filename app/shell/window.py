@@ -48,7 +48,7 @@ RAIL_LETTERS = 9  # in a line
 class View(NamedTuple):
     title: str
     widget: QWidget
-    manual: str  # the page that F1 opens
+    manual: str  # the page, or page#heading, that F1 opens
 
 
 class Window(QMainWindow):
@@ -77,12 +77,12 @@ class Window(QMainWindow):
         self.tabs: dict[str, QAbstractButton] = dict(area.tabs)
 
         # The rail, from the top. A further view takes one line here, and an icon of its name in the theme.
-        self._add_view("live", View("Live", self.live_page, "live.md"))
+        self._add_view("live", View("Live", self.live_page, "start.md"))
         self.rules_page = RulesPage(state)
         self._add_view("rules", View("Rules", self.rules_page, "rules.md"))
         self.history_page = HistoryPage(state)
-        self._add_view("history", View("History", self.history_page, "rules.md"))
-        self._add_view("dataset", View(dataset_area.TITLE, area, "teaching.md"))
+        self._add_view("history", View("History", self.history_page, "counting.md#history"))
+        self._add_view("dataset", View(dataset_area.TITLE, area, "datasets.md"))
 
         self.problems, self.notices = ProblemBar(), NoticeBar()
         rail = frame("rail", column(self._rail, None))
@@ -165,7 +165,7 @@ class Window(QMainWindow):
         self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
 
     def open_manual(self) -> None:
-        Manual(self, "teaching.md" if self.page == "teach" else self._views[self._view].manual).show()
+        Manual(self, "start.md#teach-an-object" if self.page == "teach" else self._views[self._view].manual).show()
 
     def _offer_trainer(self, purpose: str) -> None:
         InstallDialog(self.state.install, self, purpose).show()

@@ -1,4 +1,4 @@
-"""Reading and writing a model's objects and finders. docs/models.md describes the format."""
+"""Reading and writing a model's objects and finders. docs/developers/models.md describes the format."""
 
 import base64
 import json

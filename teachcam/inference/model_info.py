@@ -1,4 +1,4 @@
-"""What a model file says about itself. docs/models.md describes the format."""
+"""What a model file says about itself. docs/developers/models.md describes the format."""
 
 import ast
 import json

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 # The backdrops are mostly outdoors. Rooms hold things that are more like a taught object, and score higher.
-# So each end of the range is counted at a score this far from the threshold. docs/training.md has the measurements.
+# So each end of the range is counted at a score this far from the threshold.
+# docs/developers/training.md has the measurements.
 SHIFT = 0.2
 Z = 1.96
 

@@ -1,4 +1,4 @@
-"""What is noted about each of the user's objects, and the file that lists them. docs/teaching.md describes it."""
+"""What is noted about each of the user's objects, and the file that lists them: see docs/developers/teaching.md."""
 
 import json
 import re

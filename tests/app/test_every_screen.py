@@ -95,7 +95,7 @@ def test_every_control_has_a_name_for_a_screen_reader(busy_window):
     for dialog in (ClipList, StreamDialog):
         dialog(window)
     CheckDialog(window.state, window), TakeList(window.dataset, window)
-    Manual(window, "live.md"), ModelUsage(window, BUNDLED_MODEL)
+    Manual(window, "start.md"), ModelUsage(window, BUNDLED_MODEL)
     pictures = [each for each in window.findChildren(QWidget) if each.focusPolicy() == Qt.FocusPolicy.StrongFocus]
     named = [*controls_of(window), *window.findChildren(QProgressBar)]
     named += [each for each in pictures if type(each).__module__.startswith("app.")]

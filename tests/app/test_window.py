@@ -241,17 +241,27 @@ def test_capture_runs_no_detector_and_live_then_finds_the_boxes(window, qtbot, t
 def test_help_opens_the_manual_with_its_pictures_and_links(window, qtbot):
     qtbot.keyClick(window, Key.Key_F1)
     manual = window.findChild(Manual)
-    assert manual.contents.currentItem().text() == "The live view" and "Steady boxes" in manual.browser.toPlainText()
-    manual.browser.setSource(QUrl("teaching.md"))
-    assert manual.contents.currentItem().text() == "Teaching it your objects"
+    assert manual.contents.currentItem().text() == "Start here" and "Teach an object" in manual.browser.toPlainText()
+    manual.browser.setSource(QUrl("datasets.md"))
+    assert manual.contents.currentItem().text() == "Bring a dataset"
     assert manual.browser.loadResource(2, QUrl("images/label.png")).width() == 680
 
 
-@pytest.mark.parametrize("page", sorted(DOCS.glob("*.md")), ids=lambda page: page.stem)
+def test_help_opens_at_what_is_on_show(window, qtbot):
+    headings = {"rules": "Make something happen", "history": "History", "label": "Bring a dataset"}
+    for page, heading in (headings | {"teach": "Teach an object"}).items():
+        window.show_page(page)
+        window.open_manual()
+        browser = window.findChildren(Manual)[-1].browser
+        assert browser.textCursor().block().text() == heading
+        assert browser.viewport().rect().contains(browser.cursorRect().center())
+
+
+@pytest.mark.parametrize("page", sorted(DOCS.rglob("*.md")), ids=lambda page: page.stem)
 def test_the_manuals_links_lead_to_installed_files_and_to_their_headings(page, qtbot):
     qtbot.addWidget(parent := QWidget())
     parent.resize(1280, 760)
-    manual = Manual(parent, page.name)
+    manual = Manual(parent, page.relative_to(DOCS).as_posix())
     manual.show()
     browser = manual.browser
     for link in set(re.findall(r"\]\((?!https:)(.+?)\)", page.read_text("utf-8"))):
@@ -280,8 +290,8 @@ def test_the_manual_is_searched_for_every_word_in_any_case(window, qtbot):
     manual.show()
     qtbot.keyClicks(manual.search, "STEADY jitter")
     qtbot.keyClick(manual.search, Key.Key_Return)
-    assert manual.found.currentItem().text() == "Steady boxes (The live view)" and not manual.contents.isVisible()
-    assert manual.browser.source().fileName() == "live.md"
+    assert manual.found.currentItem().text() == "Keys on the Live page (The window)" and not manual.contents.isVisible()
+    assert manual.browser.source().fileName() == "window.md"
     assert manual.browser.viewport().rect().contains(manual.browser.cursorRect().center())
     assert {mark.cursor.selectedText().lower() for mark in manual.browser.extraSelections()} == {"steady", "jitter"}
     qtbot.keyClicks(manual.search, " (*[")

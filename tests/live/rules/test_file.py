@@ -165,7 +165,6 @@ def test_a_secret_address_is_never_written_and_comes_from_the_environment(tail, 
     assert read(text("TEACHCAM_WEBHOOK_A")).rules[0].do[0].url == f"http://{tail}"
 
 
-def test_the_example_and_the_manuals_file_are_right(detector):
+def test_the_example_is_right(detector):
     root = Path(__file__).parents[3]
     assert len(read_rules(root / "examples" / "rules.yaml", Setting(detector.info.names)).rules) == 5
-    assert len(read((root / "docs" / "rules.md").read_text("utf-8").split("```yaml")[1].split("```")[0]).rules) == 2

@@ -1,1 +1,1 @@
-"""The quick form of our network, which computes in bytes. docs/models.md gives the reasons and the format."""
+"""The quick form of our network, which computes in bytes. docs/developers/models.md has the reasons and format."""
