@@ -42,13 +42,15 @@ def _section(parser, described):
     usage = " ".join([parser.prog, *map(_spelling, needed)])
     rows, shared = [], []
     for action in filter(lambda action: action.help, arguments):
-        cells = (text.replace("|", r"\|") for text in (f"`{_spelling(action)}`", action.help % vars(action)))
-        if (row := f"| {' | '.join(cells)} |") not in described or not action.option_strings:
+        spelling = _spelling(action).replace("|", "` or `")  # Qt shows the backslash of an escaped bar
+        row = f"| `{spelling}` | {action.help % vars(action)} |"
+        if row not in described or not action.option_strings:
             rows.append(row)
         else:
             shared.append(f"`{action.option_strings[0]}`")
     described.update(rows)
-    summary = f"`{usage}`: {parser.description}" + (f"\nIt also takes {', '.join(shared)}." if shared else "")
+    summary = f"{parser.description} Type `{usage}`."
+    summary += f"\nIt also takes {', '.join(shared)}." if shared else ""
     return "\n".join(["", f"## {parser.prog}", "", summary, "", "| Argument | Meaning |", "|---|---|", *rows, ""])
 
 

@@ -107,6 +107,7 @@ def put_the_manuals_files(folder):
 def test_the_manuals_commands_and_programs_run(home, monkeypatch, capfd):
     """A short video stands in for the camera. What needs a network or minutes is only parsed, above."""
     put_the_manuals_files(home)
+    monkeypatch.setenv("PYTHONIOENCODING", "utf-8")  # so that it is put back, as a command sets it
     pages = sorted((DOCS / page for page in PAGES), key=lambda page: page.name != "datasets.md")  # it makes the model
     for name, arguments in (command for page in pages for command in commands(page)):
         if name in TAKES_MINUTES or any("://" in argument for argument in arguments):

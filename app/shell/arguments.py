@@ -8,6 +8,7 @@ from pathlib import Path
 from teachcam import Detector
 from teachcam.downloads.everyday_model import located
 from teachcam.errors import UserError
+from teachcam.inference.detector import DEFAULT_IOU
 from teachcam.inference.model_info import BUNDLED_MODEL, model_path
 from teachcam.live.analyser import MAX_MODELS
 from teachcam.live.outputs.broker import PASSWORD_VARIABLE
@@ -24,7 +25,7 @@ def add_detector_options(parser: argparse.ArgumentParser, remembers: bool = Fals
     )
     add("--model", dest="models", metavar="M", type=model_path, action="append", default=[], help=models)
     add("--conf", metavar="C", type=fraction, help=f"confidence threshold ({default} each model's own)")
-    add("--iou", metavar="I", type=fraction, help="overlap above which a weaker box is dropped")
+    add("--iou", metavar="I", type=fraction, help=f"overlap that drops a weaker box ({default} {DEFAULT_IOU})")
 
 
 def models_of(arguments: argparse.Namespace) -> list[Path]:
