@@ -48,7 +48,7 @@ def test_a_first_model_is_compared_with_its_base_and_again_once_it_is_resumed(wo
     run = Version(workspace, is_blind=True, base=Detector()).finished()
     assert run.results().comparison.headline.startswith("Worse than its base")
     assert versions.newest_base(workspace) is None
-    assert Version(workspace, base=Detector(), run=run).finished() == versions.current(workspace.runs_folder)
+    assert Version(workspace, base=Detector(), run=run).finished().checkpoint == versions.newest_base(workspace)
 
 
 def test_a_damaged_earlier_model_does_not_fail_the_run(workspace):
