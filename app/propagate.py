@@ -1,4 +1,4 @@
-"""Carry the boxes of a clip's labelled frames through its unlabelled ones, as suggestions. No label is changed."""
+"""Carry the boxes of a clip's labelled frames through its unlabelled ones, as suggestions."""
 
 import argparse
 import contextlib
@@ -15,6 +15,7 @@ from teachcam.dataset.editing.workspace import Workspace
 from teachcam.dataset.formats.record import class_name
 from teachcam.errors import UserError
 from teachcam.labelling.carrying.suggestions import carry_takes, note_carried
+from teachcam.labelling.checking import accept_take
 from teachcam.labelling.footage import Carried
 from teachcam.labelling.video_frames import unpack_video
 from teachcam.live.outputs.json_lines import LINE_MARK, frame_line
@@ -50,11 +51,12 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     boxes = f"for a video: {BOX_FORM}, in pixels, on frame 0 unless stated; may be repeated"
     add("--box", type=starting_box, action="append", default=[], help=boxes)
     add("--out", metavar="DIR", type=Path, help="for a video: a new folder for its frames (default: NAME-frames)")
+    add("--accept", action="store_true", help="make the suggestions labels unseen, but for frames in doubt")
     arguments = parser.parse_args(argv)
     if arguments.source.is_dir() and (arguments.box or arguments.out):
         parser.error("--box and --out are for a video; a folder's boxes come from its labels")
-    if arguments.jsonl and arguments.out:
-        parser.error("--jsonl stores nothing else, so it does not go with --out")
+    if arguments.jsonl and (arguments.out or arguments.accept):
+        parser.error("--jsonl stores nothing else, so it does not go with --out or --accept")
     return arguments
 
 
@@ -74,14 +76,15 @@ def main(argv: Sequence[str] | None = None) -> None:
         labelled = [take for take in workspace.takes() if any(entry.boxes for entry in take)]
         found = carry_takes(workspace, labelled, progress_bar)
         ms = 1000 * (time.perf_counter() - started) / len(workspace.entries)
+        report = _report(workspace, found)
         if not jsonl:
             note_carried(workspace, found)
+            report.append(_accept(workspace, labelled) if arguments.accept else _how_to_accept(out or folder))
         elif jsonl == STANDARD_OUTPUT:
             sys.stdout.writelines(_lines(workspace, found, video, ms))
         else:
             write_atomically(jsonl, "".join(_lines(workspace, found, video, ms)))
-    with contextlib.redirect_stdout(sys.stderr if jsonl == STANDARD_OUTPUT else sys.stdout):
-        _report(workspace, found, None if jsonl else out or folder)
+    print(*report, sep="\n", file=sys.stderr if jsonl == STANDARD_OUTPUT else sys.stdout)
 
 
 @contextlib.contextmanager
@@ -114,14 +117,25 @@ def _lines(workspace: Workspace, found: Mapping[Entry, Carried], video: Path | N
             )
 
 
-def _report(workspace: Workspace, found: Mapping[Entry, Carried], stored_in: Path | None) -> None:
+def _report(workspace: Workspace, found: Mapping[Entry, Carried]) -> list[str]:
     suggested = sum(entry.boxes is None for entry, result in found.items() if result.boxes)
     unlabelled = sum(entry.boxes is None for entry in workspace.entries)
-    print(f"Boxes suggested for {suggested} of {unlabelled} unlabelled frames.")
-    if stored_in:
-        print(f"They are not trained on until accepted: run teachcam, open {stored_in}, and go to Label.")
+    lines = [f"Boxes suggested for {suggested} of {unlabelled} unlabelled frames."]
     if unsure := sum(result.missing > 0 for result in found.values()):
-        print(f"In {unsure} frames an object was lost and may be visible, so they count as incomplete.")
+        lines.append(f"In {unsure} frames an object was lost and may be visible, so they count as incomplete.")
+    return lines
+
+
+def _how_to_accept(folder: Path) -> str:
+    return f"They are not trained on until accepted: run teachcam, open {folder}, and go to Label."
+
+
+def _accept(workspace: Workspace, takes: Sequence[list[Entry]]) -> str:
+    skipped = [fault for take in takes for fault in accept_take(workspace, take, lambda _: None, progress_bar)]
+    if skipped:
+        raise UserError("\n".join(skipped))
+    left = sum(bool(entry.suggestions) for take in takes for entry in take)
+    return f"They are labels now, but for {left} frames in doubt." if left else "They are labels now."
 
 
 if __name__ == "__main__":

@@ -94,16 +94,6 @@ def film() -> None:
     Path("film.txt").write_text(",".join(f"{edge:.0f}" for edge in scene.at(0)[1].xyxy[0]))
 
 
-def accept() -> None:
-    """As the Label page's button does, since no command accepts suggested boxes."""
-    from teachcam.dataset.editing.workspace import Workspace
-    from teachcam.labelling.checking import accept_take
-
-    workspace = Workspace(Path("frames"))
-    accept_take(workspace, workspace.entries, lambda _: None, lambda items, *_: items)
-    assert sum(bool(entry.boxes) for entry in Workspace(Path("frames")).entries) > FRAMES / 2
-
-
 def found() -> None:
     """Whether `teachcam detect` boxed the object, and nothing else, in each of those pictures."""
     from teachcam.synthesis.cube.scenes import DemoScene
@@ -117,4 +107,4 @@ def found() -> None:
 
 
 if __name__ == "__main__":
-    {step.__name__: step for step in (first_box, install_button, film, accept, found)}[sys.argv[1]]()
+    {step.__name__: step for step in (first_box, install_button, film, found)}[sys.argv[1]]()

@@ -108,6 +108,8 @@ def test_a_video_with_an_xml_becomes_a_dataset_and_never_replaces_one(video):
     assert [entry.state for entry in Workspace(Path("clip-frames")).entries] == [State.LABELLED] + [State.SUGGESTED] * 5
     with pytest.raises(UserError, match="already exists"):
         propagate.main([str(video)])
+    propagate.main(["clip-frames", "--accept"])
+    assert {entry.state for entry in Workspace(Path("clip-frames")).entries} == {State.LABELLED}
 
 
 @pytest.mark.parametrize(
