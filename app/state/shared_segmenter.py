@@ -23,6 +23,7 @@ class SharedSegmenter(QObject):
         self._segmenter: Segmenter | None = None
         self._picks: deque[tuple[Future[Picked | None], Callable[[Picked | None], object]]] = deque()
         self._preparing: Future[None] = Future()
+        self._is_closed = False
         self._rest = QTimer(self, singleShot=True, interval=REST_MS)
         self._rest.timeout.connect(self.unload)
 
@@ -38,7 +39,8 @@ class SharedSegmenter(QObject):
     def prepare(self, picture: Path) -> None:
         """So that a click on it is answered quickly. Only the latest picture is prepared."""
         self._preparing.cancel()
-        self._preparing = self._worker.submit(self._wanted().show, picture)
+        if not self._is_closed:  # an editor's timer may still run out after the window has closed
+            self._preparing = self._worker.submit(self._wanted().show, picture)
 
     def pick(self, picture: Path, clicks: Sequence[Click], done: Callable[[Picked | None], object]) -> None:
         """Answers come in the order of asking. A failure is reported, and answered with None."""
@@ -52,6 +54,7 @@ class SharedSegmenter(QObject):
         release_freed_memory()
 
     def close(self) -> None:
+        self._is_closed = True
         self._preparing.cancel()
         self._worker.shutdown()
 

@@ -211,3 +211,9 @@ def test_an_object_that_enters_must_be_carried_and_leaves_unsure_frames_out(
     click(qtbot, check.accept)
     idle(qtbot, window)
     assert trained_on(tmp_path) == {0: 1, 1: 1, 3: 2, 4: 2, 5: 2, 6: 2, 7: 2}
+
+
+def test_a_picture_that_is_prepared_after_closing_loads_nothing(window, tmp_path, monkeypatch):
+    monkeypatch.setattr("app.state.shared_segmenter.Segmenter", lambda: pytest.fail("it was loaded"))
+    window.close()
+    window.state.segmenter.prepare(tmp_path / "late.jpg")
