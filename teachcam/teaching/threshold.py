@@ -13,7 +13,7 @@ ALARM_SHARE, MARGIN = 0.02, 0.09
 CAREFUL_THRESHOLD = 0.67  # with no photographs to choose it by
 RECALL_KEPT, BOXES_TO_TELL = 0.85, 20
 LOOKED_ROOM = 0.2
-CAREFUL_MARGIN, LOWEST_MARGIN = -1.0, -1.7  # with no photographs, and however quiet they are
+CAREFUL_MARGIN, LOWEST_MARGIN = -0.5, -1.7  # with no photographs, and however quiet they are
 
 
 def looked_margin(highest: np.ndarray) -> float:

@@ -1,5 +1,6 @@
 """From a trained finder to a published model: its fastest form, its threshold, and its second look if that helps."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -11,7 +12,7 @@ import numpy as np
 from teachcam import Detector
 from teachcam.inference.decode import logit, sigmoid
 from teachcam.inference.model_info import ModelInfo
-from teachcam.inference.objects import MAX_TAUGHT, KnownObject, Model
+from teachcam.inference.objects import MAX_TAUGHT, Head, KnownObject, Model
 from teachcam.inference.opening import open_model, read_model
 from teachcam.runs.folder import Run
 from teachcam.scoring.generalisation import HeldOut, Tried, highest_scores
@@ -105,8 +106,9 @@ def _with_objects(
     threshold = model.info.threshold
     highest = logit(highest_scores(held_out.on_choosing_photos(model))) - logit(threshold)
     model = shifted(model, float(sigmoid(looked_margin(highest) + logit(threshold))))
-    for name in trained.base_names:
-        model = model.with_object(_as_sure_as(model.named(name), trained.base.named(name)))
+    for known in model.objects:
+        if known.name in trained.base_names:
+            model = model.with_object(_keeping_look(known, trained.base.named(known.name)))
 
     scored = model
     if trained.early:
@@ -121,11 +123,17 @@ def _with_objects(
     return model, answers
 
 
-def _as_sure_as(known: KnownObject | None, earlier: KnownObject | None) -> KnownObject:
-    """The base's finder knew more kinds of the object than the look has seen, so the look must not overrule it."""
-    assert known and known.trained_head
-    head = earlier and earlier.trained_head
-    return known.with_head(replace(known.trained_head, sure=head.sure if head and len(head.look) else 0.0))
+def _keeping_look(known: KnownObject, earlier: KnownObject | None) -> KnownObject:
+    """A base whose finder decided alone, on all boxes or on the sure ones, keeps the look that it had.
+
+    That finder knows more kinds of the object than this run shows. A look that was fitted here would overrule it on
+    those, and pass what only resembles the new kind.
+    """
+    assert known.trained_head
+    head = (earlier and earlier.trained_head) or Head()
+    if len(head.look) and math.isinf(head.sure):
+        return known
+    return known.with_head(replace(head, finder=known.trained_head.finder, class_id=known.trained_head.class_id))
 
 
 def _with_others(model: Model, trained: Trained) -> Model:

@@ -45,7 +45,7 @@ def write_odd_cubes(folder, seeds, label=CUBE_CLASS):
     return read_dataset(folder).samples
 
 
-def test_an_odd_cube_is_learned_and_the_others_are_kept_with_no_more_false_alarms(capsys, monkeypatch):
+def test_an_odd_cube_is_learned_and_the_others_are_kept_with_about_as_few_false_alarms(capsys, monkeypatch):
     monkeypatch.setattr("teachcam.teaching.publishing.QUICK_ATTEMPTS", 0)  # quantising is slow, and tested elsewhere
     write_odd_cubes(Path("odd"), range(12))
     finetune.main(["odd", "--epochs", "60", "--out", "run"])
@@ -55,11 +55,13 @@ def test_an_odd_cube_is_learned_and_the_others_are_kept_with_no_more_false_alarm
 
     odd = [odd_cube(seed)[0] for seed in range(100, 110)]
     assert sum(len(before(picture)) for picture in odd) <= 1 and sum(len(after(picture)) == 1 for picture in odd) >= 9
-    scenes = [random_scene(rng, 416, 234, cubes=3) for _ in range(20)]
+    scenes = [random_scene(rng, 416, 234, cubes=3) for _ in range(40)]
     old, new = (Evaluation([(truth, model(picture)) for picture, truth in scenes]) for model in (before, after))
-    assert new.recall(0.8) >= old.recall(0.8) - 0.02 > 0.8  # it is as sure of them as it was
-    rooms = [random_room(rng, 256, 192) for _ in range(20)]
-    assert sum(len(after(room)) for room in rooms) <= sum(len(before(room)) for room in rooms)
+    assert new.recall(after.conf) >= old.recall(before.conf) - 0.05 > 0.9 and new.recall(0.8) > 0.8
+    # Runs differ, as their threads do: of 200 rooms, 3 to 17 get a box, where 11 did. A new look made that 50 or more.
+    rooms = [random_room(rng, 256, 192) for _ in range(200)]
+    assert sum(len(after(room)) for room in rooms) <= sum(len(before(room)) for room in rooms) + 25
+    assert np.array_equal(after.objects[0].trained_head.look, before.objects[0].trained_head.look)
 
 
 def test_only_a_class_that_the_base_was_taught_is_kept():
