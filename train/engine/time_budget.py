@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 
 import numpy as np
+import torch
 
 from teachcam import Detector
 from teachcam.dataset.split import Split
@@ -30,7 +31,8 @@ class TimeBudget:
             picture = read_picture(split.parts["val"][0].path)
         self._reading = (time.monotonic() - before) / 3
         detector = Detector(TorchNetwork(learner.network, learner.info), conf=0)
-        self._detecting = float(np.median([sum(detector.timed(picture)[1]) for _ in range(5)])) / 1000
+        # Beside a live view, torch's threads wait for each other, and their pace says nothing of the closing work's.
+        self._detecting = min(_seconds_for(detector, picture, threads) for threads in (1, torch.get_num_threads()))
         # A picture, with its reading. Our own network's export is several times as fast as it is in torch.
         self._trying = (0.6 if learner.has_quick_form else 1.2) * self._detecting / min(usable_cores(), 2)
 
@@ -62,3 +64,8 @@ class TimeBudget:
             too_short = "--minutes is too short for reading, exporting and scoring alone, so this will run over."
             report(Message(too_short, is_warning=True))
         return max(seconds, 2)
+
+
+def _seconds_for(detector: Detector, picture: np.ndarray, threads: int) -> float:
+    torch.set_num_threads(threads)
+    return float(np.median([sum(detector.timed(picture)[1]) for _ in range(5)])) / 1000
