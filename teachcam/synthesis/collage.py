@@ -17,6 +17,14 @@ ATTEMPTS = 3  # at finding room for a sprite, each smaller than the last
 PLACES = 12  # tried in each attempt
 CLOSE_UP = 80  # pixels, from which an object is still plain to see with fingers across it
 TOO_SMALL_TO_HIDE = 32  # too little would be left, and its label would teach that any speck is the object
+GRIP_SPAN = 3  # a grip's side, in sides of what it holds
+
+
+class Grip(NamedTuple):
+    """Two square sprites of hands. What they hold goes between them, in the middle."""
+
+    behind: np.ndarray
+    in_front: np.ndarray
 
 
 class Composite(NamedTuple):
@@ -40,6 +48,7 @@ class Collage:
         degrees: float,
         label: str | None = None,
         track_id: int | None = None,
+        grip: Grip | None = None,
     ) -> None:
         """Paste an object, or with no label a decoy, if there is room. Its longer side is between `sizes`."""
         rng, size = self._rng, log_uniform(self._rng, *sizes)
@@ -52,7 +61,12 @@ class Collage:
                     return
                 sprite = cv2.resize(sprite, [max(2, round(0.65 * side)) for side in sprite.shape[1::-1]])
             if (box := self._free_place(np.array(sprite.shape[1::-1]))) is not None:
-                self._paste(sprite, box)
+                if grip and self._has_room_around(box, 0.7):
+                    self.draw_around(box, grip.behind)
+                    self._paste(sprite, box, may_hold=False)
+                    self.draw_around(box, grip.in_front)
+                else:
+                    self._paste(sprite, box, may_hold=True)
                 self._taken = np.vstack([self._taken, box])
                 if label is not None:
                     self._objects.append(Box(label, tuple(box.tolist()), track_id=track_id))
@@ -64,6 +78,14 @@ class Collage:
         left, top = ((box[:2] + box[2:] - extent) / 2).astype(int).tolist()
         are_turning = bool((box[2:] - box[:2]).min() > CLOSE_UP and self._rng.random() < 0.5)
         paste(self._picture, cv2.resize(any_fingers(self._rng, are_turning), extent.tolist()), left, top)
+
+    def draw_around(self, box: np.ndarray, hands: np.ndarray) -> None:
+        """`hands` is one of a grip's sprites. Only the part in the view is scaled, as a close-up's is far larger."""
+        extent = GRIP_SPAN * (box[2:] - box[:2])
+        corner = (box[:2] + box[2:] - extent) / 2
+        start, end = np.clip([corner, corner + extent], 0, self._picture.shape[1::-1]).astype(int)
+        warp = np.column_stack([np.diag(extent / len(hands)), corner - start])
+        paste(self._picture, cv2.warpAffine(hands, warp, (end - start).tolist()), *start.tolist())
 
     def as_it_is(self) -> Labelled:
         return self._picture, visible(Boxes.of(self._objects, self._names), self._picture.shape[1::-1])
@@ -92,12 +114,14 @@ class Collage:
         is_free = (intersections(boxes, self._taken) <= 0.1 * smaller).all(axis=1)
         return boxes[is_free.argmax()] if is_free.any() else None
 
-    def _paste(self, sprite: np.ndarray, box: np.ndarray) -> None:
+    def _has_room_around(self, box: np.ndarray, margin: float) -> bool:
+        """For hands, which must not hide an object."""
+        return not (intersections(_around(box, margin)[None], Boxes.of(self._objects, self._names).xyxy) > 100).any()
+
+    def _paste(self, sprite: np.ndarray, box: np.ndarray, may_hold: bool) -> None:
         rng, extent = self._rng, box[2:] - box[:2]
         (left, top), size = box[:2].astype(int).tolist(), extent.max()
-        reach = box + np.concatenate([-extent, extent]) / 2
-        objects = Boxes.of(self._objects, self._names).xyxy
-        may_hold = extent.min() > TOO_SMALL_TO_HIDE and not (intersections(reach[None], objects) > 100).any()
+        may_hold = may_hold and extent.min() > TOO_SMALL_TO_HIDE and self._has_room_around(box, 0.5)
         if may_hold and rng.random() < 0.1:  # a thumb or a palm behind it
             self.hold(box, 1.5)
         if rng.random() < 0.4:
@@ -112,6 +136,11 @@ class Collage:
         if may_hold and rng.random() < 0.25:
             self.hold(box)
         if may_hold and rng.random() < 0.12:  # a cable or a pen across it
-            ends = rng.uniform(reach[:2], reach[2:], (2, 2)).astype(int).tolist()
+            ends = rng.uniform(*_around(box, 0.5).reshape(2, 2), (2, 2)).astype(int).tolist()
             width = 1 + int(extent.min() * rng.uniform(0, 0.1))
             cv2.line(self._picture, ends[0], ends[1], rng.integers(0, 256, 3).tolist(), width, cv2.LINE_AA)
+
+
+def _around(box: np.ndarray, margin: float) -> np.ndarray:
+    extent = box[2:] - box[:2]
+    return box + margin * np.concatenate([-extent, extent])

@@ -10,6 +10,10 @@ SIDE = 192
 _DARK_SKIN, _LIGHT_SKIN = np.array([45, 62, 100]), np.array([175, 195, 240])
 
 
+def any_skin(rng: np.random.Generator) -> np.ndarray:
+    return (_DARK_SKIN + (_LIGHT_SKIN - _DARK_SKIN) * rng.random()) * rng.normal(1, 0.04, 3)
+
+
 def any_fingers(rng: np.random.Generator, are_turning: bool) -> np.ndarray:
     return cv2.flip(_fingers(int(rng.integers(VARIETY)), are_turning), int(rng.integers(-1, 2)))
 
@@ -21,7 +25,7 @@ def _fingers(seed: int, are_turning: bool) -> np.ndarray:
     Up to four hold a cube by its edge. One or two that are turning it lie across its face.
     """
     rng, side = np.random.default_rng(seed), SIDE
-    skin = (_DARK_SKIN + (_LIGHT_SKIN - _DARK_SKIN) * rng.random()) * rng.normal(1, 0.04, 3)
+    skin = any_skin(rng)
     sprite = np.zeros((side, side, 4), np.uint8)
     widths, counts, reaches = (
         ((0.12, 0.2), (1, 3), (0.36, 0.6)) if are_turning else ((0.08, 0.14), (1, 5), (0.24, 0.42))

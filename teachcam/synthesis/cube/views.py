@@ -11,19 +11,19 @@ from teachcam.pictures.letterbox import INPUT_SIZE
 from teachcam.runs.schedule import Schedule
 from teachcam.synthesis import decoys
 from teachcam.synthesis.backdrops import Backdrops
-from teachcam.synthesis.collage import CLOSE_UP, Collage, Composite
+from teachcam.synthesis.collage import Collage, Composite, Grip
 from teachcam.synthesis.cube import sprites
+from teachcam.synthesis.cube.hands import random_grip
 from teachcam.synthesis.cube.scenes import CUBE_CLASS
 from teachcam.synthesis.mined import MinedDecoys
 from teachcam.synthesis.sprites import recoloured
 from teachcam.synthesis.views import Labelled, any_of, log_uniform, mirror, random_stretch, window
 
-SMALL_CUBES = 17, 48  # pixels at the network's input; 60 px in a 720p frame are 19.5
-SMALL_VIEW, LARGE_VIEW, WHOLE_VIEW = 192, 320, 384
-LARGE_SHARE = 0.33  # of the batches. Small views are all border, and hold no close-up.
-PHOTOGRAPHED_CUBES = {SMALL_VIEW: (17, 170), LARGE_VIEW: (70, 400), WHOLE_VIEW: (45, 400)}  # least and most pixels
+SMALL_CUBES = 16, 50  # pixels at the network's input; 60 px in a 720p frame are 19.5
+SMALL_VIEW, WHOLE_VIEW = 192, 352
+WHOLE_SHARE = 0.33  # of the batches. Small views are all border, and hold no close-up.
+PHOTOGRAPHED_CUBES = {SMALL_VIEW: (16, 130), WHOLE_VIEW: (60, 400)}  # least and most pixels
 MINED_SHARE = 0.25  # of the decoys
-WHOLE_SHARE = 0.7  # of the large batches, once there are false alarms to learn from
 
 FalseAlarm = tuple[Labelled, np.ndarray]  # a cube-free picture, and the box
 
@@ -38,10 +38,10 @@ class Source:
 
 @dataclass(frozen=True)
 class Mix:
-    photographs: float = 0.42  # of the views
-    harsh: float = 0.3  # of the views: dim, blurred and noisy
-    gripped: float = 0.4  # of the close-ups
-    alarms: float = 0.35  # of the backdrops, once there are any
+    photographs: float = 0.45  # of the views
+    harsh: float = 0.4  # of the views: dim, blurred and noisy
+    gripped: float = 0.45  # of the cubes, and of the decoys, so that hands give no cube away
+    alarms: float = 0.25  # of the backdrops, once there are any
 
 
 class CubeViews:
@@ -55,17 +55,18 @@ class CubeViews:
         mix: Mix,
         variety: int = 4000,
     ) -> None:
-        """`things` are sprites of real things that are no cube."""
+        """`things` are sprites of things that are no cube."""
         self._backdrops, self._things, self._rng, self._false_alarms = backdrops, things, rng, false_alarms
         self._mix = mix
         self._photos = [photo for source in sources for photo in source.photos]
         weights = np.array([source.weight / len(source.photos) for source in sources for _ in source.photos])
         self._chances = weights / weights.sum()
         self._cut_outs = [sprites.cut_out(picture, boxes.xyxy[0]) for picture, boxes in self._photos]
-        kinds = [*[None] * 5, *["seamless"] * 3, "dotted"]  # the hardest come up more often than by chance
+        kinds = [*[None] * 6, *["seamless"] * 3, "dotted"]  # the hardest come up more often than by chance
         self._rendered = [sprites.rendered_cube(rng, any_of(kinds, rng)) for _ in range(2 * variety)]
         outlines = self._rendered[: variety // 3] + [sprite for sprite in self._cut_outs if sprite is not None]
         self._near_cubes = [sprites.decoy(backdrops.view(160), any_of(outlines, rng), rng) for _ in range(variety)]
+        self._grips = [random_grip(rng) for _ in range(variety // 5)]
         self._mined = MinedDecoys(MINED_SHARE, rng)
         self.note_false_alarm = self._mined.note_false_alarm
 
@@ -73,10 +74,8 @@ class CubeViews:
         return len(self._photos) + len(self._backdrops)
 
     def batch(self, count: int, schedule: Schedule) -> list[Labelled]:
-        if self._rng.random() < LARGE_SHARE:
-            if self._false_alarms and self._rng.random() < WHOLE_SHARE:
-                return [self._view(WHOLE_VIEW) for _ in range(count // 3)]
-            return [self._view(LARGE_VIEW) for _ in range(3 * count // 8)]  # about the same pixels
+        if self._rng.random() < WHOLE_SHARE:
+            return [self._view(WHOLE_VIEW) for _ in range(count // 3)]  # about the same pixels
         return [self._view(SMALL_VIEW) for _ in range(count)]
 
     def _any_photo(self) -> int:
@@ -85,7 +84,9 @@ class CubeViews:
     def _view(self, side: int) -> Labelled:
         rng = self._rng
         if is_photograph := rng.random() < self._mix.photographs:
-            collage, pasted = Collage(self._photograph(side), rng), rng.choice(2, p=[0.6, 0.4])
+            collage, pasted = Collage(self._photograph(side), rng), rng.choice(2, p=[0.7, 0.3])
+            if len(boxes := collage.as_it_is()[1]) == 1 and (grip := self._any_grip()):
+                collage.draw_around(boxes.xyxy[0], grip.in_front)
         elif self._false_alarms and rng.random() < self._mix.alarms:
             collage, pasted = Collage(self._around_a_false_alarm(side), rng), 0
         else:
@@ -94,41 +95,37 @@ class CubeViews:
         large = side / 8, 0.85 * side
         for _ in range(pasted):
             self._add_cube(collage, large)
-        self._grip(collage)
         # Small cubes are the hardest, and take few pixels, so a view gets some more of them.
-        for _ in range(rng.choice(4, p=[0.35, 0.3, 0.2, 0.15])):
+        for _ in range(rng.choice(5, p=[0.25, 0.2, 0.25, 0.2, 0.1])):
             self._add_cube(collage, SMALL_CUBES)
-        for _ in range(rng.integers(1, 5 if side == SMALL_VIEW else 7)):
-            self._add_decoy(collage, SMALL_CUBES if rng.random() < 0.55 else large)
+        for _ in range(rng.integers(2, 6 if side == SMALL_VIEW else 9)):
+            self._add_decoy(collage, SMALL_CUBES if rng.random() < 0.6 else large)
         view = collage.through_a_camera(self._mix.harsh)
         view = mirror(view) if rng.random() < 0.5 else view
         return view if is_photograph else Composite(*view)  # some photographs have a cube with no label
 
-    def _grip(self, collage: Collage) -> None:
-        """Hands that turn a cube cover half of it."""
-        rng, boxes = self._rng, collage.as_it_is()[1]
-        if len(boxes) == 1 and boxes.sizes.min() > CLOSE_UP and rng.random() < self._mix.gripped:
-            for _ in range(rng.integers(1, 4)):
-                collage.hold(boxes.xyxy[0], rng.uniform(1, 1.3))
+    def _any_grip(self) -> Grip | None:
+        return any_of(self._grips, self._rng) if self._rng.random() < self._mix.gripped else None
 
     def _add_cube(self, collage: Collage, sizes: tuple[float, float]) -> None:
         rng, cut_out = self._rng, self._cut_outs[self._any_photo()] if self._photos else None
         cube = any_of(self._rendered, rng) if cut_out is None or rng.random() < 0.5 else cut_out
-        collage.add(cube, sizes, 90 * rng.choice(4, p=[0.7, 0.1, 0.1, 0.1]) + rng.normal(0, 10), CUBE_CLASS)
+        degrees = 90 * rng.choice(4, p=[0.7, 0.1, 0.1, 0.1]) + rng.normal(0, 10)
+        collage.add(cube, sizes, degrees, CUBE_CLASS, grip=self._any_grip())
 
     def _add_decoy(self, collage: Collage, sizes: tuple[float, float]) -> None:
         if self._mined.has_turn():
             self._mined.add_to(collage, sizes)
             return
         rng, kind = self._rng, self._rng.random()
-        if kind < 0.35:
+        if kind < 0.3:
             sprite = any_of(self._near_cubes, rng)
-        elif kind < 0.65 or not self._things:
+        elif kind < 0.55 or not self._things:
             sprite = decoys.scrap_of(self._backdrops.any_recent(), rng, np.full(rng.integers(60, 97, 2), 255, np.uint8))
         else:
             sprite = any_of(self._things, rng)
             sprite = recoloured(sprite, rng) if rng.random() < 0.5 else sprite
-        collage.add(sprite, sizes, rng.uniform(0, 360) if rng.random() < 0.4 else 0)
+        collage.add(sprite, sizes, rng.uniform(0, 360) if rng.random() < 0.4 else 0, grip=self._any_grip())
 
     def _around_a_false_alarm(self, side: int) -> Labelled:
         """At about the letterbox's scale, with its grey border."""

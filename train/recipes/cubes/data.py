@@ -9,12 +9,14 @@ from teachcam.dataset import read_dataset
 from teachcam.pictures import files_under, read_picture
 from teachcam.synthesis.backdrops import is_held_out
 from teachcam.synthesis.sprites import read_sprite
-from teachcam.synthesis.views import Labelled
+from teachcam.synthesis.views import Labelled, any_of
+from train.recipes.general.drawn_things import draw_thing
 
 # How often each source is drawn from. It reflects variety: `web` has hundreds of cubes, and `clips` one.
 WEIGHTS = {"web": 5.0, "office": 2.5, "home": 0.7, "clips": 0.4, "tutorial": 1.0, "tutorial-opt": 0.35}
 HELD_OUT = ("office", "home", "clips", "tutorial-opt")  # until the last stage
 FACES_TRAINED_ON = 240  # the rest are other people, and stay unseen
+DRAWN_THINGS = 1000  # packets, cans and tools, which the cut-outs lack
 INDOOR_REPEATS = 3  # a webcam looks at a room, and most of `everyday` is outdoors
 
 
@@ -24,7 +26,7 @@ class CubeData:
     digests: dict[str, set[str]]
     backdrops: list[Path]
     cube_free: dict[str, list[Path]]  # no stage trains on these, nor did the general base
-    things: list[np.ndarray]  # cut-outs of anything else
+    things: list[np.ndarray]  # sprites of anything else
 
 
 def load_data(data: Path) -> CubeData:
@@ -40,6 +42,8 @@ def load_data(data: Path) -> CubeData:
     backdrops = [path for path in files_under(data / "everyday") if not is_held_out(path)]
     backdrops += INDOOR_REPEATS * indoors + faces(data)[:FACES_TRAINED_ON]
     things = [read_sprite(path, 160) for path in files_under(data / "cut-outs")]
+    rng = np.random.default_rng(0)
+    things += [draw_thing(read_picture(any_of(backdrops, rng)), rng) for _ in range(DRAWN_THINGS)]
     return CubeData(photos, digests, backdrops, cube_free(data), things)
 
 

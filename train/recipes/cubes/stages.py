@@ -39,11 +39,10 @@ class Stage:
 
 FIGURES = "held-out.txt"
 COMMON_THRESHOLD = 0.5  # at which stages can be set side by side, besides each one's own
-_RECIPE = replace(FROM_TRAINED_NECK, batch=16, uses=1)
+_RECIPE = replace(FROM_TRAINED_NECK, batch=16, uses=1, frozen_layers=0)
 STAGES = (
-    Stage(130_000, replace(_RECIPE, head_rate=1.5e-3, backbone_rate=4e-4), Mix(), HELD_OUT),
-    Stage(80_000, replace(_RECIPE, head_rate=9e-4, backbone_rate=3e-4), Mix()),
-    Stage(40_000, replace(_RECIPE, head_rate=5e-4, backbone_rate=2e-4, frozen_layers=1), Mix(0.55, 0.45, 0.65, 0.12)),
+    Stage(150_000, replace(_RECIPE, head_rate=1.5e-3, backbone_rate=4e-4), Mix(), HELD_OUT),
+    Stage(170_000, replace(_RECIPE, head_rate=9e-4, backbone_rate=3e-4), Mix()),
 )
 
 
