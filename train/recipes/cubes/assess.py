@@ -17,7 +17,7 @@ from teachcam.synthesis.camera_faults import add_noise, compress, expose, motion
 from teachcam.synthesis.cube.scenes import CUBE_CLASS
 from teachcam.synthesis.cube.views import FalseAlarm
 from teachcam.synthesis.views import Labelled
-from train.recipes.cubes.data import HELD_OUT, CubeData
+from train.recipes.cubes.data import HELD_OUT, CubeData, reserved
 
 WIDTH, HEIGHT = 1280, 720
 LOWEST_THRESHOLD = 0.2
@@ -65,7 +65,7 @@ def patched_and_dim(paths: Sequence[Path]) -> Iterator[Labelled]:
 
 def answers(detector: Detector, data: CubeData) -> Answers:
     rooms, everyday = data.cube_free["no-cube"], data.cube_free["everyday"]
-    choosing, reported = everyday[::2], rooms + everyday[1::2]
+    choosing, reported = everyday[::2], reserved(data.cube_free)
     sets = {name: iter(data.photos[name]) for name in HELD_OUT} | {
         "far and dim": far_and_dim(data.photos["office"] + data.photos["home"], rooms),
         "cube-free": plain(reported),

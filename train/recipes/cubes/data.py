@@ -54,6 +54,11 @@ def cube_free(data: Path) -> dict[str, list[Path]]:
     }
 
 
+def reserved(held_out: dict[str, list[Path]]) -> list[Path]:
+    """The cube-free photos that only count false alarms. The others choose thresholds."""
+    return held_out["no-cube"] + held_out["everyday"][1::2]
+
+
 def _quarters(folder: Path) -> tuple[list[Path], list[Path]]:
     """The first three and the last, so that a house's rooms stay together."""
     paths = files_under(folder)
