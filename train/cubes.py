@@ -7,7 +7,7 @@ from pathlib import Path
 from teachcam.system.failures import run_command
 from train.device import choose_device
 from train.recipes.cubes.data import load_data
-from train.recipes.cubes.stages import STAGES, run_stage
+from train.recipes.cubes.stages import STAGES, finish_stage, train_finder
 
 
 def main() -> None:
@@ -18,7 +18,8 @@ def main() -> None:
     arguments = parser.parse_args()
     data, device = load_data(arguments.data), choose_device(arguments.device, print)
     for number in range(1, len(STAGES) + 1):
-        run_stage(number, data, arguments.out, device)
+        train_finder(number, data, arguments.out, device)
+        finish_stage(number, data, arguments.out)
     print(f"To ship it, copy cubes.onnx and cubes.pt from {arguments.out / f'stage-{number}'} to weights/.")
 
 

@@ -53,7 +53,7 @@ class CubeViews:
         rng: np.random.Generator,
         false_alarms: Sequence[FalseAlarm],
         mix: Mix,
-        variety: int = 4000,
+        variety: int,
     ) -> None:
         """`things` are sprites of things that are no cube."""
         self._backdrops, self._things, self._rng, self._false_alarms = backdrops, things, rng, false_alarms
@@ -75,23 +75,31 @@ class CubeViews:
 
     def batch(self, count: int, schedule: Schedule) -> list[Labelled]:
         if self._rng.random() < WHOLE_SHARE:
-            return [self._view(WHOLE_VIEW) for _ in range(count // 3)]  # about the same pixels
-        return [self._view(SMALL_VIEW) for _ in range(count)]
+            return [self.view(WHOLE_VIEW) for _ in range(count // 3)]  # about the same pixels
+        return [self.view(SMALL_VIEW) for _ in range(count)]
+
+    def close_up(self, side: int, sizes: tuple[float, float]) -> Labelled:
+        """At most one cube, among decoys of the same `sizes`, before any camera has spoiled it."""
+        if self._rng.random() < self._mix.photographs:
+            return self._photograph(side, sizes).as_it_is()
+        collage = self._backdrop(side)
+        if self._rng.random() < 0.5:
+            self._add_cube(collage, sizes)
+        for _ in range(3):
+            self._add_decoy(collage, sizes)
+        return collage.as_it_is()
 
     def _any_photo(self) -> int:
         return int(self._rng.choice(len(self._photos), p=self._chances))
 
-    def _view(self, side: int) -> Labelled:
+    def view(self, side: int) -> Labelled:
         rng = self._rng
         if is_photograph := rng.random() < self._mix.photographs:
-            collage, pasted = Collage(self._photograph(side), rng), rng.choice(2, p=[0.7, 0.3])
-            if len(boxes := collage.as_it_is()[1]) == 1 and (grip := self._any_grip()):
-                collage.draw_around(boxes.xyxy[0], grip.in_front)
+            collage, pasted = self._photograph(side, PHOTOGRAPHED_CUBES[side]), rng.choice(2, p=[0.7, 0.3])
         elif self._false_alarms and rng.random() < self._mix.alarms:
             collage, pasted = Collage(self._around_a_false_alarm(side), rng), 0
         else:
-            collage = Collage((self._backdrops.view(side), Boxes.of([], [CUBE_CLASS])), rng)
-            pasted = rng.choice(4, p=[0.25, 0.3, 0.3, 0.15])
+            collage, pasted = self._backdrop(side), rng.choice(4, p=[0.25, 0.3, 0.3, 0.15])
         large = side / 8, 0.85 * side
         for _ in range(pasted):
             self._add_cube(collage, large)
@@ -134,12 +142,19 @@ class CubeViews:
         scale = log_uniform(rng, 0.75, 1.25) * INPUT_SIZE / max(source[0].shape)
         return window(source, (side, side), scale * random_stretch(rng), box, rng)
 
-    def _photograph(self, side: int) -> Labelled:
+    def _backdrop(self, side: int) -> Collage:
+        return Collage((self._backdrops.view(side), Boxes.of([], [CUBE_CLASS])), self._rng)
+
+    def _photograph(self, side: int, sizes: tuple[float, float]) -> Collage:
         rng = self._rng
         source = self._photos[self._any_photo()]
         picture, boxes = source
-        scale = min(log_uniform(rng, *PHOTOGRAPHED_CUBES[side]) / boxes.sizes[0].max(), 2.5)
+        scale = min(log_uniform(rng, *sizes) / boxes.sizes[0].max(), 2.5)
         if scale < 0.45:  # OpenCV's warp would alias
             source, scale = (cv2.pyrDown(picture), boxes.scaled(0.5, 0.5)), 2 * scale
         behind = self._backdrops.view(side)
-        return window(source, (side, side), scale * random_stretch(rng), source[1].xyxy[0], rng, behind)
+        view = window(source, (side, side), scale * random_stretch(rng), source[1].xyxy[0], rng, behind)
+        collage = Collage(view, rng)
+        if len(view[1]) == 1 and (grip := self._any_grip()):
+            collage.draw_around(view[1].xyxy[0], grip.in_front)
+        return collage

@@ -20,8 +20,8 @@ from teachcam.synthesis.views import Labelled
 from train.recipes.cubes.data import HELD_OUT, CubeData, reserved
 
 WIDTH, HEIGHT = 1280, 720
-LOWEST_THRESHOLD = 0.2
-ALARM_SHARE = 0.01  # of the choosing pictures
+LOWEST_THRESHOLD = 0.1
+ALARM_SHARE = 0.01  # of the choosing pictures, for the finder alone
 CHOOSING = "cube-free, for choosing the threshold"
 
 ALARM_SCORE = 0.12
@@ -36,7 +36,7 @@ class Answers(dict[str, list[Pair]]):
 
 
 def far_and_dim(photos: Sequence[Labelled], rooms: Sequence[Path]) -> Iterator[Labelled]:
-    """Each photograph in a 720p frame of a room, with its cube 60 to 150 px tall; dim, blurred, noisy, compressed."""
+    """Each photograph in a 720p frame of a room, in poor light, with its cube 60 to 150 px tall."""
     rng = np.random.default_rng(0)
     for index, (picture, boxes) in enumerate(photos):
         scale = rng.uniform(60, 150) / boxes.sizes[0, 1]
@@ -45,8 +45,13 @@ def far_and_dim(photos: Sequence[Labelled], rooms: Sequence[Path]) -> Iterator[L
         frame = cv2.resize(read_picture(rooms[index % len(rooms)]), (WIDTH, HEIGHT))
         small = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         cv2.warpAffine(small, np.array([[1, 0, x], [0, 1, y]]), (WIDTH, HEIGHT), frame, 0, cv2.BORDER_TRANSPARENT)
-        frame = motion_blur(expose(frame, rng.uniform(0.3, 0.6)), rng.uniform(5, 15), rng.uniform(0, np.pi))
-        yield compress(add_noise(frame, rng.uniform(4, 10), rng), 75), boxes[0].scaled(scale, scale).shifted(x, y)
+        yield in_poor_light(frame, rng), boxes[0].scaled(scale, scale).shifted(x, y)
+
+
+def in_poor_light(frame: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Dim, blurred, noisy and compressed."""
+    frame = motion_blur(expose(frame, rng.uniform(0.3, 0.6)), rng.uniform(5, 15), rng.uniform(0, np.pi))
+    return compress(add_noise(frame, rng.uniform(4, 10), rng), 75)
 
 
 def plain(paths: Sequence[Path]) -> Iterator[Labelled]:
@@ -63,32 +68,35 @@ def patched_and_dim(paths: Sequence[Path]) -> Iterator[Labelled]:
     return ((picture, boxes[:0]) for picture, boxes in far_and_dim(patches, paths))
 
 
+def choosing(data: CubeData) -> Iterator[Labelled]:
+    """The cube-free pictures that choose thresholds."""
+    photos = data.cube_free["everyday"][::2]
+    return chain(plain(photos), patched_and_dim(photos))
+
+
 def answers(detector: Detector, data: CubeData) -> Answers:
-    rooms, everyday = data.cube_free["no-cube"], data.cube_free["everyday"]
-    choosing, reported = everyday[::2], reserved(data.cube_free)
+    rooms, reported = data.cube_free["no-cube"], reserved(data.cube_free)
     sets = {name: iter(data.photos[name]) for name in HELD_OUT} | {
         "far and dim": far_and_dim(data.photos["office"] + data.photos["home"], rooms),
         "cube-free": plain(reported),
         "cube-free, patched and dim": patched_and_dim(reported),
-        CHOOSING: chain(plain(choosing), patched_and_dim(choosing)),
+        CHOOSING: choosing(data),
     }
-    return Answers(
-        (name, [(truth, detector.timed(picture, LOWEST_THRESHOLD / 2)[0]) for picture, truth in pictures])
-        for name, pictures in sets.items()
-    )
+    return Answers((name, [(truth, detector(picture)) for picture, truth in views]) for name, views in sets.items())
 
 
-def threshold_for(answered: Answers) -> float:
-    allowed = round(ALARM_SHARE * len(answered[CHOOSING]))
-    return max(LOWEST_THRESHOLD, math.ceil(100 * Evaluation(answered[CHOOSING]).threshold_allowing(allowed)) / 100)
+def threshold_for(cube_free: Sequence[Pair], share: float = ALARM_SHARE) -> float:
+    """At which that share of the pictures have a box."""
+    threshold = Evaluation(cube_free).threshold_allowing(round(share * len(cube_free)))
+    return max(LOWEST_THRESHOLD, math.ceil(100 * threshold) / 100)
 
 
-def figures(answered: dict[str, list[Pair]], threshold: float) -> Iterator[str]:
+def figures(answered: dict[str, list[Pair]]) -> Iterator[str]:
     for name, pairs in answered.items():
-        counts = np.array([(found.scores > threshold).sum() for _, found in pairs])
+        counts = np.array([len(found) for _, found in pairs])
         rates = f"{(counts > 0).mean():.1%} have a box"
         if len(pairs[0][0]):
-            rates = f"{Evaluation(pairs).recall(threshold):.1%} found, {(counts == 1).mean():.1%} with exactly one box"
+            rates = f"{Evaluation(pairs).recall(0):.1%} found, {(counts == 1).mean():.1%} with exactly one box"
         yield f"{name:38} {len(pairs):4} pictures: {rates}"
 
 
