@@ -136,7 +136,8 @@ class Collage:
         if may_hold and rng.random() < 0.25:
             self.hold(box)
         if may_hold and rng.random() < 0.12:  # a cable or a pen across it
-            ends = rng.uniform(*_around(box, 0.5).reshape(2, 2), (2, 2)).astype(int).tolist()
+            reach = _around(box, 0.5)
+            ends = rng.uniform(reach[:2], reach[2:], (2, 2)).astype(int).tolist()
             width = 1 + int(extent.min() * rng.uniform(0, 0.1))
             cv2.line(self._picture, ends[0], ends[1], rng.integers(0, 256, 3).tolist(), width, cv2.LINE_AA)
 

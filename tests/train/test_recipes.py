@@ -65,7 +65,7 @@ def test_the_cubes_second_look_is_fitted_to_doubtful_boxes_and_sure_ones_get_non
     backdrops = Backdrops([put(Path("room.jpg"), blotches(0))], rng)
     views = CubeViews([], backdrops, [], rng, [], Mix(photographs=0, harsh=1), variety=20)
     rooms = [(random_room(rng, 416, 320), Boxes.of([], [CUBE_CLASS])) for _ in range(3)]
-    model = with_look(plain, [views.view(352) for _ in range(16)], rooms)
+    model = with_look(plain, [views.view(352) for _ in range(16)], [random_scene(rng, 416, 320)], rooms)
     assert all(map(len, model.objects[0].descriptions)) and not model.objects[0].crops
     looking, finder = Detector(model), Detector(plain)
     assert looking.has_looks and list(looking(frame := cube_frames(1)[0])) == list(finder(frame))

@@ -68,10 +68,11 @@ def patched_and_dim(paths: Sequence[Path]) -> Iterator[Labelled]:
     return ((picture, boxes[:0]) for picture, boxes in far_and_dim(patches, paths))
 
 
-def choosing(data: CubeData) -> Iterator[Labelled]:
-    """The cube-free pictures that choose thresholds."""
+def choosing(data: CubeData, patchings: int = 1) -> Iterator[Labelled]:
+    """The cube-free pictures that choose thresholds: each photo as it is, and so many times with another's patch."""
     photos = data.cube_free["everyday"][::2]
-    return chain(plain(photos), patched_and_dim(photos))
+    turns = (len(photos) * number // (2 * patchings) for number in range(patchings))
+    return chain(plain(photos), *(patched_and_dim(photos[turn:] + photos[:turn]) for turn in turns))
 
 
 def answers(detector: Detector, data: CubeData) -> Answers:

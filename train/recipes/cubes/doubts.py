@@ -12,19 +12,21 @@ from teachcam.inference.judging import TOUCHING, shared
 from teachcam.inference.objects import Examples, Model
 from teachcam.inference.shipped import crop_for_look, second_look
 from teachcam.scoring.metrics import Pair
+from teachcam.synthesis.collage import Collage
+from teachcam.synthesis.cube.hands import random_grip
 from teachcam.synthesis.cube.scenes import CUBE_CLASS
 from teachcam.synthesis.cube.views import WHOLE_VIEW, CubeViews
-from teachcam.synthesis.views import Labelled, side_by_side
+from teachcam.synthesis.views import Labelled, any_of, side_by_side
 from teachcam.teaching.trained_looks import shifted, with_second_look
-from train.recipes.cubes.assess import WIDTH, in_poor_light, plain, threshold_for
+from train.recipes.cubes.assess import WIDTH, far_and_dim, in_poor_light, patched_and_dim, plain, threshold_for
 
-STRIPS, VIEWS, BACKDROPS = 700, 800, 1500
+STRIPS, VIEWS, BACKDROPS, PATCHED = 700, 800, 1500, 1200
 IN_A_STRIP, STRIP_CUBES, POORLY_LIT = 4, (55, 160), 0.75
+GRIPS = 150
 LOWEST_LOOKED_AT = 0.05  # lower, nearly every room would cost a look in every frame
 RIGHT_IOU = 0.5
-MOST_WRONG = 4000
 # Of the choosing pictures: those with a box that is too sure for a look, and those with one that passes it.
-SURE_ALARMS, LOOKED_ALARMS = 0.005, 0.003
+SURE_ALARMS, LOOKED_ALARMS = 0.0025, 0.005
 
 
 def material(views: CubeViews, backdrops: Sequence[Path], rng: np.random.Generator) -> Iterator[Labelled]:
@@ -34,31 +36,53 @@ def material(views: CubeViews, backdrops: Sequence[Path], rng: np.random.Generat
         strip, boxes = reduce(side_by_side, close_ups)
         yield in_poor_light(strip, rng) if rng.random() < POORLY_LIT else strip, boxes
     yield from (views.view(WHOLE_VIEW) for _ in range(VIEWS))
-    yield from plain([backdrops[index] for index in rng.permutation(len(backdrops))[:BACKDROPS]])
+    shuffled = [backdrops[index] for index in rng.permutation(len(backdrops))]
+    yield from plain(shuffled[:BACKDROPS])
+    yield from patched_and_dim(shuffled[-PATCHED:])
 
 
-def with_look(model: Model, learned: Iterable[Labelled], choosing: Sequence[Labelled]) -> Model:
-    """`model` is a plain finder. The `choosing` pictures have no cube, and set its thresholds."""
+def real_cubes(photos: Sequence[Labelled], backdrops: Sequence[Path], rng: np.random.Generator) -> Iterator[Labelled]:
+    """As they are, under many fingers, and small and dim."""
+    yield from photos
+    grips = [random_grip(rng) for _ in range(GRIPS)]
+    for picture, boxes in photos:
+        collage = Collage((picture.copy(), boxes), rng)
+        for _ in range(2):
+            collage.draw_around(boxes.xyxy[0], any_of(grips, rng).in_front)
+        yield collage.as_it_is()
+    yield from far_and_dim(photos, backdrops)
+
+
+def with_look(
+    model: Model, views: Iterable[Labelled], cubes: Iterable[Labelled], choosing: Sequence[Labelled]
+) -> Model:
+    """`model` is a plain finder. The `choosing` pictures have no cube, and set its thresholds.
+
+    The look learns the finder's doubtful boxes in `views`, and its right ones in `cubes`, however sure. The finder is
+    sure of nearly every photograph that it learned, so without those the look would see real hands only on wrong boxes.
+    """
     finder = Detector(model, LOWEST_LOOKED_AT, threads=1)
     sure = threshold_for([(truth, finder(picture)) for picture, truth in choosing], SURE_ALARMS)
     sure = max(sure, model.info.threshold)
-    model = with_second_look(model, {CUBE_CLASS: _doubtful(finder, learned, sure)}, sure, LOWEST_LOOKED_AT)
+    right, wrong = _crops(finder, views, below=sure)
+    right += _crops(finder, cubes, below=1)[0]  # some have further cubes with no label, so no box in them is wrong
+    examples = Examples(second_look().describe(right), second_look().describe(wrong))
+    model = with_second_look(model, {CUBE_CLASS: examples}, sure, LOWEST_LOOKED_AT)
     detector = Detector(model, threads=1)
     return shifted(model, threshold_for([_looked_at(detector, *view) for view in choosing], LOOKED_ALARMS))
 
 
-def _doubtful(finder: Detector, views: Iterable[Labelled], sure: float) -> Examples:
-    """A box on a part of a cube is neither right nor wrong, as it looks like a cube all the same."""
+def _crops(finder: Detector, views: Iterable[Labelled], below: float) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Of its right boxes, and its wrong ones. One on a part of a cube is neither, as it looks like a cube."""
     right, wrong = [], []
     for picture, truth in views:
         found = finder(picture)
-        found = found[found.scores < sure]
+        found = found[found.scores < below]
         is_right = (pairwise_iou(found.xyxy, truth.xyxy) > RIGHT_IOU).any(axis=1)
-        clear = found[(shared(found.xyxy, truth.xyxy) < TOUCHING).all(axis=1)]
+        clear = found[shared(found.xyxy, truth.xyxy).max(axis=1, initial=0) < TOUCHING]
         right += [crop_for_look(picture, box) for box in found.xyxy[is_right]]
-        wrong += [(score, crop_for_look(picture, box)) for score, box in zip(clear.scores, clear.xyxy, strict=True)]
-    surest = [crop for _, crop in sorted(wrong, key=lambda row: -row[0])[:MOST_WRONG]]
-    return Examples(second_look().describe(right), second_look().describe(surest))
+        wrong += [crop_for_look(picture, box) for box in clear.xyxy]
+    return right, wrong
 
 
 def _looked_at(detector: Detector, picture: np.ndarray, truth: Boxes) -> Pair:

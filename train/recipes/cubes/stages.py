@@ -37,7 +37,7 @@ from train.recipes.cubes.assess import (
     threshold_for,
 )
 from train.recipes.cubes.data import HELD_OUT, WEIGHTS, CubeData
-from train.recipes.cubes.doubts import material, with_look
+from train.recipes.cubes.doubts import material, real_cubes, with_look
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,8 @@ class Stage:
 
 CHECKPOINT, FINDER, MODEL, FIGURES = "cubes.pt", "finder.onnx", "cubes.onnx", "held-out.txt"
 VARIETY, LOOK_VARIETY = 4000, 1000  # of sprites
+LOOK_PATCHINGS = 3  # its threshold allows so few alarms that it needs more pictures
+THINNED = {"clips": 8, "tutorial": 2, "tutorial-opt": 2}  # for the look, as their frames are much alike
 _RECIPE = replace(FROM_TRAINED_NECK, batch=16, uses=1, frozen_layers=0)
 STAGES = (
     Stage(150_000, replace(_RECIPE, head_rate=1.5e-3, backbone_rate=4e-4), Mix(), HELD_OUT),
@@ -85,8 +87,11 @@ def finish_stage(number: int, data: CubeData, out: Path) -> None:
     stage, folder = STAGES[number - 1], out / f"stage-{number}"
     if (folder / FIGURES).exists():
         return
-    learned = material(_views(number, data, variety=LOOK_VARIETY), data.backdrops, np.random.default_rng(number))
-    save_model(with_look(read_model(folder / FINDER), learned, list(choosing(data))), folder / MODEL)
+    rng = np.random.default_rng(number)
+    views = material(_views(number, data, variety=LOOK_VARIETY), data.backdrops, rng)
+    photos = [photo for name in stage.sources for photo in data.photos[name][:: THINNED.get(name, 1)]]
+    cubes, cube_free = real_cubes(photos, data.backdrops, rng), list(choosing(data, LOOK_PATCHINGS))
+    save_model(with_look(read_model(folder / FINDER), views, cubes, cube_free), folder / MODEL)
     detector = Detector(folder / MODEL, threads=1)
     unseen = {name: pairs for name, pairs in answers(detector, data).items() if stage.held_out or not len(pairs[0][0])}
     text = "\n".join([f"Stage {number}, at its threshold of {detector.conf}:", *figures(unseen), ""])
