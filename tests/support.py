@@ -18,9 +18,12 @@ from PySide6.QtCore import QPointF, Qt
 from teachcam.boxes import Box, Boxes
 from teachcam.dataset.formats import voc
 from teachcam.inference.detector import Timing
+from teachcam.inference.model_file import main_finder
+from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.live.frames import Frame, Result
 from teachcam.pictures import encode_jpeg
 from teachcam.synthesis.cube.scenes import DemoScene
+from teachcam.teaching.publishing import restamp
 from tests.needs import require
 
 PATIENCE = 40  # seconds; only a broken program waits this long
@@ -63,6 +66,12 @@ def put(path, content):
     if isinstance(content, np.ndarray):
         content = encode_jpeg(content)
     path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def put_finder(path, info):
+    """The bundled model's plain finder, with other metadata."""
+    restamp(put(path, main_finder(BUNDLED_MODEL)), info)
     return path
 
 

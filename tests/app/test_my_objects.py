@@ -1,6 +1,5 @@
 """The cards and the corrections, by mouse and keys."""
 
-import shutil
 import threading
 from dataclasses import replace
 from functools import partial
@@ -19,16 +18,14 @@ from teachcam.colours import object_colour
 from teachcam.dataset.editing.entry import State
 from teachcam.dataset.editing.workspace import Workspace
 from teachcam.downloads.extras import BACKDROPS
-from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.live.rules.rule import Happens, Rule
 from teachcam.runs.events import Progress, Validated
 from teachcam.synthesis.cube.scenes import CUBE_CLASS, random_room
 from teachcam.teaching.collection import Collection
-from teachcam.teaching.publishing import restamp
 from teachcam.teaching.versions import new_version
 from tests.app.dartboard import centre_of, draw_dartboard, true_box
 from tests.labelling.footage import iou
-from tests.support import click, cube_frames, drag, idle, put, until
+from tests.support import click, cube_frames, drag, idle, put, put_finder, until
 from tests.teaching.cube_versions import cube_dataset
 from tests.teaching.plain_objects import one_more_crop
 
@@ -140,7 +137,7 @@ def test_cards_are_renamed_switched_taken_back_saved_and_deleted_in_two_windows(
 
 def test_another_model_runs_as_before_and_can_be_added_to_my_objects(window, qtbot):
     live, panel = window.live, window.live_page.panel.objects
-    restamp(model := Path(shutil.copy(BUNDLED_MODEL, "dice.onnx")), replace(Detector().info, names=("dice",)))
+    model = put_finder(Path("dice.onnx"), replace(Detector().info, names=("dice",)))
     live.open(str(put(Path("cube.jpg"), cube_frames(1)[0])))
     live.load_model(model)
     until(qtbot, lambda: panel.classes.isVisible() and panel.classes.topLevelItem(0).text(1) == "1")
@@ -168,10 +165,7 @@ class Trainer:
         yield from (Validated(1, 1, 1, 0.75, 0.5), Progress(0.5, 1, 61, 1))
         self._stopped.wait()
         scores = {"recall": 0.9, "boxes": 10, "wrong_boxes": 0}
-        restamp(
-            Path(shutil.copy(BUNDLED_MODEL, self.run.model)),
-            replace(Detector().info, threshold=self._threshold, scores=scores),
-        )
+        put_finder(self.run.model, replace(Detector().info, threshold=self._threshold, scores=scores))
         put(self.run.metrics_file, "{}")
 
     def kill(self): ...

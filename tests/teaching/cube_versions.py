@@ -1,7 +1,6 @@
 """Versions of a cube model, made without a trainer: the bundled one, or one that has the wrong name for its class."""
 
 import os
-import shutil
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +10,6 @@ import numpy as np
 from teachcam import Detector
 from teachcam.dataset.editing.workspace import Workspace
 from teachcam.dataset.split import Split
-from teachcam.inference.model_info import BUNDLED_MODEL
 from teachcam.runs.events import Finished
 from teachcam.runs.options import RunOptions
 from teachcam.scoring.generalisation import HeldOut
@@ -20,10 +18,9 @@ from teachcam.synthesis.cube.scenes import random_scene
 from teachcam.synthesis.pasted_views import CutOuts
 from teachcam.teaching.examples import read_examples
 from teachcam.teaching.outcome import Fitted, write_outcome
-from teachcam.teaching.publishing import restamp
 from teachcam.teaching.trained_model import Trained, publish_trained
 from teachcam.teaching.versions import new_version
-from tests.support import put_labelled
+from tests.support import put_finder, put_labelled
 
 
 def cube_dataset():
@@ -65,4 +62,4 @@ class Version:
 
 
 def _export(info, path):
-    restamp(shutil.copy(BUNDLED_MODEL, path), info)
+    put_finder(path, info)

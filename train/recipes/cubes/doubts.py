@@ -1,6 +1,7 @@
 """Giving the cube finder a second look at the boxes that it is in doubt about."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 
@@ -8,19 +9,20 @@ import numpy as np
 
 from teachcam import Boxes, Detector
 from teachcam.boxes import pairwise_iou
+from teachcam.inference.fitting import MOST_KEPT
 from teachcam.inference.judging import TOUCHING, shared
 from teachcam.inference.objects import Examples, Model
 from teachcam.inference.shipped import crop_for_look, second_look
 from teachcam.scoring.metrics import Pair
 from teachcam.synthesis.collage import Collage
 from teachcam.synthesis.cube.hands import random_grip
-from teachcam.synthesis.cube.scenes import CUBE_CLASS
+from teachcam.synthesis.cube.scenes import CUBE_CLASS, random_room
 from teachcam.synthesis.cube.views import WHOLE_VIEW, CubeViews
 from teachcam.synthesis.views import Labelled, any_of, side_by_side
 from teachcam.teaching.trained_looks import shifted, with_second_look
 from train.recipes.cubes.assess import WIDTH, far_and_dim, in_poor_light, patched_and_dim, plain, threshold_for
 
-STRIPS, VIEWS, BACKDROPS, PATCHED = 700, 800, 1500, 1200
+STRIPS, VIEWS, BACKDROPS, PATCHED, DRAWINGS = 700, 800, 1500, 1200, 300
 IN_A_STRIP, STRIP_CUBES, POORLY_LIT = 4, (55, 160), 0.75
 GRIPS = 150
 LOWEST_LOOKED_AT = 0.05  # lower, nearly every room would cost a look in every frame
@@ -39,6 +41,9 @@ def material(views: CubeViews, backdrops: Sequence[Path], rng: np.random.Generat
     shuffled = [backdrops[index] for index in rng.permutation(len(backdrops))]
     yield from plain(shuffled[:BACKDROPS])
     yield from patched_and_dim(shuffled[-PATCHED:])
+    drawing, nothing = np.random.default_rng(DRAWINGS), Boxes.of([], [CUBE_CLASS])
+    for _ in range(DRAWINGS):  # the finder can take flat fields of colour for a close-up
+        yield random_room(drawing, 320, int(drawing.integers(180, 320))), nothing
 
 
 def real_cubes(photos: Sequence[Labelled], backdrops: Sequence[Path], rng: np.random.Generator) -> Iterator[Labelled]:
@@ -68,6 +73,10 @@ def with_look(
     right += _crops(finder, cubes, below=1)[0]  # some have further cubes with no label, so no box in them is wrong
     examples = Examples(second_look().describe(right), second_look().describe(wrong))
     model = with_second_look(model, {CUBE_CLASS: examples}, sure, LOWEST_LOOKED_AT)
+    # Later runs fit the look again from the examples that are kept. The hardest of so many would teach it nothing.
+    rng = np.random.default_rng(0)
+    kept = Examples(*(rng.permutation(rows)[:MOST_KEPT] for rows in examples))
+    model = model.with_object(replace(model.objects[0], descriptions=kept))
     detector = Detector(model, threads=1)
     return shifted(model, threshold_for([_looked_at(detector, *view) for view in choosing], LOOKED_ALARMS))
 
