@@ -73,7 +73,7 @@ def with_look(
     right += _crops(finder, cubes, below=1)[0]  # some have further cubes with no label, so no box in them is wrong
     examples = Examples(second_look().describe(right), second_look().describe(wrong))
     model = with_second_look(model, {CUBE_CLASS: examples}, sure, LOWEST_LOOKED_AT)
-    # Later runs fit the look again from the examples that are kept. The hardest of so many would teach it nothing.
+    # Corrections are weighed against the examples that are kept, and the hardest of so many say little about cubes.
     rng = np.random.default_rng(0)
     kept = Examples(*(rng.permutation(rows)[:MOST_KEPT] for rows in examples))
     model = model.with_object(replace(model.objects[0], descriptions=kept))
