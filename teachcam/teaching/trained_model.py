@@ -106,9 +106,10 @@ def _with_objects(
     threshold = model.info.threshold
     highest = logit(highest_scores(held_out.on_choosing_photos(model))) - logit(threshold)
     model = shifted(model, float(sigmoid(looked_margin(highest) + logit(threshold))))
+    kept = [name for name in trained.base_names if _keeps_its_look(trained.base.named(name))]
     for known in model.objects:
-        if known.name in trained.base_names:
-            model = model.with_object(_keeping_look(known, trained.base.named(known.name)))
+        if known.name in kept:
+            model = model.with_object(_with_look_of(known, trained.base.named(known.name)))
 
     scored = model
     if trained.early:
@@ -118,21 +119,25 @@ def _with_objects(
     validation, trial = held_out.examine(partial(open_model, scored), with_photos=False)
     trial = replace(trial, reserved=held_out.on_reserved_photos(model))
     answers = Tried(replace(validation, is_learned_since=bool(trained.early)), trial)
-    if _mistakes(answers, threshold) > ALLOWED_MISTAKES * _mistakes(plain_answers, threshold) + 1:
+    is_worse = _mistakes(answers, threshold) > ALLOWED_MISTAKES * _mistakes(plain_answers, threshold) + 1
+    if is_worse and len(kept) < len(model.objects):
         return plain, plain_answers
     return model, answers
 
 
-def _keeping_look(known: KnownObject, earlier: KnownObject | None) -> KnownObject:
+def _keeps_its_look(earlier: KnownObject | None) -> bool:
     """A base whose finder decided alone, on all boxes or on the sure ones, keeps the look that it had.
 
     That finder knows more kinds of the object than this run shows. A look that was fitted here would overrule it on
     those, and pass what only resembles the new kind.
     """
+    head = earlier and earlier.trained_head
+    return not (head and len(head.look) and math.isinf(head.sure))
+
+
+def _with_look_of(known: KnownObject, earlier: KnownObject | None) -> KnownObject:
     assert known.trained_head
     head = (earlier and earlier.trained_head) or Head()
-    if len(head.look) and math.isinf(head.sure):
-        return known
     return known.with_head(replace(head, finder=known.trained_head.finder, class_id=known.trained_head.class_id))
 
 
