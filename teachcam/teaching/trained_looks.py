@@ -55,7 +55,6 @@ def with_second_look(
     examples: Mapping[str, Examples],
     sure: float = 1.0,
     lowest: float = LOWEST_LOOKED_AT,
-    finder_share: float = FINDER_SHARE,
 ) -> Model:
     """The examples join those that the objects have. Boxes that their finder scores from `lowest` to `sure` get a look.
 
@@ -68,7 +67,7 @@ def with_second_look(
             return known
         look = heads.fit_look(known, [other for other in objects if other is not known])
         gate, unlooked = (logit([lowest, sure]) - logit(model.finders[head.finder].info.threshold)).tolist()
-        head = replace(head, look=(1 - finder_share) * look, finder_share=finder_share, gate=gate)
+        head = replace(head, look=(1 - FINDER_SHARE) * look, finder_share=FINDER_SHARE, gate=gate)
         known = known.with_head(replace(head, sure=unlooked if sure < 1 else math.inf))
         return replace(known, descriptions=hardest(known.descriptions, look))
 

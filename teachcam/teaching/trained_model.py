@@ -55,9 +55,7 @@ class Trained:
     base_threshold: float | None = None  # if its base's finder knew any of the classes,
     base_names: Sequence[str] = ()  # which are these
     for_looks: ForLooks | None = None
-    base: Model = field(
-        default_factory=Model
-    )  # its objects' crops and examples are kept, and so are those that are not trained
+    base: Model = field(default_factory=Model)  # its crops, examples and untrained objects are kept
 
     def unbiased(self, final: Tried) -> Tried:
         """No stage learns the unrelated photographs, so those answers are always the final model's."""
