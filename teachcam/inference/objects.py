@@ -5,7 +5,7 @@ Evidence is counted in margins: logits that are zero at the threshold. So an obj
 
 import io
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
@@ -149,6 +149,10 @@ class Model:
     def only(self, names: Collection[str]) -> "Model":
         """The finders that none of these objects uses go too."""
         return self._of([known for known in self.objects if known.name in names], self.finders)
+
+    def for_classes(self, names: Iterable[str]) -> "Model":
+        """Only the objects that a dataset's classes name, however they are spelled."""
+        return self.only([known.name for name in names if (known := self.named(name))])
 
     def joined(self, other: "Model") -> "Model":
         """With `other`'s objects, which take the place of those that have their names."""

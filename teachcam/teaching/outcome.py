@@ -98,7 +98,8 @@ def write_outcome(
 def _for_classes(path: Path, names: Sequence[str]) -> Detector:
     """Without its other objects, which the pictures need not label."""
     model = read_model(path)
-    return Detector(model.only([known.name for name in names if (known := model.named(name))] or model.names))
+    own = model.for_classes(names)
+    return Detector(own if own.objects else model)
 
 
 def _compare_with_earlier(

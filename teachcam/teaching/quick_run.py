@@ -74,7 +74,7 @@ class QuickRun:
         if set(spare) - set(parts["train"]):
             model = self._learned([*parts["train"], *spare], pictures)
             tried = tried._replace(validation=replace(tried.validation, is_learned_since=True))
-        taught = model.only([known.name for name in names if (known := model.named(name))])
+        taught = model.for_classes(names)
         if not any(known.trained_head for known in taught.objects):
             margins = heads.counted_margins([head for known in taught.objects for head in known.heads])
             counted = sigmoid(margins + logit(model.info.threshold))
@@ -106,7 +106,7 @@ class QuickRun:
 
     def _try(self, model: Model, pictures: list[Labelled]) -> Tried:
         """Without the base's other objects, which these pictures need not label."""
-        model = model.only([known.name for name in self._examples.dataset.names if (known := model.named(name))])
+        model = model.for_classes(self._examples.dataset.names)
         held_out = HeldOut(self._split.parts["val"], [], learning.cut_outs(model, pictures), COMPOSITES)
         return held_out.examine(partial(open_model, model))
 

@@ -56,7 +56,7 @@ def load_base(base: str, names: Sequence[str]) -> Base:
     knowledge = Knowledge(tuple(known), info.threshold, path) if known and not path.samefile(GENERAL_BASE) else None
     model = with_classes(model, names)
     info = replace(info_of(model), trained_on=info.trained_on, arch=info.arch)
-    comparable = objects.only([each.name for name in names if (each := objects.named(name))])
+    comparable = objects.for_classes(names)
     return Base(model, info, is_nano(model), Detector(comparable) if comparable.objects else None, knowledge, objects)
 
 
